@@ -1,0 +1,131 @@
+// Package report turns a run's events into the audit log, the console and every report.
+package report
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/qcr-ci/qcr-ci/safety"
+)
+
+// Event is one thing that happened in a run. Its text is already redacted but still untrusted.
+type Event interface {
+	// Name is the value of the line's "event" field.
+	Name() string
+}
+
+// Start opens a run.
+type Start struct {
+	Version  string          `json:"version"`
+	Task     string          `json:"task"`
+	Models   Models          `json:"models"`
+	Policy   safety.Policy   `json:"policy"`
+	Limits   Limits          `json:"limits"`
+	Sandbox  json.RawMessage `json:"sandbox"`
+	Withheld []string        `json:"withheld"`
+}
+
+// Models names the agent's model and the gate's.
+type Models struct {
+	Agent      string `json:"agent"`
+	Classifier string `json:"classifier"`
+}
+
+// Limits are the block limits in force; zero is off.
+type Limits struct {
+	ConsecutiveBlocks int `json:"max_consecutive_blocks"`
+	TotalBlocks       int `json:"max_total_blocks"`
+}
+
+// Decision is the gate's word on a call, with the block counts after it.
+type Decision struct {
+	Call  string          `json:"call"`
+	Agent string          `json:"agent"`
+	Tool  string          `json:"tool"`
+	Input json.RawMessage `json:"input"`
+	safety.Decision
+	Ms          float64 `json:"ms"`
+	Consecutive int     `json:"consecutive"`
+	Total       int     `json:"total"`
+}
+
+// Outcome is what a call did. A run of the verify command is an Outcome of tool "Verify".
+type Outcome struct {
+	Call  string `json:"call"`
+	Agent string `json:"agent"`
+	Tool  string `json:"tool"`
+	// ExitCode is a command's own; for other tools it is 1 on failure and 0 otherwise.
+	ExitCode int     `json:"exit_code"`
+	Bytes    int64   `json:"bytes"`
+	Ms       float64 `json:"ms"`
+	// Output is the text that the model was given. The audit log leaves it out.
+	Output string `json:"output,omitempty"`
+}
+
+// Warning is something that the operator should know.
+type Warning struct {
+	Kind   WarningKind `json:"kind"`
+	Reason string      `json:"reason"`
+}
+
+// WarningKind says what a Warning is about.
+type WarningKind string
+
+// The kinds of warning.
+const (
+	RuleDropped    WarningKind = "rule_dropped"
+	SettingIgnored WarningKind = "setting_ignored"
+	Sandbox        WarningKind = "sandbox"
+	Injection      WarningKind = "injection"
+	Subagent       WarningKind = "subagent"
+	TestsWeakened  WarningKind = "tests_weakened"
+	WorkLost       WarningKind = "work_lost"
+)
+
+// Reply is one answer from a model. It is not in the audit log.
+type Reply struct {
+	Agent   string  `json:"agent"`
+	Purpose string  `json:"purpose"`
+	Text    string  `json:"text"`
+	Usage   Usage   `json:"usage"`
+	Ms      float64 `json:"ms"`
+}
+
+// Notice is progress, such as a retry or a compaction. It is not in the audit log.
+type Notice struct {
+	Text string `json:"text"`
+}
+
+// End closes a run.
+type End struct {
+	Status    Status           `json:"status"`
+	ExitCode  int              `json:"exit_code"`
+	Reason    string           `json:"reason"`
+	Turns     int              `json:"turns"`
+	Decisions Counts           `json:"decisions"`
+	Usage     map[string]Usage `json:"usage"`
+}
+
+// Name implements Event.
+func (Start) Name() string { return "start" }
+
+// Name implements Event.
+func (Decision) Name() string { return "decision" }
+
+// Name implements Event.
+func (Outcome) Name() string { return "result" }
+
+// Name implements Event.
+func (Warning) Name() string { return "warning" }
+
+// Name implements Event.
+func (Reply) Name() string { return "reply" }
+
+// Name implements Event.
+func (Notice) Name() string { return "notice" }
+
+// Name implements Event.
+func (End) Name() string { return "end" }
+
+// Ms is d as events carry it: milliseconds, to the microsecond.
+func Ms(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

@@ -1,0 +1,52 @@
+package report
+
+// Status says how a run ended.
+type Status string
+
+// The endings.
+const (
+	Done                  Status = "done"
+	Failed                Status = "failed"
+	BlockLimit            Status = "block_limit"
+	ClassifierUnavailable Status = "classifier_unavailable"
+	Budget                Status = "budget"
+	ProviderError         Status = "provider_error"
+	Error                 Status = "error"
+	Cancelled             Status = "cancelled"
+)
+
+// Result is the content of result.json.
+type Result struct {
+	V        int    `json:"v"`
+	Status   Status `json:"status"`
+	ExitCode int    `json:"exit_code"`
+	Reason   string `json:"reason"`
+	Answer   string `json:"result"`
+	// Verified is true only if a verify command was given and its last run, after the agent's work, passed.
+	Verified  bool             `json:"verified"`
+	Turns     int              `json:"turns"`
+	Decisions Counts           `json:"decisions"`
+	Usage     map[string]Usage `json:"usage"`
+	// Cost is nil when the settings give no price for a model that was used.
+	Cost          *float64 `json:"cost"`
+	Repo          string   `json:"repo"`
+	BaseSHA       string   `json:"base_sha"`
+	FilesChanged  []string `json:"files_changed"`
+	TestsWeakened []string `json:"tests_weakened"`
+	AuditHead     string   `json:"audit_head"`
+}
+
+// Counts tallies the audit log's decision lines.
+type Counts struct {
+	Allow    int `json:"allow"`
+	Deny     int `json:"deny"`
+	Escalate int `json:"escalate"`
+}
+
+// Usage is what the requests of one purpose consumed. InputTokens includes CachedTokens.
+type Usage struct {
+	Requests     int   `json:"requests"`
+	InputTokens  int64 `json:"input_tokens"`
+	CachedTokens int64 `json:"cached_tokens"`
+	OutputTokens int64 `json:"output_tokens"`
+}

@@ -1,0 +1,51 @@
+// Package safety is the gate: it decides whether a tool call may run. It neither
+// logs nor counts; the caller does both.
+package safety
+
+import "encoding/json"
+
+// Call is one action to judge: a tool call, or a command's first use of a host.
+type Call struct {
+	Tool  string          `json:"tool"`
+	Input json.RawMessage `json:"input"`
+	// Agent names the subagent that made the call. It is empty for the main agent.
+	Agent string `json:"-"`
+	// Cause is the command that opened the connection, for a Network call.
+	Cause string `json:"-"`
+}
+
+// Verdict is the gate's answer.
+type Verdict string
+
+// Escalate is final only where there is no model to ask.
+const (
+	Allow    Verdict = "allow"
+	Deny     Verdict = "deny"
+	Escalate Verdict = "escalate"
+)
+
+// Stage names the step that gave a verdict.
+type Stage string
+
+// The stages, in the order that a call meets them.
+const (
+	StageRule     Stage = "rule"
+	StageBuiltin  Stage = "builtin"
+	StageFast     Stage = "fast"
+	StageDeep     Stage = "deep"
+	StageError    Stage = "error"
+	StageTripwire Stage = "tripwire"
+	StageOff      Stage = "off"
+)
+
+// Decision is a verdict with its grounds.
+type Decision struct {
+	Verdict Verdict `json:"decision"`
+	Stage   Stage   `json:"stage"`
+	// Rule is the built-in rule's ID or the operator's pattern, where one decided.
+	Rule string `json:"rule"`
+	// Reason is written for the agent and the operator; a denial's names a safe way forward.
+	Reason string `json:"reason"`
+	// Permanent marks a denial at StageError that no retry can cure, such as a bad key.
+	Permanent bool `json:"-"`
+}

@@ -1,0 +1,32 @@
+package safety
+
+import (
+	"context"
+	"errors"
+)
+
+// Model is the gate's one way to a language model.
+type Model interface {
+	// Ask returns the reply's text. An error that no retry can cure wraps ErrUnavailable.
+	// A reply cut off by the token cap comes back with an error that wraps ErrCutOff.
+	Ask(ctx context.Context, q Question) (string, error)
+}
+
+// Errors that a Model wraps.
+var (
+	ErrUnavailable = errors.New("auto mode unavailable")
+	ErrCutOff      = errors.New("the reply reached its token cap")
+)
+
+// Question is one request to the classifier model.
+type Question struct {
+	// Purpose is task, fast, deep, probe or review.
+	Purpose string
+	// Policy is the fixed, cacheable prefix; Text is what varies.
+	Policy, Text string
+	MaxTokens    int
+	// Quick asks the model to think as little as it can.
+	Quick bool
+	// Enough, if set, ends the reply as soon as it holds for the text so far.
+	Enough func(text string) bool
+}
