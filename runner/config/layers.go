@@ -1,0 +1,175 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// ManagedFile is the machine's own settings file, which outranks every other layer.
+const ManagedFile = "/etc/qcr/settings.json"
+
+// Sources are the operator's layers.
+type Sources struct {
+	// Managed is the path of the managed file; it need not exist.
+	Managed string
+	// Flags holds the command line's values, and Given names the flags that were on it.
+	Flags Flags
+	Given []string
+	// Getenv looks a variable up; empty means unset.
+	Getenv func(string) string
+	// InRepository reports whether a file is part of the repository that dir belongs to.
+	// A home folder inside the checkout must not pass for the operator's.
+	InRepository func(dir, file string) bool
+}
+
+// entry is one setting as one layer gives it.
+type entry struct {
+	name string
+	// origin says where it came from, for errors.
+	origin string
+	apply  func(key) error
+}
+
+// Load merges the operator's layers. The repository's come later, by Restrict.
+func Load(src Sources) (*Settings, error) {
+	managed, err := fileLayer(src.Managed)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	strong := [][]entry{environmentLayer(src.Getenv), flagLayer(src.Flags, src.Given), managed}
+	// The strong layers name the settings file and the folder that the weak ones depend on.
+	early, err := merge(strong)
+	if err != nil {
+		return nil, err
+	}
+	var home, named []entry
+	if dir := src.Getenv("HOME"); dir != "" {
+		path := filepath.Join(dir, ".qcr", "settings.json")
+		if _, missing := os.Stat(path); missing == nil && !src.InRepository(early.Cwd, path) {
+			if home, err = fileLayer(path); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if early.Settings != "" {
+		if named, err = fileLayer(early.Settings); err != nil {
+			return nil, fmt.Errorf("--settings: %w", err)
+		}
+	}
+	for _, e := range slices.Concat(home, named) {
+		if e.name == "settings" {
+			return nil, fmt.Errorf("%s: one settings file cannot name another; use --settings", e.origin)
+		}
+	}
+	return merge(append([][]entry{home, named}, strong...))
+}
+
+// merge applies layers over the defaults, weakest first.
+func merge(layers [][]entry) (*Settings, error) {
+	s := Defaults()
+	keys := s.keys()
+	for _, layer := range layers {
+		// A task replaces a weaker layer's, whichever way each gives it.
+		task, taskFile := s.Print, s.PromptFile
+		s.Print, s.PromptFile = "", ""
+		for _, e := range layer {
+			k, known := keys[e.name]
+			if !known {
+				return nil, fmt.Errorf("%s: %w", e.origin, unknownKey(e.name, keys))
+			}
+			if err := e.apply(k); err != nil {
+				return nil, fmt.Errorf("%s: %w", e.origin, err)
+			}
+		}
+		if s.Print == "" && s.PromptFile == "" {
+			s.Print, s.PromptFile = task, taskFile
+		}
+		if s.ReadOnly {
+			s.ApprovalMode, s.ReadOnly = "always", false
+		}
+	}
+	return s, nil
+}
+
+func flagLayer(flags Flags, given []string) []entry {
+	values := (&Settings{Flags: flags}).keys()
+	var layer []entry
+	for _, flag := range given {
+		name := strings.ReplaceAll(flag, "-", "_")
+		source, isSetting := values[name]
+		if !isSetting || slices.ContainsFunc(layer, func(e entry) bool { return e.name == name }) {
+			continue
+		}
+		text := fmt.Sprint(reflect.ValueOf(source.target).Elem())
+		if list, isList := source.target.(*[]string); isList {
+			text = strings.Join(*list, "\n")
+		}
+		layer = append(layer, entry{name, "--" + flag, func(k key) error { return k.setText(text) }})
+	}
+	return layer
+}
+
+func environmentLayer(getenv func(string) string) []entry {
+	var layer []entry
+	add := func(name, variable string) {
+		if text := strings.TrimSpace(getenv(variable)); text != "" {
+			layer = append(layer, entry{name, variable, func(k key) error { return k.setText(text) }})
+		}
+	}
+	add("base_url", "OPENAI_BASE_URL")
+	keys := Defaults().keys()
+	for _, name := range slices.Sorted(maps.Keys(keys)) {
+		if variable := keys[name].variable; variable != "" {
+			add(name, variable)
+		}
+	}
+	return layer
+}
+
+func fileLayer(path string) ([]entry, error) {
+	data, err := ReadJSON(path)
+	if err != nil {
+		return nil, err
+	}
+	return objectEntries(path, "", data)
+}
+
+// objectEntries flattens an object in file order, so that a key given twice counts twice
+// and no list of denials is lost.
+func objectEntries(path, prefix string, object []byte) ([]entry, error) {
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	if open, _ := decoder.Token(); open != json.Delim('{') {
+		return nil, fmt.Errorf("%s: %s must be a JSON object, {...}", path, strings.TrimSuffix("the settings "+prefix, "."))
+	}
+	var layer []entry
+	for decoder.More() {
+		member, err := decoder.Token()
+		var raw json.RawMessage
+		if err := errors.Join(err, decoder.Decode(&raw)); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		written := prefix + fmt.Sprint(member)
+		name := strings.ToLower(written)
+		switch {
+		case name == "$schema", isSection(name) && string(raw) == "null":
+		case isSection(name) && (raw[0] == '{' || name != "sandbox"):
+			nested, err := objectEntries(path, name+".", raw)
+			if err != nil {
+				return nil, err
+			}
+			layer = append(layer, nested...)
+		default:
+			layer = append(layer, entry{name, path + ": " + written, func(k key) error { return k.setJSON(raw) }})
+		}
+	}
+	return layer, nil
+}
