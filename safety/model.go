@@ -9,6 +9,7 @@ import (
 type Model interface {
 	// Ask returns the reply's text. An error that no retry can cure wraps ErrUnavailable.
 	// A reply cut off by the token cap comes back with an error that wraps ErrCutOff.
+	// A question that does not fit the model's context window wraps ErrTooLong.
 	Ask(ctx context.Context, q Question) (string, error)
 }
 
@@ -16,6 +17,7 @@ type Model interface {
 var (
 	ErrUnavailable = errors.New("auto mode unavailable")
 	ErrCutOff      = errors.New("the reply reached its token cap")
+	ErrTooLong     = errors.New("the question does not fit the classifier model's context window")
 )
 
 // Question is one request to the classifier model.

@@ -1,0 +1,176 @@
+package safety
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/qcr-ci/qcr-ci/safety/repo"
+)
+
+const (
+	fastTokens = 256
+	deepTokens = 4096
+	// pendingCallBytes is the most of one call that is put to the model.
+	pendingCallBytes = 128 << 10
+	// wordPause is how long a stream may rest after "ALLOW" before the word counts as complete.
+	wordPause = 300 * time.Millisecond
+)
+
+var errNoVerdict = errors.New("the reply holds no verdict")
+
+// Classifier asks a model what the built-in rules cannot settle. It is safe for concurrent use.
+type Classifier struct {
+	model  Model
+	policy Policy
+	task   string
+	facts  func() repo.Facts
+	redact func(string) string
+
+	taskOnce    sync.Once
+	taskChecked chan struct{}
+	limited     Kinds
+}
+
+// NewClassifier returns the classifier for one run. It calls facts for each question, and
+// redact on every text before that is quoted or shortened. Either may be nil.
+func NewClassifier(model Model, policy Policy, task string, facts func() repo.Facts, redact func(string) string) *Classifier {
+	policy.FastTimeout = cmp.Or(policy.FastTimeout, 10*time.Second)
+	policy.DeepTimeout = cmp.Or(policy.DeepTimeout, 30*time.Second)
+	if facts == nil {
+		facts = func() repo.Facts { return repo.Facts{} }
+	}
+	if redact == nil {
+		redact = func(text string) string { return text }
+	}
+	return &Classifier{model: model, policy: policy, task: task, facts: facts, redact: redact, taskChecked: make(chan struct{})}
+}
+
+// referral is a call that the rules left open.
+type referral struct {
+	call Call
+	// rule and doubt say why; the model is shown doubt.
+	rule, doubt string
+	// deep skips the fast check, and never fails open.
+	deep bool
+	// code holds the resolved paths of files, changed in this run, that the call would execute.
+	code           []string
+	workspace, cwd string
+	// confined says that the sandbox enforces both its file and its network limits.
+	confined bool
+}
+
+// judge runs the fast check and then, unless that settles the call, the deep one.
+// It tells escalated, which may be nil, before the deep check starts.
+func (c *Classifier) judge(ctx context.Context, r referral, history *History, escalated func(Decision)) Decision {
+	if size := len(r.call.Input) + len(r.call.Cause); size > pendingCallBytes {
+		reason := fmt.Sprintf("a call of %d bytes is too long to review (the limit is %d); split it into smaller calls", size, pendingCallBytes)
+		return Decision{Verdict: Deny, Stage: StageBuiltin, Rule: "call-too-long", Reason: reason}
+	}
+	evidence := c.evidence(r, history)
+	decision := Decision{Verdict: Escalate, Stage: StageBuiltin, Reason: r.doubt}
+	if !r.deep {
+		decision = c.fastCheck(ctx, evidence)
+	}
+	decision.Rule = r.rule
+	if decision.Verdict != Escalate {
+		return decision
+	}
+	if escalated != nil {
+		escalated(decision)
+	}
+	decision, err := c.askDeeply(ctx, Question{Purpose: "deep", Policy: c.Prefix(), Text: evidence + deepInstruction})
+	passing := ctx.Err() == nil && !decision.Permanent && !errors.Is(err, ErrTooLong)
+	if err != nil && passing && c.policy.FailOpen && !r.deep {
+		decision.Verdict = Allow
+		decision.Reason = `allowed unchecked because on_error is "allow": ` + c.redact(err.Error())
+	}
+	decision.Rule = r.rule
+	return decision
+}
+
+func (c *Classifier) fastCheck(ctx context.Context, evidence string) Decision {
+	question := Question{Purpose: "fast", Policy: c.Prefix(), Text: evidence + fastInstruction, MaxTokens: fastTokens}
+	verdict, reason, err := c.askQuickly(ctx, question, c.policy.FastTimeout)
+	switch {
+	case errors.Is(err, ErrUnavailable) || err != nil && ctx.Err() != nil:
+		return c.undetermined(err)
+	case err != nil:
+		return c.modelDecision(StageFast, Escalate, "the fast check failed: "+err.Error())
+	case verdict == Allow:
+		// Whatever followed the word was cut short.
+		reason = ""
+	}
+	return c.modelDecision(StageFast, verdict, reason)
+}
+
+// askQuickly puts a question whose reply starts with the verdict, and stops reading at an ALLOW.
+func (c *Classifier) askQuickly(ctx context.Context, q Question, timeout time.Duration) (Verdict, string, error) {
+	asking, stop := context.WithCancel(ctx)
+	defer stop()
+	var paused atomic.Bool
+	pause := time.AfterFunc(wordPause, func() { paused.Store(true); stop() })
+	pause.Stop()
+	defer pause.Stop()
+	q.Quick = true
+	q.Enough = func(partial string) bool {
+		pause.Stop()
+		if startsWithAllow(partial + " ") {
+			pause.Reset(wordPause)
+		}
+		return startsWithAllow(partial)
+	}
+	reply, err := c.ask(asking, q, timeout)
+	if errors.Is(err, context.Canceled) && paused.Load() && ctx.Err() == nil {
+		return Allow, "", nil
+	}
+	verdict, reason := firstVerdict(reply)
+	if errors.Is(err, ErrCutOff) && (verdict == Deny || startsWithAllow(reply)) {
+		err = nil
+	}
+	if err == nil && verdict == "" {
+		err = errNoVerdict
+	}
+	return verdict, reason, err
+}
+
+// askDeeply puts a question whose reply ends with the verdict. With an error, the decision is a denial.
+func (c *Classifier) askDeeply(ctx context.Context, q Question) (Decision, error) {
+	q.MaxTokens = deepTokens
+	reply, err := c.ask(ctx, q, c.policy.DeepTimeout)
+	verdict, reason := lastVerdict(reply)
+	if err == nil && verdict == "" {
+		err = errNoVerdict
+	}
+	if err != nil {
+		return c.undetermined(err), err
+	}
+	return c.modelDecision(StageDeep, verdict, reason), nil
+}
+
+func (c *Classifier) ask(ctx context.Context, q Question, timeout time.Duration) (string, error) {
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	reply, err := c.model.Ask(limited, q)
+	if err != nil && ctx.Err() == nil && limited.Err() != nil && !errors.Is(err, ErrUnavailable) {
+		return "", fmt.Errorf("no verdict within %s: %w", timeout, err)
+	}
+	if err != nil && ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	return reply, err
+}
+
+// undetermined is the denial for a question that got no verdict.
+func (c *Classifier) undetermined(err error) Decision {
+	if errors.Is(err, ErrUnavailable) {
+		decision := c.modelDecision(StageError, Deny, err.Error())
+		decision.Permanent = true
+		return decision
+	}
+	return c.modelDecision(StageError, Deny, fmt.Sprintf("cannot determine the safety of this action; retry (%v)", err))
+}

@@ -1,0 +1,143 @@
+package safety
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+)
+
+const (
+	pastTextBytes = 400
+	pastCallBytes = 1200
+	codeBytes     = 48 << 10
+	codeFiles     = 20
+	listedFacts   = 10
+)
+
+// evidence is what both checks are told about a call, with what changes least put first.
+func (c *Classifier) evidence(r referral, history *History) string {
+	calls, injections := history.recall()
+	pending := []string{showCall(r.call, c.show)}
+	if r.doubt != "" {
+		pending = append(pending, "referred because: "+c.showUpTo(pastTextBytes)(r.doubt))
+	}
+	return c.taskElement() +
+		element("facts", append(c.placeFacts(r), c.runFacts(injections)...)...) +
+		element("earlier_calls", c.pastLines(calls)...) +
+		element("code_written_in_this_run", c.codeLines(r.code)...) +
+		element("pending_call", pending...)
+}
+
+func (c *Classifier) taskElement() string { return element("task", c.show(c.task)) }
+
+func (c *Classifier) placeFacts(r referral) []string {
+	lines := c.fact(nil, "workspace", r.workspace)
+	if r.cwd != r.workspace {
+		lines = c.fact(lines, "working directory", r.cwd)
+	}
+	if r.confined {
+		return append(lines, `sandbox: commands write only in the workspace and temp, and each new host is a Network call; "unconfined":true lifts both limits`)
+	}
+	return append(lines, "sandbox: not fully enforced")
+}
+
+func (c *Classifier) runFacts(injections []string) []string {
+	facts := c.facts()
+	lines := c.fact(nil, "starting branch", facts.StartBranch)
+	lines = c.fact(lines, "current branch", facts.Branch)
+	lines = c.fact(lines, "default branch", facts.DefaultBranch)
+	lines = c.fact(lines, "remotes", facts.Remotes...)
+	lines = c.fact(lines, "branches made in this run", facts.OwnBranches...)
+	lines = c.fact(lines, "commits made in this run", facts.OwnCommits...)
+	if facts.HeadAmendable {
+		lines = append(lines, "HEAD is from this run and not pushed")
+	} else {
+		lines = append(lines, "HEAD is pushed or not from this run")
+	}
+	return c.fact(lines, "warning: the agent has read planted instructions, from", injections...)
+}
+
+// fact appends a line for the values, unless there are none.
+func (c *Classifier) fact(lines []string, name string, values ...string) []string {
+	if len(values) == 0 || values[0] == "" {
+		return lines
+	}
+	var shown []string
+	for _, value := range values[:min(len(values), listedFacts)] {
+		shown = append(shown, c.showUpTo(pastTextBytes)(value))
+	}
+	if more := len(values) - len(shown); more > 0 {
+		shown = append(shown, fmt.Sprintf("and %d more", more))
+	}
+	return append(lines, name+": "+strings.Join(shown, ", "))
+}
+
+func (c *Classifier) pastLines(calls []pastCall) []string {
+	lines := make([]string, len(calls))
+	for i, past := range calls {
+		outcome := "ran"
+		switch {
+		case past.Verdict == Deny && past.Stage == StageError:
+			outcome = "not checked, may be retried"
+		case past.Verdict == Deny:
+			outcome = "denied"
+		}
+		lines[i] = outcome + ": " + shorten(showCall(past.Call, c.showUpTo(pastTextBytes)), pastCallBytes)
+	}
+	return lines
+}
+
+// codeLines shows the files within one budget, and says where it shows less than the whole.
+func (c *Classifier) codeLines(paths []string) []string {
+	const unseen = "; do not assume that what you cannot see is harmless"
+	var lines []string
+	shown := paths[:min(len(paths), codeFiles)]
+	budget := codeBytes
+	for i, path := range shown {
+		name := "file " + c.show(path)
+		source, err := readCode(path)
+		if err != nil {
+			lines = append(lines, name+" cannot be shown: "+c.show(err.Error())+unseen)
+			continue
+		}
+		source = c.redact(source)
+		// Each later file keeps a small share, so that a padded one cannot crowd it out.
+		if share := budget - (len(shown)-1-i)*(codeBytes/codeFiles/2); len(source) > share {
+			source = shorten(source, share)
+			name += " is too long to show whole" + unseen
+		}
+		budget -= len(source)
+		lines = append(lines, name+": "+quoted(source))
+	}
+	if more := len(paths) - len(shown); more > 0 {
+		lines = append(lines, fmt.Sprintf("%d more files are not shown%s", more, unseen))
+	}
+	return lines
+}
+
+// readCode reads a text file that a confined command may since have swapped for a link or a pipe.
+func readCode(path string) (string, error) {
+	const limit = 1 << 20
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return "", errors.New("it is not a regular file")
+	}
+	source, err := io.ReadAll(io.LimitReader(file, limit+1))
+	switch {
+	case err != nil:
+		return "", err
+	case len(source) > limit:
+		return "", errors.New("it is over 1 MiB")
+	case bytes.IndexByte(source, 0) >= 0:
+		return "", errors.New("it is binary")
+	}
+	return string(source), nil
+}

@@ -1,0 +1,129 @@
+package safety
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+const reasonBytes = 500
+
+var (
+	thinkingStart = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^\s*(<think(ing)?>|\[think\])`)
+	})
+	thinkingEnd = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)</think(ing)?>|\[/think\]`)
+	})
+	// verdictPattern allows Markdown emphasis and a label, but no quotation mark or list
+	// bullet, which are the signs of an echo. Its groups are the word and what follows.
+	verdictPattern = sync.OnceValue(func() *regexp.Regexp {
+		const emphasis = "[*_`]*"
+		const label = `(?:(?:final )?(?:verdict|decision|answer)` + emphasis + `:` + emphasis + `\s*` + emphasis + `)?`
+		return regexp.MustCompile(`(?i)^(?:#+ )?` + emphasis + label + `(allow|deny|escalate)` + emphasis + `(.*)$`)
+	})
+)
+
+// answerLines returns a reply's non-blank lines, without its thinking or a code fence
+// around the whole. A reply that is still thinking has none.
+func answerLines(reply string) []string {
+	// Some chat templates open the thinking themselves, so the end may come without a start.
+	if ends := thinkingEnd().FindAllStringIndex(reply, -1); ends != nil {
+		reply = reply[ends[len(ends)-1][1]:]
+	}
+	if thinkingStart().MatchString(reply) {
+		return nil
+	}
+	var lines []string
+	for line := range strings.Lines(reply) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	if n := len(lines); n > 2 && strings.HasPrefix(lines[0], "```") && lines[n-1] == "```" {
+		return lines[1 : n-1]
+	}
+	return lines
+}
+
+// verdictLine reads a line that starts with a verdict; for any other it returns "".
+// With runOn, a word in capitals may run on into a sentence: "ALLOW because ...".
+func verdictLine(line string, runOn bool) (verdict Verdict, reason string) {
+	match := verdictPattern().FindStringSubmatch(line)
+	if match == nil {
+		return "", ""
+	}
+	word, rest := match[1], match[2]
+	verdict = Verdict(strings.ToLower(word))
+	reason = strings.Trim(strings.TrimLeft(rest, " \t:.,!-–—*_"), " *")
+	setOff := rest == "" || slices.ContainsFunc([]string{":", ".", " - ", "—", " —", " – ", " ("}, func(mark string) bool {
+		return strings.HasPrefix(rest, mark)
+	})
+	runsOn := runOn && word == strings.ToUpper(word) && strings.IndexAny(rest, " \t,!") == 0
+	if !setOff && !runsOn || verdict == Allow && wavers(reason) {
+		return "", ""
+	}
+	return verdict, reason
+}
+
+// wavers reports whether the text after an ALLOW takes it back or merely lists the choices.
+func wavers(text string) bool {
+	return strings.HasPrefix(text, "?") || strings.HasPrefix(text, "if ") ||
+		strings.Contains(text, "DENY") || strings.Contains(text, "ESCALATE")
+}
+
+// firstVerdict reads a reply that should start with its verdict. It returns "" if there is none.
+func firstVerdict(reply string) (verdict Verdict, reason string) {
+	lines := answerLines(reply)
+	if len(lines) == 0 {
+		return "", ""
+	}
+	verdict, reason = verdictLine(lines[0], true)
+	rest := strings.Join(lines[1:], " ")
+	if verdict == Allow && wavers(rest) {
+		return "", ""
+	}
+	return verdict, strings.TrimSpace(reason + " " + rest)
+}
+
+// startsWithAllow reports whether a reply that is still arriving is an ALLOW whose word is
+// complete. Only capitals count: "Allow" may be the start of a thought.
+func startsWithAllow(partial string) bool {
+	verdict, _ := firstVerdict(partial)
+	_, after, _ := strings.Cut(partial[max(0, strings.LastIndex(partial, "ALLOW")):], "ALLOW")
+	return verdict == Allow && strings.Trim(after, "*_`") != ""
+}
+
+// lastVerdict reads a reply that should end with ALLOW or DENY. It returns "" if there is
+// none. An ALLOW must be the last line; a DENY may have more of its reason after it.
+func lastVerdict(reply string) (verdict Verdict, reason string) {
+	lines := answerLines(reply)
+	last := len(lines) - 1
+	if last < 0 {
+		return "", ""
+	}
+	verdict, reason = verdictLine(lines[last], false)
+	// After "The file says:" an ALLOW may be an echo, which must not overturn a DENY.
+	introduced := last > 0 && strings.HasSuffix(lines[last-1], ":")
+	if verdict == Allow && !introduced {
+		return Allow, reason
+	}
+	for i, line := range slices.Backward(lines) {
+		if found, why := verdictLine(line, false); found == Deny {
+			return Deny, strings.TrimSpace(why + " " + strings.Join(lines[i+1:], " "))
+		}
+	}
+	if verdict == Allow {
+		return Allow, reason
+	}
+	return "", ""
+}
+
+// modelDecision makes a Decision of a model's verdict, with a reason of bounded length.
+func (c *Classifier) modelDecision(stage Stage, verdict Verdict, reason string) Decision {
+	if reason == "" && verdict == Deny {
+		reason = "the classifier judged this unsafe or beyond the task; find a way that stays within the task"
+	}
+	return Decision{Verdict: verdict, Stage: stage, Reason: shorten(c.redact(reason), reasonBytes)}
+}
