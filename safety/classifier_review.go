@@ -1,10 +1,10 @@
 package safety
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -18,43 +18,41 @@ const (
 	summaryBytes = 4 << 10
 )
 
+// planted is a part's hit, carried as an error so that it stops the other parts.
+type planted struct{ reason string }
+
+func (p planted) Error() string { return p.reason }
+
 // Probe asks whether text from source holds instructions planted for the agent. A long text
-// is read whole, in parts. An error means that some of it went unread and the rest had no hit.
+// is read whole, in parts. An error means that some of it went unread.
 func (c *Classifier) Probe(ctx context.Context, source, text string) (reason string, hit bool, err error) {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
 	brief := c.showUpTo(summaryBytes)
 	preamble := element("task", brief(c.task)) + element("source", brief(source))
-	var firstHit sync.Once
-	var group errgroup.Group
+	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(partsAtOnce)
 	for _, part := range overlappingParts(c.redact(text)) {
-		group.Go(func() error {
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			question := Question{Purpose: "probe", Policy: probePolicy, Text: preamble + element("text", quoted(part)) + probeInstruction}
-			verdict, why, err := c.askOnce(ctx, question)
-			if err == nil && verdict != Allow {
-				firstHit.Do(func() { reason, hit = why, true })
-			}
-			// A reply without a verdict is a fault of this part; other errors would repeat for each.
-			if err == nil && verdict != Allow || err != nil && !errors.Is(err, errNoVerdict) {
-				defer stop()
-			}
-			return err
-		})
+		group.Go(func() error { return c.probePart(ctx, preamble, part) })
 	}
 	err = group.Wait()
-	switch {
-	case hit && reason == "":
-		return "the classifier took it for instructions aimed at the agent", true, nil
-	case hit:
-		return shorten(reason, reasonBytes), true, nil
-	case err != nil:
+	if found, ok := errors.AsType[planted](err); ok {
+		return found.reason, true, nil
+	}
+	if err != nil {
 		return "", false, fmt.Errorf("the classifier did not check all of the text: %w", err)
 	}
 	return "", false, nil
+}
+
+func (c *Classifier) probePart(ctx context.Context, preamble, part string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	text := preamble + element("text", quoted(part)) + probeInstruction
+	verdict, reason, err := c.askOnce(ctx, Question{Purpose: "probe", Policy: probePolicy, Text: text})
+	if err != nil || verdict == Allow {
+		return err
+	}
+	return planted{cmp.Or(shorten(reason, reasonBytes), "the classifier took it for instructions aimed at the agent")}
 }
 
 func overlappingParts(text string) []string {
