@@ -18,6 +18,7 @@ type Event interface {
 type Start struct {
 	Version  string          `json:"version"`
 	Task     string          `json:"task"`
+	Verify   string          `json:"verify,omitempty"`
 	Models   Models          `json:"models"`
 	Policy   safety.Policy   `json:"policy"`
 	Limits   Limits          `json:"limits"`
@@ -80,6 +81,8 @@ const (
 	Subagent       WarningKind = "subagent"
 	TestsWeakened  WarningKind = "tests_weakened"
 	WorkLost       WarningKind = "work_lost"
+	// Withheld is about files that were left out of the patch because they hold a secret.
+	Withheld WarningKind = "withheld"
 )
 
 // Reply is one answer from a model. It is not in the audit log.

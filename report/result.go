@@ -1,5 +1,7 @@
 package report
 
+import "fmt"
+
 // Status says how a run ended.
 type Status string
 
@@ -49,4 +51,27 @@ type Usage struct {
 	InputTokens  int64 `json:"input_tokens"`
 	CachedTokens int64 `json:"cached_tokens"`
 	OutputTokens int64 `json:"output_tokens"`
+}
+
+// errorExitCode goes with status Error.
+const errorExitCode = 7
+
+// normalized fills in the version, and makes empty collections read as [] and {} rather than null.
+func (r Result) normalized() Result {
+	r.V = formatVersion
+	r.FilesChanged = append([]string{}, r.FilesChanged...)
+	r.TestsWeakened = append([]string{}, r.TestsWeakened...)
+	if r.Usage == nil {
+		r.Usage = map[string]Usage{}
+	}
+	return r
+}
+
+// failed is r after a failure of our own.
+func (r Result) failed(cause error) Result {
+	if r.Status != Error {
+		r.Reason = fmt.Sprintf("%v (the run had ended as %s: %s)", cause, r.Status, r.Reason)
+	}
+	r.Status, r.ExitCode = Error, errorExitCode
+	return r
 }

@@ -1,0 +1,124 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/qcr-ci/qcr-ci/safety"
+)
+
+const (
+	heartbeat = 12 * time.Second
+	// A CI log shows this much of each output, and of all outputs: GitLab stops a log at 4 MiB.
+	foldedOutput  = 4 << 10
+	foldedOutputs = 2 << 20
+)
+
+// platform is what a CI system adds to the console. The console has made titles inert.
+type platform interface {
+	// fold returns the markers that collapse the lines between them under a title.
+	fold(title string) (opening, closing string)
+}
+
+// console writes progress for people. Every line starts with text of ours, and a failed write is
+// no reason to stop a run.
+type console struct {
+	mu       sync.Mutex
+	out      io.Writer
+	platform platform // nil outside CI
+	began    time.Time
+	lastCall string
+	folded   int
+}
+
+// format lays out one line: the time since the start, a label and untrusted text.
+func (c *console) format(label, text string) string {
+	return fmt.Sprintf("%6.1fs %-8s %s", time.Since(c.began).Seconds(), Plain(label), Plain(oneLine(text, 1200)))
+}
+
+func (c *console) say(label, text string) {
+	fmt.Fprintln(c.out, c.format(label, text))
+	c.lastCall = ""
+}
+
+func (c *console) show(event Event) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch e := event.(type) {
+	case Start:
+		c.say("start", fmt.Sprintf("qcr-ci %s, agent %s, classifier %s", e.Version, e.Models.Agent, e.Models.Classifier))
+	case Decision:
+		c.say(string(e.Verdict), fmt.Sprintf("%s %s (%s, %s)", e.actor(), oneLine(e.subject(), 160), e.grounds(), duration(e.Ms)))
+		if e.Verdict == safety.Deny {
+			c.say("", e.Reason)
+		}
+		c.lastCall = e.Call
+	case Outcome:
+		c.showOutcome(e)
+	case Warning:
+		c.say("warning", string(e.Kind)+": "+e.Reason)
+	case Reply:
+		if (e.Purpose == "agent" || e.Purpose == "subagent") && strings.TrimSpace(e.Text) != "" {
+			c.say(e.Purpose, oneLine(e.Text, 240))
+		}
+	case Notice:
+		c.say("note", e.Text)
+	}
+}
+
+func (c *console) showOutcome(o Outcome) {
+	label, text := "", o.describe()
+	if o.Tool == verifyTool {
+		label = "verify"
+	} else if o.Call != c.lastCall {
+		text = o.Tool + ": " + text
+	}
+	if c.platform == nil || o.Output == "" || c.folded > foldedOutputs {
+		c.say(label, text)
+		return
+	}
+	body := strings.TrimRight(Plain(clip(o.Output, foldedOutput)), "\r\n")
+	body = "  | " + strings.ReplaceAll(body, "\n", "\n  | ")
+	c.folded += len(body)
+	opening, closing := c.platform.fold(c.format(label, text))
+	fmt.Fprintf(c.out, "%s\n%s\n%s\n", opening, body, closing)
+}
+
+func (c *console) conclude(r Result, dir string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.say(string(r.Status), fmt.Sprintf("%s (exit %d)", r.Reason, r.ExitCode))
+	totals := fmt.Sprintf("%s; %s; %s changed; tokens %s", count(r.Turns, "turn"), r.Decisions.describe(),
+		count(len(r.FilesChanged), "file"), r.totalUsage().describe())
+	if r.Cost != nil {
+		totals += "; " + dollars(r.Cost)
+	}
+	c.say("", totals)
+	c.say("", "outputs in "+dir)
+	c.say("", "audit head "+r.AuditHead)
+}
+
+// busy says at every heartbeat what the run is waiting for, until done is called.
+func (c *console) busy(what string) (done func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	since := time.Now()
+	var timer *time.Timer
+	timer = time.AfterFunc(heartbeat, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if timer != nil {
+			c.say("", fmt.Sprintf("still waiting for %s (%s)", oneLine(what, 160), time.Since(since).Round(time.Second)))
+			timer.Reset(heartbeat)
+		}
+	})
+	return sync.OnceFunc(func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		timer.Stop()
+		timer = nil
+	})
+}

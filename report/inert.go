@@ -1,0 +1,116 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Plain makes untrusted text inert for a terminal or a CI log. Control characters are spelled
+// out, a backslash breaks anything that a CI runner would take as a command, and all else is kept.
+func Plain(text string) string {
+	text = spellControls(text)
+	var plain strings.Builder
+	var scan commandScanner
+	for _, r := range text {
+		if scan.completes(r) {
+			plain.WriteByte('\\')
+		}
+		plain.WriteRune(r)
+	}
+	return plain.String()
+}
+
+// commandScanner finds the openings of CI runners' log commands: "::" first on a line (GitHub),
+// and "##[" or "##name[" anywhere (GitHub, Azure Pipelines, TeamCity).
+type commandScanner struct {
+	midLine, colon bool
+	hashes         int
+}
+
+// completes takes the next character and reports whether it is the last of an opening.
+func (s *commandScanner) completes(r rune) bool {
+	// Runners compare strings by locale, which skips characters that have no width.
+	if r >= utf8.RuneSelf && unicode.In(r, unicode.Cf, unicode.Mn) {
+		return false
+	}
+	opening := r == ':' && s.colon || r == '[' && s.hashes >= 2
+	s.colon = r == ':' && !s.midLine
+	s.midLine = r != '\n' && (s.midLine || !unicode.IsSpace(r))
+	switch {
+	case r == '#':
+		s.hashes++
+	case s.hashes < 2 || !unicode.IsLetter(r):
+		s.hashes = 0
+	}
+	return opening
+}
+
+// isControl reports whether r can move a cursor, start an escape sequence or reorder text.
+func isControl(r rune) bool {
+	if r < utf8.RuneSelf {
+		return r < ' ' && r != '\n' && r != '\t' || r == 0x7f
+	}
+	return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) || r == 0xfffe || r == 0xffff
+}
+
+// spellControls returns valid UTF-8 with control characters written as escapes. CRLF is kept.
+func spellControls(text string) string {
+	var spelled strings.Builder
+	spelled.Grow(len(text))
+	for i, r := range text {
+		switch {
+		case !isControl(r) || strings.HasPrefix(text[i:], "\r\n"):
+			spelled.WriteRune(r)
+		case r < utf8.RuneSelf:
+			fmt.Fprintf(&spelled, `\x%02x`, r)
+		default:
+			fmt.Fprintf(&spelled, `\u%04x`, r)
+		}
+	}
+	return spelled.String()
+}
+
+// inertJSON respells valid JSON so that it means the same and is safe to print in a CI log.
+func inertJSON(text []byte) []byte {
+	inert := make([]byte, 0, len(text)+1)
+	// No line of JSON starts with two colons, so only the openings within strings matter.
+	var scan commandScanner
+	for _, r := range string(text) {
+		if scan.completes(r) || r != '\r' && isControl(r) {
+			inert = fmt.Appendf(inert, `\u%04x`, r)
+		} else {
+			inert = utf8.AppendRune(inert, r)
+		}
+	}
+	return inert
+}
+
+// encode returns value as inert JSON and a newline; it is on one line if indent is empty.
+func encode(value any, indent string) ([]byte, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	if err := encoder.Encode(value); err != nil {
+		return nil, err
+	}
+	return inertJSON(text.Bytes()), nil
+}
+
+// clip cuts text to about limit bytes, keeping both ends: commands fail at the end of their output.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	head, tail := text[:limit/2], text[len(text)-limit/2:]
+	return strings.ToValidUTF8(head, "") + " […] " + strings.ToValidUTF8(tail, "")
+}
+
+// oneLine fits text on one line of about limit bytes.
+func oneLine(text string, limit int) string {
+	return strings.Join(strings.Fields(clip(text, limit)), " ")
+}

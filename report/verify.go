@@ -1,0 +1,161 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// Verified describes an audit log whose chain holds.
+type Verified struct {
+	// Lines counts the lines up to the last whole one, and Head is that line's hash.
+	Lines int
+	Head  string
+	// Torn means that the log stops within a line, as it may after SIGKILL or on a full disk.
+	Torn bool
+	// Ended means that the last whole line closes a run.
+	Ended bool
+}
+
+// String says what was verified, and what the chain alone cannot show.
+func (v Verified) String() string {
+	text := fmt.Sprintf("ok: %s, head %s", count(v.Lines, "line"), v.Head)
+	switch {
+	case v.Torn:
+		text += "\nthe log stops within a line: its run was killed, the disk was full, or the file was cut"
+	case !v.Ended:
+		text += "\nthe last run has no end line: it is still going, it was killed, or lines were cut from the end"
+	}
+	return text
+}
+
+// VerifyAudit checks the log at path, and names the line at fault in its error. Only a head, the hash
+// that the run printed, can show that lines were cut from the end or that the whole chain was rewritten.
+func VerifyAudit(path, head string) (Verified, error) {
+	log, err := os.Open(path)
+	if err != nil {
+		return Verified{}, err
+	}
+	defer log.Close()
+	verified, err := verify(log, strings.ToLower(strings.TrimSpace(head)))
+	if err != nil {
+		return Verified{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return verified, nil
+}
+
+type verifier struct {
+	chain
+	Verified
+	wantHead string
+	headLine int // the line that has wantHead
+}
+
+func verify(log io.Reader, head string) (Verified, error) {
+	v := verifier{wantHead: head}
+	if err := eachLine(log, v.take); err != nil {
+		return Verified{}, err
+	}
+	switch {
+	case v.torn != "" && !v.Torn:
+		return Verified{}, v.notAnEvent()
+	case v.lines == 0:
+		return Verified{}, errors.New("the log is empty")
+	case head == "" || head == v.head && !v.Torn:
+		return v.Verified, nil
+	case v.headLine > 0:
+		return Verified{}, fmt.Errorf("the given head is that of line %d, but the log does not end there; "+
+			"if a later run continued it, give that run's head", v.headLine)
+	}
+	return Verified{}, fmt.Errorf("line %d, the last, does not have the given head: the log was cut or rewritten", v.lines)
+}
+
+func (v *verifier) take(line []byte, terminated bool) error {
+	whole := isWhole(line)
+	if whole {
+		if err := v.check(line); err != nil {
+			return err
+		}
+	}
+	v.Torn = !terminated && (whole || isCutShort(line, v.lines+1))
+	v.advance(line, whole)
+	if whole {
+		v.Lines, v.Head = v.lines, v.head
+	}
+	if v.head == v.wantHead {
+		v.headLine = v.lines
+	}
+	return nil
+}
+
+// check holds a whole line against the chain so far.
+func (v *verifier) check(line []byte) error {
+	number := v.lines + 1
+	fields := readLinks(line)
+	switch {
+	case v.torn != "" && fields.torn == "":
+		return v.notAnEvent()
+	case bytes.HasSuffix(line, []byte("\r")):
+		return fmt.Errorf("line %d was changed: it ends in CRLF; verify a copy whose line endings were not converted", number)
+	case fields.version > formatVersion:
+		return fmt.Errorf("line %d is in format %d; if it was not changed, it needs a newer qcr-ci", number, fields.version)
+	case fields.version != formatVersion:
+		return fmt.Errorf("line %d is not an audit event", number)
+	case fields.seq != int64(number):
+		return fmt.Errorf("line %d has seq %d: it was changed, or lines were removed, added or moved", number, fields.seq)
+	case number == 1 && fields.prev != "":
+		return errors.New("line 1 was changed: it follows a line that is not there")
+	case fields.prev != v.head || fields.torn != v.torn:
+		return fmt.Errorf("line %d was changed, or the hash of it in line %d was", number-1, number)
+	}
+	v.Ended = fields.event == End{}.Name()
+	if at := bytes.LastIndex(line, []byte(sealKey)); v.Ended && at >= 0 && string(line[at+len(sealKey):]) != hash(line[:at])+`"}` {
+		return fmt.Errorf("line %d was changed: it does not match its seal", number)
+	}
+	return nil
+}
+
+func (v *verifier) notAnEvent() error {
+	return fmt.Errorf("line %d is not an audit event: it was changed or added", v.Lines+1)
+}
+
+// links are the fields that place a line in the chain.
+type links struct {
+	version, seq      int64
+	event, prev, torn string
+}
+
+func readLinks(line []byte) (l links) {
+	gjson.ParseBytes(line).ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "v":
+			l.version = value.Int()
+		case "seq":
+			l.seq = value.Int()
+		case "event":
+			l.event = value.Str
+		case "prev":
+			l.prev = value.Str
+		case "torn":
+			l.torn = value.Str
+		}
+		return true
+	})
+	return l
+}
+
+// isCutShort reports whether fragment is what an interrupted write of line seq leaves.
+func isCutShort(fragment []byte, seq int) bool {
+	opening := fmt.Appendf(nil, `{"v":%d,"seq":%d,`, formatVersion, seq)
+	if !bytes.HasPrefix(fragment, opening) {
+		return bytes.HasPrefix(opening, fragment)
+	}
+	var value json.RawMessage
+	return errors.Is(json.NewDecoder(bytes.NewReader(fragment)).Decode(&value), io.ErrUnexpectedEOF)
+}

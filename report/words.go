@@ -1,0 +1,118 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// verifyTool is the Tool of an Outcome that is a run of the verify command.
+const verifyTool = "Verify"
+
+// subject is the part of a call's input that tells a reader what the call does.
+func (d Decision) subject() string {
+	input := gjson.ParseBytes(d.Input)
+	if host := input.Get("host"); d.Tool == "Network" && host.Exists() {
+		return host.String() + ":" + input.Get("port").String()
+	}
+	if !strings.HasPrefix(d.Tool, "mcp__") {
+		for _, key := range []string{"command", "pattern", "path", "url", "prompt", "query", "reason"} {
+			if value := input.Get(key); value.Type == gjson.String {
+				return value.Str
+			}
+		}
+	}
+	return input.Raw
+}
+
+// actor names the tool, with the subagent that called it and a request to leave the sandbox.
+func (d Decision) actor() string {
+	actor := d.Tool
+	if gjson.GetBytes(d.Input, "unconfined").Bool() {
+		actor += " (unconfined)"
+	}
+	if d.Agent != "" && d.Agent != "main" {
+		actor = d.Agent + " › " + actor
+	}
+	return actor
+}
+
+// grounds names the stage, and the rule if one decided.
+func (d Decision) grounds() string {
+	return strings.TrimSpace(string(d.Stage) + " " + d.Rule)
+}
+
+func (o Outcome) describe() string {
+	return fmt.Sprintf("exit %d, %s, %s", o.ExitCode, duration(o.Ms), size(o.Bytes))
+}
+
+func (c Counts) describe() string {
+	return fmt.Sprintf("%d allowed, %d denied, %d escalated", c.Allow, c.Deny, c.Escalate)
+}
+
+func (u *Usage) add(more Usage) {
+	u.Requests += more.Requests
+	u.InputTokens += more.InputTokens
+	u.CachedTokens += more.CachedTokens
+	u.OutputTokens += more.OutputTokens
+}
+
+func (u Usage) describe() string {
+	return fmt.Sprintf("%s in (%s cached), %s out", grouped(u.InputTokens), grouped(u.CachedTokens), grouped(u.OutputTokens))
+}
+
+func (r Result) totalUsage() (total Usage) {
+	for _, usage := range r.Usage {
+		total.add(usage)
+	}
+	return total
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return grouped(int64(n)) + " " + noun
+}
+
+// grouped writes n with commas between the thousands.
+func grouped(n int64) string {
+	if n < 1000 {
+		return strconv.FormatInt(n, 10)
+	}
+	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
+}
+
+func duration(ms float64) string {
+	switch {
+	case ms < 1:
+		return fmt.Sprintf("%.2f ms", ms)
+	case ms < 1000:
+		return fmt.Sprintf("%.0f ms", ms)
+	case ms < 60_000:
+		return fmt.Sprintf("%.1f s", ms/1000)
+	}
+	return fmt.Sprintf("%d min %d s", int(ms)/60_000, int(ms)/1000%60)
+}
+
+func size(bytes int64) string {
+	switch {
+	case bytes < 1000:
+		return fmt.Sprintf("%d B", bytes)
+	case bytes < 1_000_000:
+		return fmt.Sprintf("%.1f kB", float64(bytes)/1e3)
+	}
+	return fmt.Sprintf("%.1f MB", float64(bytes)/1e6)
+}
+
+func dollars(cost *float64) string {
+	switch {
+	case cost == nil:
+		return "not priced"
+	case *cost < 1:
+		return fmt.Sprintf("$%.4f", *cost)
+	}
+	return fmt.Sprintf("$%.2f", *cost)
+}
