@@ -1,0 +1,120 @@
+package model
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"strings"
+)
+
+// body builds JSON by appending, so that a turn costs one copy of the history
+// instead of a fresh encoding of it.
+type body struct {
+	bytes.Buffer
+	refused, sent extras
+}
+
+// raw appends fragments of JSON.
+func (b *body) raw(fragments ...string) {
+	for _, fragment := range fragments {
+		b.WriteString(fragment)
+	}
+}
+
+// text appends a fragment of JSON, then a string.
+func (b *body) text(before, value string) {
+	b.WriteString(before)
+	encoder := json.NewEncoder(b)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // A string always encodes.
+	b.Truncate(b.Len() - len("\n"))
+}
+
+// nextItem appends a comma unless a list has only just begun.
+func (b *body) nextItem() {
+	if n := b.Len(); n > 0 && b.Bytes()[n-1] != '[' {
+		b.WriteByte(',')
+	}
+}
+
+// toolFields appends the members that describe a tool in both APIs.
+func (b *body) toolFields(tool ToolSpec) error {
+	b.text(`"name":`, tool.Name)
+	b.text(`,"description":`, tool.Description)
+	b.raw(`,"parameters":`)
+	if len(tool.Schema) == 0 {
+		b.raw(`{"type":"object","properties":{}}`)
+	} else if err := json.Compact(&b.Buffer, tool.Schema); err != nil {
+		return fmt.Errorf("the schema of tool %s is not JSON: %w", tool.Name, err)
+	}
+	return nil
+}
+
+// cacheKey steers requests that share a prompt to the same cache at OpenAI.
+func (b *body) cacheKey(system string) {
+	fmt.Fprintf(b, `,"prompt_cache_key":"qcr-%08x"`, crc32.ChecksumIEEE([]byte(system)))
+}
+
+// encode returns a request's JSON and the extras in it.
+func (c *Client) encode(request Request) ([]byte, extras, error) {
+	size := len(request.System) + 512*(1+len(request.Tools))
+	for _, message := range request.Messages {
+		size += len(c.encoded(message)) + 1
+	}
+	b := &body{refused: extras(c.refused.Load())}
+	b.Grow(size)
+	b.text(`{"model":`, c.config.Model)
+	b.raw(`,"stream":true`)
+	write := c.writeChatRequest
+	if c.api == responsesAPI {
+		write = c.writeResponsesRequest
+	}
+	err := write(b, request)
+	b.raw("}")
+	return b.Bytes(), b.sent, err
+}
+
+// encoded returns a message's JSON, which is made once.
+func (c *Client) encoded(message *Message) []byte {
+	if cached := message.encoded[c.api].Load(); cached != nil {
+		return *cached
+	}
+	var b body
+	if c.api == responsesAPI {
+		b.responsesMessage(message)
+	} else {
+		b.chatMessage(message, chatEcho{})
+	}
+	return message.remember(c.api, &b)
+}
+
+func (m *Message) remember(api api, b *body) []byte {
+	encoded := b.Bytes()
+	m.encoded[api].Store(&encoded)
+	return encoded
+}
+
+// content is the text to send for a message. Several servers refuse an empty one.
+func (m *Message) content() string {
+	if len(m.Calls) == 0 && strings.TrimSpace(m.Text) == "" {
+		return "(empty)"
+	}
+	return m.Text
+}
+
+// forHistory mends what would make a server refuse every later request that holds the call.
+func (call ToolCall) forHistory() ToolCall {
+	if !isObject(call.Arguments) {
+		call.Arguments = "{}"
+	}
+	if call.Name == "" {
+		call.Name = "unnamed"
+	}
+	return call
+}
+
+func isObject(text string) bool {
+	text = strings.TrimSpace(text)
+	return strings.HasPrefix(text, "{") && strings.HasSuffix(text, "}") && json.Valid([]byte(text))
+}

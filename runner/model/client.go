@@ -1,0 +1,205 @@
+package model
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+	"unicode"
+
+	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/option"
+)
+
+// A reasoning model is silent while it thinks, and a local one while it reads the prompt.
+const (
+	hostedStall    = 3 * time.Minute
+	localStall     = 5 * time.Minute
+	connectTimeout = 8 * time.Second
+)
+
+type api int
+
+const (
+	chatAPI api = iota
+	responsesAPI
+	apiCount
+)
+
+var apiPaths = [apiCount]string{"chat/completions", "responses"}
+
+// Config says which model to reach, and how.
+type Config struct {
+	// BaseURL defaults to the named provider's endpoint, or else OpenAI's.
+	BaseURL string
+	APIKey  string
+	Model   string
+	// API is auto (or empty), chat or responses.
+	API string
+	// Provider names a profile; auto (or empty) takes it from BaseURL.
+	Provider string
+	// Transport replaces the network if it is not nil.
+	Transport http.RoundTripper
+	// OnRetry, if set, is told of each wait and its cause. The text may quote the server.
+	OnRetry func(notice string)
+	// StallTimeout is the longest silence to sit through; zero picks one for the server.
+	StallTimeout time.Duration
+}
+
+// Client talks to one model. It is safe for concurrent use.
+type Client struct {
+	config   Config
+	endpoint *url.URL
+	profile  *profile
+	api      api
+	sdk      openai.Client
+	// firstWait is the pause before the first retry; later ones double it.
+	firstWait time.Duration
+
+	// What the server has shown about itself so far.
+	answered atomic.Bool
+	thinks   atomic.Bool
+	refused  atomic.Uint32
+}
+
+// New checks a configuration without any I/O. Its errors are usage errors.
+func New(config Config) (*Client, error) {
+	config.APIKey = strings.TrimSpace(config.APIKey)
+	config.Model = strings.TrimSpace(config.Model)
+	c := &Client{config: config, firstWait: 500 * time.Millisecond}
+	if err := c.locate(); err != nil {
+		return nil, err
+	}
+	if err := c.chooseAPI(); err != nil {
+		return nil, err
+	}
+	switch {
+	case config.APIKey == "" && profileAt(c.endpoint).domains != nil:
+		return nil, fmt.Errorf("no API key for %s; set QCR_API_KEY or OPENAI_API_KEY, "+
+			"or point --base-url at a local server", c.endpoint.Host)
+	case strings.ContainsFunc(config.APIKey, unicode.IsControl):
+		return nil, errors.New("the API key holds a line break or control character; set it to the key alone")
+	case config.Model == "":
+		return nil, errors.New("no model named; set --model or QCR_MODEL")
+	}
+	c.thinks.Store(c.profile.alwaysThinks)
+	c.sdk = openai.Client{Options: c.sdkOptions()}
+	return c, nil
+}
+
+// Local reports whether the server is self-hosted, and so may be slow and need no key.
+func (c *Client) Local() bool {
+	return c.profile.port != "" || privateHost(c.endpoint.Hostname())
+}
+
+// ContextWindow is the window, in tokens, to assume when the operator gives none.
+func (c *Client) ContextWindow() int { return c.profile.window }
+
+// String names the model, its endpoint and its profile, without any credential.
+func (c *Client) String() string {
+	return fmt.Sprintf("%s at %s (%s)", c.config.Model, c.address(), c.profile.name)
+}
+
+// address is the URL that requests go to, without credentials or query.
+func (c *Client) address() string {
+	return c.endpoint.Scheme + "://" + c.endpoint.Host + c.endpoint.Path + apiPaths[c.api]
+}
+
+// locate settles the endpoint and the profile, each of which may imply the other.
+func (c *Client) locate() (err error) {
+	base := strings.TrimSpace(c.config.BaseURL)
+	if name := c.config.Provider; name != "" && name != "auto" {
+		if c.profile, err = namedProfile(name); err != nil {
+			return err
+		}
+		if base = cmp.Or(base, c.profile.baseURL); base == "" {
+			return fmt.Errorf("provider %q has no fixed endpoint; set --base-url", name)
+		}
+	}
+	if c.endpoint, err = parseBaseURL(cmp.Or(base, profiles[0].baseURL)); err != nil {
+		return err
+	}
+	if c.profile == nil {
+		c.profile = profileAt(c.endpoint)
+	}
+	return nil
+}
+
+// parseBaseURL returns a URL whose path ends in a slash. It accepts a pasted request URL too.
+func parseBaseURL(base string) (*url.URL, error) {
+	endpoint, err := url.Parse(base)
+	if err != nil || endpoint.Hostname() == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
+		withoutPassword := base[strings.LastIndex(base, "@")+1:]
+		return nil, fmt.Errorf("base URL %q is not an http or https URL; write it like http://localhost:8080/v1", withoutPassword)
+	}
+	path := strings.TrimRight(endpoint.Path, "/")
+	for _, tail := range apiPaths {
+		path = strings.TrimSuffix(path, "/"+tail)
+	}
+	endpoint.Path = path + "/"
+	return endpoint, nil
+}
+
+func (c *Client) chooseAPI() error {
+	switch strings.ToLower(c.config.API) {
+	case "", "auto":
+		if c.profile.openAI {
+			c.api = responsesAPI
+		}
+	case "responses":
+		c.api = responsesAPI
+	case "chat":
+	default:
+		return fmt.Errorf("unknown API %q; use auto, chat or responses", c.config.API)
+	}
+	return nil
+}
+
+// sdkOptions stands in for openai.NewClient, which would read OPENAI_* variables
+// behind the operator's back and send them to whichever server this is.
+func (c *Client) sdkOptions() []option.RequestOption {
+	transport := c.config.Transport
+	if transport == nil {
+		transport = newTransport()
+	}
+	options := []option.RequestOption{
+		option.WithBaseURL(c.endpoint.String()),
+		option.WithHTTPClient(&http.Client{Transport: transport, CheckRedirect: followWithinOrigin}),
+		option.WithMaxRetries(0),
+	}
+	if c.config.APIKey != "" {
+		options = append(options, option.WithAPIKey(c.config.APIKey))
+	}
+	for name, values := range c.endpoint.Query() {
+		options = append(options, option.WithQuery(name, values[0]))
+	}
+	return options
+}
+
+func newTransport() *http.Transport {
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSHandshakeTimeout: connectTimeout,
+		ForceAttemptHTTP2:   true,
+		// Without pings, every retry of a stalled request would reuse the dead connection.
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+		MaxIdleConnsPerHost: 8,
+		IdleConnTimeout:     90 * time.Second,
+	}
+}
+
+// followWithinOrigin keeps the key and the conversation from any server but the configured one.
+func followWithinOrigin(next *http.Request, via []*http.Request) error {
+	first := via[0]
+	sameOrigin := next.URL.Scheme == first.URL.Scheme && next.URL.Host == first.URL.Host
+	if sameOrigin && next.Method == first.Method && len(via) < 4 {
+		return nil
+	}
+	return http.ErrUseLastResponse
+}

@@ -1,0 +1,222 @@
+package model
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/packages/ssestream"
+	"github.com/tidwall/gjson"
+)
+
+const (
+	maxErrorBytes = 64 << 10
+	// usageGrace is how long the token counts may lag behind the end of a reply.
+	usageGrace = 2 * time.Second
+	// closeGrace is how long we read on once we have all we need. A body that is
+	// read to its end leaves the connection open for the next request.
+	closeGrace = 20 * time.Millisecond
+)
+
+// attempt is one request and its reply.
+type attempt struct {
+	draft
+	parser   parser
+	watchdog *watchdog
+	body     watchedBody
+	enough   func(text string) bool
+	// satisfied is set once enough has held; accepted is the text that it held for.
+	satisfied bool
+	accepted  string
+}
+
+// exchange makes one attempt.
+func (c *Client) exchange(ctx context.Context, request Request, payload []byte) (Reply, *failure) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	a := &attempt{enough: request.Enough, watchdog: newWatchdog(c.stallTimeout(), cancel)}
+	defer a.watchdog.timer.Stop()
+	a.parser = &chatParser{draft: &a.draft, needsReasoning: c.profile.needsReasoning}
+	if c.api == responsesAPI {
+		a.parser = &responsesParser{draft: &a.draft}
+	}
+
+	failed := c.post(ctx, a, request.Purpose, payload)
+	if failed != nil {
+		if failed.status == 0 && errors.Is(context.Cause(ctx), errStalled) {
+			failed = c.stalled(a)
+		}
+		return Reply{}, c.explain(failed)
+	}
+	reply := Reply{Message: &Message{Role: Assistant, Text: a.accepted}, Usage: a.usageFor(len(payload))}
+	if !a.satisfied {
+		reply.Message, reply.CutOff = a.parser.message(), a.cutOff
+	}
+	if request.Quick && reply.CutOff && a.thought {
+		c.thinks.Store(true)
+	}
+	return reply, nil
+}
+
+func (c *Client) stallTimeout() time.Duration {
+	if c.Local() {
+		return cmp.Or(c.config.StallTimeout, localStall)
+	}
+	return cmp.Or(c.config.StallTimeout, hostedStall)
+}
+
+func (c *Client) stalled(a *attempt) *failure {
+	when := "before its reply began"
+	if a.received > 0 {
+		when = "in the middle of its reply"
+	}
+	waited := time.Since(a.watchdog.start).Round(100 * time.Millisecond)
+	return &failure{
+		what:    fmt.Sprintf("%s stalled %s (gave up after %s)", c.endpoint.Host, when, waited),
+		cure:    "check the server's load, or use a faster model",
+		retries: stallRetries,
+	}
+}
+
+// post sends the payload and reads the reply into a. It takes the response from the
+// SDK raw, because the SDK's errors lose the message of many servers.
+func (c *Client) post(ctx context.Context, a *attempt, purpose string, payload []byte) *failure {
+	var response *http.Response
+	var errorBody strings.Builder
+	watch := func(request *http.Request, next option.MiddlewareNext) (_ *http.Response, err error) {
+		if response, err = next(request); err != nil {
+			return nil, err
+		}
+		a.body = watchedBody{ReadCloser: response.Body, watchdog: a.watchdog, left: maxReplyBytes}
+		if response.StatusCode >= http.StatusMultipleChoices {
+			a.body.left, a.body.kept = maxErrorBytes, &errorBody
+			a.watchdog.allowOnly(usageGrace)
+		}
+		response.Body = &a.body
+		return response, nil
+	}
+	err := c.sdk.Post(ctx, apiPaths[c.api], payload, new(*http.Response),
+		option.WithHeader("X-Qcr-Purpose", purpose), option.WithMiddleware(watch))
+	if a.body.ReadCloser == nil {
+		return c.unreachable(err)
+	}
+	defer a.body.Close()
+	c.answered.Store(true)
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return httpFailure(response.StatusCode, response.Header, errorBody.String())
+	}
+	return a.read()
+}
+
+// read takes a stream or a plain JSON reply; servers label neither reliably.
+func (a *attempt) read() *failure {
+	reader := bufio.NewReader(&a.body)
+	var failed *failure
+	switch firstByte(reader) {
+	case '{', '[':
+		if whole, err := io.ReadAll(reader); err == nil {
+			failed = a.take(whole)
+			if failed == nil && !a.finished {
+				failed = notAnAPI(string(whole))
+			}
+		}
+	case '<':
+		page, _ := reader.Peek(reader.Buffered())
+		failed = notAnAPI(string(page))
+	default:
+		failed = a.readStream(reader)
+	}
+	switch {
+	case a.satisfied:
+		return nil
+	case failed != nil:
+		return failed
+	case !a.finished:
+		return endedEarly(a.body.err)
+	case a.refusal.Len() > 0:
+		return &failure{what: "the model refused: " + excerpt(a.refusal.String()), cure: cureFilter}
+	}
+	return nil
+}
+
+// firstByte skips the blank lines that keep a queued request alive, and peeks at what follows.
+func firstByte(reader *bufio.Reader) byte {
+	for {
+		b, err := reader.ReadByte()
+		if err != nil {
+			return 0
+		}
+		if b > ' ' {
+			_ = reader.UnreadByte()
+			return b
+		}
+	}
+}
+
+func (a *attempt) readStream(reader io.Reader) *failure {
+	// The decoder would drop a last event that no blank line follows.
+	stream := io.MultiReader(reader, strings.NewReader("\n\n"))
+	events := ssestream.NewDecoder(&http.Response{Body: io.NopCloser(stream)})
+	for !a.closed && events.Next() {
+		switch data := bytes.TrimSpace(events.Event().Data); {
+		case len(data) == 0:
+		case string(data) == "[DONE]":
+			a.closed = true
+		case events.Event().Type == "error":
+			return serverFailure(0, string(data))
+		default:
+			if failed := a.take(data); failed != nil {
+				return failed
+			}
+		}
+	}
+	if errors.Is(events.Err(), bufio.ErrTooLong) {
+		return endedEarly(errTooLarge)
+	}
+	if a.closed {
+		a.watchdog.allowOnly(closeGrace)
+		_, _ = io.Copy(io.Discard, reader)
+	}
+	return nil
+}
+
+// take passes one JSON value to the parser and tells the watchdog what came of it.
+func (a *attempt) take(data []byte) *failure {
+	if !json.Valid(data) {
+		if a.body.err != nil && !errors.Is(a.body.err, io.EOF) {
+			return endedEarly(a.body.err)
+		}
+		return &failure{what: "the reply is not valid JSON: " + excerpt(string(data)), retries: transientRetries}
+	}
+	event := gjson.ParseBytes(data)
+	if event.IsArray() {
+		event = event.Get("0")
+	}
+	if failed := errorIn(event); failed != nil {
+		return failed
+	}
+	received, written, finished := a.received, a.text.Len(), a.finished
+	if failed := a.parser.add(event); failed != nil {
+		return failed
+	}
+	switch {
+	case a.satisfied:
+	case a.enough != nil && !a.finished && a.text.Len() > written && a.enough(a.answer()):
+		a.satisfied, a.accepted = true, a.answer()
+		a.watchdog.allowOnly(closeGrace)
+	case a.finished && !finished:
+		a.watchdog.allowOnly(usageGrace)
+	case a.received > received:
+		a.watchdog.sawOutput()
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package model
+
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// reasoning gathers a chat reply's thinking. Servers refuse or degrade a later turn
+// unless it comes back, and each wants it under the name that it used itself.
+type reasoning struct {
+	// textField is reasoning_content or reasoning.
+	textField string
+	text      strings.Builder
+	// blockField is reasoning_details or thinking_blocks.
+	blockField string
+	blocks     []*block
+}
+
+// block is a signed or encrypted piece of thinking, whose text may arrive in fragments.
+type block struct {
+	first     gjson.Result
+	text      strings.Builder
+	signature string
+}
+
+// add takes one member of a delta and returns how much thinking it held.
+func (r *reasoning) add(field string, value gjson.Result) (size int) {
+	switch field {
+	case "reasoning_content", "reasoning":
+		// A server that sends both names sends the same text twice.
+		if value.Type == gjson.String && (r.text.Len() == 0 || r.textField == field) {
+			r.textField = field
+			r.text.WriteString(value.Str)
+			return len(value.Str)
+		}
+	case "reasoning_details", "thinking_blocks":
+		for _, fragment := range value.Array() {
+			if fragment.IsObject() {
+				r.blockField = field
+				r.addFragment(fragment)
+				size++
+			}
+		}
+	}
+	return size
+}
+
+func (r *reasoning) addFragment(fragment gjson.Result) {
+	if len(r.blocks) == 0 || !r.blocks[len(r.blocks)-1].continuedBy(fragment) {
+		r.blocks = append(r.blocks, &block{first: fragment})
+	}
+	last := r.blocks[len(r.blocks)-1]
+	last.text.WriteString(fragment.Get(textMember(fragment)).Str)
+	last.signature = fragment.Get("signature").Str
+}
+
+// continuedBy holds until a signature closes the block, since that covers its whole text.
+func (b *block) continuedBy(fragment gjson.Result) bool {
+	if b.signature != "" || textMember(fragment) == "" {
+		return false
+	}
+	same := func(member string) bool { return b.first.Get(member).Raw == fragment.Get(member).Raw }
+	return same("type") && same("index") && (same("id") || !fragment.Get("id").Exists())
+}
+
+// textMember names where a block keeps its text; it is empty for opaque blocks.
+func textMember(block gjson.Result) string {
+	switch block.Get("type").Str {
+	case "reasoning.text":
+		return "text"
+	case "reasoning.summary":
+		return "summary"
+	case "thinking":
+		return "thinking"
+	}
+	return ""
+}
+
+// fields returns the members to send back, each after a comma.
+func (r *reasoning) fields(evenIfEmpty bool) string {
+	var b body
+	switch {
+	case evenIfEmpty:
+		b.text(`,"reasoning_content":`, r.text.String())
+	case r.textField != "" && r.blockField != "reasoning_details":
+		b.text(`,"`+r.textField+`":`, r.text.String())
+	}
+	if r.blockField != "" {
+		b.raw(`,"`, r.blockField, `":[`)
+		for _, block := range r.blocks {
+			b.nextItem()
+			block.write(&b)
+		}
+		b.raw("]")
+	}
+	return b.String()
+}
+
+// write appends the block's first fragment, with the whole text and the signature.
+func (b *block) write(out *body) {
+	member := textMember(b.first)
+	if member == "" {
+		out.raw(b.first.Raw)
+		return
+	}
+	out.text(`{"`+member+`":`, b.text.String())
+	if b.signature != "" {
+		out.text(`,"signature":`, b.signature)
+	}
+	for name, value := range b.first.ForEach {
+		replaced := name.Str == member || name.Str == "signature" && b.signature != ""
+		if !replaced {
+			out.raw(",", name.Raw, ":", value.Raw)
+		}
+	}
+	out.raw("}")
+}

@@ -1,0 +1,135 @@
+package model
+
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// responsesParser reads the Responses API. Deltas only show progress; the reply is
+// its finished items, which alone hold encrypted reasoning and each message's phase.
+type responsesParser struct {
+	*draft
+	items []gjson.Result
+}
+
+func (p *responsesParser) add(event gjson.Result) *failure {
+	switch kind := event.Get("type").Str; kind {
+	case "response.output_text.delta":
+		p.append(&p.text, event.Get("delta").Str)
+	case "response.output_item.added":
+		p.received++
+	case "response.output_item.done":
+		p.received++
+		p.items = append(p.items, event.Get("item"))
+	case "response.completed", "response.incomplete", "response.failed":
+		return p.finish(event.Get("response"), strings.TrimPrefix(kind, "response."))
+	case "":
+		if event.Get("output").IsArray() {
+			return p.finish(event, "completed")
+		}
+	default:
+		p.received += len(event.Get("delta").Str)
+	}
+	if len(p.items) > maxCalls {
+		return tooManyCalls()
+	}
+	return nil
+}
+
+// finish takes the final response. Its own status outranks the one that its event implies.
+func (p *responsesParser) finish(response gjson.Result, status string) *failure {
+	if failed := errorIn(response); failed != nil {
+		return failed
+	}
+	if stated := response.Get("status").Str; stated != "" && status == "completed" {
+		status = stated
+	}
+	switch {
+	case response.Get("incomplete_details.reason").Str == "content_filter":
+		return filtered()
+	case status == "incomplete":
+		p.cutOff = true
+	case status != "completed":
+		return &failure{what: "the server gave up on the reply: " + excerpt(status), retries: transientRetries}
+	}
+	if output := response.Get("output").Array(); len(output) > len(p.items) {
+		p.items = output
+	}
+	if len(p.items) > maxCalls {
+		return tooManyCalls()
+	}
+	p.readUsage(response.Get("usage"))
+	p.readItems()
+	p.finished, p.closed = true, true
+	return nil
+}
+
+// readItems replaces the streamed text with that of the finished messages, if they have any.
+func (p *responsesParser) readItems() {
+	var texts []string
+	for _, item := range p.items {
+		switch item.Get("type").Str {
+		case "reasoning":
+			p.thought = true
+		case "function_call":
+			p.cutOff = p.cutOff || item.Get("status").Str == "incomplete"
+		case "message":
+			var text strings.Builder
+			for _, part := range item.Get("content").Array() {
+				text.WriteString(part.Get("text").Str)
+				p.refusal.WriteString(part.Get("refusal").Str)
+			}
+			if item.Get("phase").Str == "final_answer" {
+				texts = nil // What came before was commentary.
+			}
+			if text.Len() > 0 {
+				texts = append(texts, text.String())
+			}
+		}
+	}
+	if len(texts) > 0 {
+		p.text.Reset()
+		p.text.WriteString(strings.Join(texts, "\n\n"))
+	}
+}
+
+func (p *responsesParser) message() *Message {
+	message := &Message{Role: Assistant, Text: p.answer()}
+	if p.cutOff {
+		return message
+	}
+	for _, item := range p.items {
+		if item.Get("type").Str == "function_call" {
+			message.Calls = append(message.Calls, callIn(item))
+		}
+	}
+	tidyCalls(message.Calls)
+
+	var b body
+	calls := message.Calls
+	lastKind := ""
+	for _, item := range p.items {
+		if !item.IsObject() {
+			continue
+		}
+		if lastKind = item.Get("type").Str; lastKind == "function_call" {
+			call := calls[0].forHistory()
+			if calls = calls[1:]; call != callIn(item) {
+				b.responsesCall(call, item.Get("id").Str)
+				continue
+			}
+		}
+		b.nextItem()
+		b.raw(item.Raw)
+	}
+	// A server refuses reasoning that nothing follows, so such a reply goes back as plain text.
+	if b.Len() > 0 && (lastKind != "reasoning" || len(message.Calls) > 0) {
+		message.remember(responsesAPI, &b)
+	}
+	return message
+}
+
+func callIn(item gjson.Result) ToolCall {
+	return ToolCall{ID: item.Get("call_id").Str, Name: item.Get("name").Str, Arguments: item.Get("arguments").String()}
+}

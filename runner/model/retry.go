@@ -1,0 +1,81 @@
+package model
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+)
+
+const (
+	longestBackoff = 30 * time.Second
+	// longestWait is the most that a server may ask us to wait.
+	longestWait = 5 * time.Minute
+)
+
+// Complete sends a request and returns the whole reply; a broken one is never returned in
+// part. It retries what a retry can cure. If ctx ends first, the error wraps ctx.Err().
+func (c *Client) Complete(ctx context.Context, request Request) (Reply, error) {
+	var last *failure
+	for retries := 0; ; {
+		body, sent, err := c.encode(request)
+		if err != nil {
+			return Reply{}, err
+		}
+		reply, failed := c.exchange(ctx, request, body)
+		switch {
+		case failed == nil:
+			return reply, nil
+		case ctx.Err() != nil:
+			return Reply{}, c.interrupted(ctx, last)
+		case c.dropRefused(sent, failed):
+			continue
+		}
+		last = failed
+		if err := c.pause(ctx, failed, retries); err != nil {
+			return Reply{}, err
+		}
+		retries++
+	}
+}
+
+// pause waits until the next attempt is due, or returns the reason to make none.
+func (c *Client) pause(ctx context.Context, failed *failure, retries int) error {
+	if retries >= failed.retries {
+		if retries > 0 {
+			return fmt.Errorf("after %d attempts: %w", retries+1, failed)
+		}
+		return failed
+	}
+	wait := failed.wait
+	if wait <= 0 {
+		wait = min(c.firstWait<<retries, longestBackoff)
+		wait += rand.N(wait / 4) // Jobs of one matrix must not retry in step.
+	}
+	deadline, limited := ctx.Deadline()
+	if wait > longestWait || limited && wait > time.Until(deadline) {
+		return fmt.Errorf("no time to wait %s for a retry: %w", wait.Round(100*time.Millisecond), failed)
+	}
+	if c.config.OnRetry != nil {
+		c.config.OnRetry(fmt.Sprintf("%s; retry %d of %d in %s",
+			failed.what, retries+1, failed.retries, wait.Round(100*time.Millisecond)))
+	}
+	select {
+	case <-time.After(wait):
+		return nil
+	case <-ctx.Done():
+		return c.interrupted(ctx, failed)
+	}
+}
+
+func (c *Client) interrupted(ctx context.Context, last *failure) error {
+	err := ctx.Err()
+	if cause := context.Cause(ctx); !errors.Is(cause, err) {
+		err = fmt.Errorf("%w (%w)", cause, err)
+	}
+	if last != nil {
+		return fmt.Errorf("%w while retrying: %s", err, last.what)
+	}
+	return fmt.Errorf("no complete reply from %s: %w", c.address(), err)
+}
