@@ -1,0 +1,159 @@
+package secrets
+
+import (
+	"maps"
+	"slices"
+	"sync"
+)
+
+const (
+	gramSize   = 4
+	filterBits = 17
+)
+
+// matcher finds every needle in one pass. A bit filter over the four bytes at each position
+// rules out nearly all of them, so the cost does not depend on the number of secrets.
+type matcher struct {
+	filter  [1 << filterBits / 64]uint64
+	needles map[uint32][]needle
+	longest int
+}
+
+// needle is a form of a known value, a token shape, or one of our own placeholders.
+type needle struct {
+	placeholder string
+	// head and rest make up the form; the needle is filed under the start of rest.
+	head, rest string
+	shape      *shape
+}
+
+// hit is a secret at text[start:end].
+type hit struct {
+	start, end  int
+	placeholder string
+}
+
+func newMatcher(labels map[string]string) *matcher {
+	m := &matcher{needles: make(map[uint32][]needle, 16*len(labels))}
+	for _, value := range slices.Sorted(maps.Keys(labels)) {
+		name := placeholder(labels[value])
+		m.add(name, needle{rest: name})
+		for _, form := range encodings(value) {
+			m.longest = max(m.longest, len(form))
+			for _, opening := range openings("", form) {
+				m.add(opening, needle{placeholder: name, rest: form})
+			}
+			// A wrapped line can split the first four bytes or the next four, but not both.
+			if len(form) >= 2*gramSize {
+				m.add(form[gramSize:], needle{placeholder: name, head: form[:gramSize], rest: form[gramSize:]})
+			}
+		}
+	}
+	return m
+}
+
+// withShapes makes m find tokens that it knows only by their look.
+func (m *matcher) withShapes() *matcher {
+	for i := range shapes {
+		name := placeholder(shapes[i].name)
+		m.add(name, needle{rest: name})
+		for _, opening := range shapes[i].openings() {
+			m.add(opening, needle{placeholder: name, shape: &shapes[i]})
+		}
+	}
+	return m
+}
+
+var shapeMatcher = sync.OnceValue(func() *matcher { return newMatcher(nil).withShapes() })
+
+// findTokens returns the well-known tokens and private keys in text.
+func findTokens(text string) []string {
+	var tokens []string
+	for _, h := range shapeMatcher().find(text, true) {
+		tokens = append(tokens, text[h.start:h.end])
+	}
+	return tokens
+}
+
+func (m *matcher) add(opening string, n needle) {
+	gram := gramAt(opening, 0)
+	m.filter[slot(gram)/64] |= 1 << (slot(gram) % 64)
+	if !slices.Contains(m.needles[gram], n) {
+		m.needles[gram] = append(m.needles[gram], n)
+	}
+}
+
+func gramAt(text string, i int) uint32 {
+	text = text[i : i+gramSize]
+	return uint32(text[0]) | uint32(text[1])<<8 | uint32(text[2])<<16 | uint32(text[3])<<24
+}
+
+func slot(gram uint32) uint32 { return gram * 2654435761 >> (32 - filterBits) }
+
+// next returns the first position from i on where a needle may start, or len(text).
+func (m *matcher) next(text string, i int) int {
+	for ; i+gramSize <= len(text); i++ {
+		if bit := slot(gramAt(text, i)); m.filter[bit/64]&(1<<(bit%64)) != 0 {
+			return i
+		}
+	}
+	return len(text)
+}
+
+func (m *matcher) holds(text string) bool { return len(m.find(text, false)) > 0 }
+
+// find returns the secrets in text, in order, with those that overlap merged.
+func (m *matcher) find(text string, byShape bool) []hit {
+	var hits []hit
+	// Tokens that start before shapesFrom lie in a run that was already judged.
+	shapesFrom := 0
+	for i := m.next(text, 0); i < len(text); i = m.next(text, i) {
+		resume := i + 1
+		for _, n := range m.needles[gramAt(text, i)] {
+			start, end := i, i
+			switch {
+			case n.shape == nil:
+				start, end = n.match(text, i)
+			case byShape && i >= shapesFrom:
+				start, end = n.shape.match(text, i)
+				shapesFrom = max(shapesFrom, end-telling)
+			}
+			switch {
+			case start == end:
+			case n.placeholder == "":
+				resume = max(resume, end)
+			default:
+				hits = merge(hits, hit{start, end, n.placeholder})
+				resume = max(resume, end-telling)
+			}
+		}
+		i = resume
+	}
+	return hits
+}
+
+// match returns the extent of the form whose rest starts at text[i]; it is empty if there is none.
+func (n needle) match(text string, i int) (start, end int) {
+	length := matchLength(text[i:], n.rest)
+	if length == 0 || n.head == "" {
+		return i, i + length
+	}
+	for start := i - len(n.head); start >= max(0, i-longestGap); start-- {
+		if length := matchLength(text[start:i], n.head); length > 0 {
+			return start, start + matchLength(text[start:], n.head+n.rest)
+		}
+	}
+	return i, i
+}
+
+func merge(hits []hit, h hit) []hit {
+	for len(hits) > 0 && hits[len(hits)-1].end > h.start {
+		last := hits[len(hits)-1]
+		hits = hits[:len(hits)-1]
+		if last.start <= h.start {
+			h.start, h.placeholder = last.start, last.placeholder
+		}
+		h.end = max(h.end, last.end)
+	}
+	return append(hits, h)
+}

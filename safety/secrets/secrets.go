@@ -1,0 +1,95 @@
+// Package secrets finds the job's secrets, keeps them out of commands' environments
+// and replaces them in text before it is logged or sent to a model.
+package secrets
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Options says where to look for secrets.
+type Options struct {
+	// Environ is the job's whole environment.
+	Environ []string
+	// Workspace is searched for untracked credential files, and is never a source of mirrors.
+	Workspace string
+	// Tracked reports whether git tracks a file. What is committed is source code, not
+	// a secret. If it is nil, no file is tracked.
+	Tracked func(path string) bool
+	// PassEnv names variables that commands get whatever they hold. They are still redacted.
+	PassEnv []string
+	// Never names the model's keys, whose values pass under no name.
+	Never []string
+	// Values are further secrets.
+	Values []string
+}
+
+// Set is the secrets of one run. All methods but Add and Close are safe for concurrent use.
+type Set struct {
+	labels  map[string]string // secret value to the name in its placeholder
+	matcher func() *matcher
+
+	environ, withheld, mirrors []string
+
+	standInDir string
+	originals  []string // variables that lead back to the files that have stand-ins
+}
+
+// Collect gathers secrets from the environment and from credential files. A file that
+// cannot be read is passed over, since commands cannot read it either. Call Close when done.
+func Collect(o Options) *Set {
+	s := &Set{labels: map[string]string{}}
+	env := newEnvironment(o.Environ)
+	configs := readConfigs(env)
+
+	s.learnEnvironment(o.Environ, o.Never)
+	s.learnStores(env)
+	s.learnWorkspace(o.Workspace, o.Tracked)
+	for _, c := range configs {
+		s.learnFile(c.path, c.text)
+	}
+	s.Add(o.Values...)
+
+	s.filterEnvironment(o, env)
+	s.writeStandIns(configs, env)
+	s.mirrors = findMirrors(env, configs, o.Workspace)
+	return s
+}
+
+// Add makes more values secret. Of a header value such as "Bearer x", x alone counts too.
+func (s *Set) Add(values ...string) {
+	for _, value := range values {
+		s.learn("secret", value)
+	}
+	s.matcher = sync.OnceValue(func() *matcher { return newMatcher(s.labels).withShapes() })
+}
+
+// Environ returns the environment for commands.
+func (s *Set) Environ() []string { return slices.Clone(s.environ) }
+
+// UnconfinedEnv returns variables to append for an approved unconfined command. They lead
+// tools back to the job's own configuration files, credentials included.
+func (s *Set) UnconfinedEnv() []string { return slices.Clone(s.originals) }
+
+// Withheld returns the sorted names of the variables that commands do not get.
+func (s *Set) Withheld() []string { return slices.Clone(s.withheld) }
+
+// Mirrors returns, as sorted host:port, the package mirrors configured outside the checkout.
+func (s *Set) Mirrors() []string { return slices.Clone(s.mirrors) }
+
+// Close removes the stand-ins for configuration files, if any were needed.
+func (s *Set) Close() error { return os.RemoveAll(s.standInDir) }
+
+// learn records a value and the secrets inside it. The first label for a value stays.
+func (s *Set) learn(label, value string) {
+	value = strings.TrimSpace(value)
+	if _, known := s.labels[value]; known || !worthHiding(value) {
+		return
+	}
+	s.labels[value] = label
+	for _, part := range innerSecrets(value) {
+		s.learn(label, part)
+	}
+}

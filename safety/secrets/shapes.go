@@ -1,0 +1,149 @@
+package secrets
+
+import "strings"
+
+// shape is a kind of secret that can be told by its look.
+type shape struct {
+	name string
+	// prefixes are separated by spaces; each has at least three bytes.
+	prefixes string
+	// A token goes on for at least shortest bytes that body accepts.
+	body     func(byte) bool
+	shortest int
+	// special, if set, is used instead of body. See match for its contract.
+	special func(text string, i int) (start, end int)
+}
+
+var shapes = [...]shape{
+	{name: "github-token", prefixes: "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", body: isToken, shortest: 30},
+	{name: "gitlab-token", prefixes: "glpat- glcbt- gldt- glrt- glptt- gloas- glft- glagent-", body: isDotted, shortest: 20},
+	{name: "aws-key", prefixes: "AKIA ASIA", special: matchAWSKey},
+	{name: "api-key", prefixes: "sk-", body: isToken, shortest: 32},
+	{name: "api-key", prefixes: "gsk_ xai- pplx- r8_ hf_ npm_ shpat_ dop_v1_ rubygems_ sntrys_ lin_api_", body: isAlnum, shortest: 30},
+	{name: "api-key", prefixes: "pypi-AgE dckr_pat_ hvs. hvb. glsa_ AGE-SECRET-KEY-1", body: isToken, shortest: 24},
+	{name: "sendgrid-key", prefixes: "SG.", body: isDotted, shortest: 60},
+	{name: "stripe-key", prefixes: "sk_live_ rk_live_ sk_test_ whsec_", body: isAlnum, shortest: 20},
+	{name: "slack-token", prefixes: "xoxb- xoxp- xoxa- xoxr- xoxs- xapp-", body: isToken, shortest: 20},
+	{name: "slack-webhook", prefixes: "hooks.slack.com/services/", body: isBase64, shortest: 40},
+	{name: "google-key", prefixes: "AIza GOCSPX- ya29.", body: isToken, shortest: 28},
+	{name: "jwt", prefixes: "eyJ", special: matchJWT},
+	{name: "private-key", prefixes: "PRIVATE", special: matchPrivateKey},
+	{name: "password", prefixes: "://", special: matchURLPassword},
+}
+
+// openings returns the four-byte texts that the shape can start with.
+func (s *shape) openings() []string {
+	var all []string
+	for prefix := range strings.FieldsSeq(s.prefixes) {
+		if len(prefix) >= gramSize {
+			all = append(all, prefix)
+			continue
+		}
+		for c := byte('0'); c <= 'z'; c++ {
+			if isToken(c) || c == ':' {
+				all = append(all, prefix+string(c))
+			}
+		}
+	}
+	return all
+}
+
+// match returns the extent of the token at text[i]. If there is none, start and end are
+// both the position up to which it looked.
+func (s *shape) match(text string, i int) (start, end int) {
+	if s.special != nil {
+		return s.special(text, i)
+	}
+	for prefix := range strings.SplitSeq(s.prefixes, " ") {
+		rest, ok := strings.CutPrefix(text[i:], prefix)
+		if !ok || !startsWord(text, i) {
+			continue
+		}
+		body := strings.TrimRight(rest[:span(rest, s.body)], ".")
+		end = i + len(prefix) + len(body)
+		// A long prefix is proof enough; a short one also starts ordinary names.
+		if len(body) >= s.shortest && (looksRandom(body) || len(prefix) > 3 && isVaried(body)) {
+			return i, end
+		}
+		return end, end
+	}
+	return i, i
+}
+
+// isVaried tells a made-up but unbroken token from snake_case and from xxxx.
+func isVaried(body string) bool {
+	return span(body, isAlnum) == len(body) && strings.Trim(body, body[:1]) != "" && strings.ContainsAny(body, "0123456789")
+}
+
+// startsWord also holds after the escapes \n and %3D, which end in a letter or digit.
+func startsWord(text string, i int) bool {
+	return i == 0 || !isAlnum(text[i-1]) || i >= 2 && text[i-2] == '\\' || i >= 3 && text[i-3] == '%'
+}
+
+func matchAWSKey(text string, i int) (start, end int) {
+	const length = 20
+	key := text[i:min(i+length+1, len(text))]
+	key = key[:span(key, isAlnum)]
+	isUpperOrDigit := func(c byte) bool { return isUpper(c) || isDigit(c) }
+	if len(key) != length || span(key, isUpperOrDigit) < length || !startsWord(text, i) || strings.HasSuffix(key, "EXAMPLE") {
+		return i, i
+	}
+	return i, i + length
+}
+
+func matchJWT(text string, i int) (start, end int) {
+	if !startsWord(text, i) {
+		return i, i
+	}
+	token := strings.TrimRight(text[i:i+span(text[i:], isDotted)], ".")
+	_, claims, _ := strings.Cut(token, ".")
+	_, signature, _ := strings.Cut(claims, ".")
+	end = i + len(token)
+	if !strings.HasPrefix(claims, "eyJ") || len(signature) < shortestToken {
+		return end, end
+	}
+	return i, end
+}
+
+// matchURLPassword passes over the user:pass@ of examples and tests.
+func matchURLPassword(text string, i int) (start, end int) {
+	found, ok := loginAt(text, i+len("://"))
+	if !ok || !looksRandom(found.password) || strings.ContainsAny(found.password, "{}[]()$'`") {
+		return i, i
+	}
+	return found.end - len("@") - len(found.password), found.end - len("@")
+}
+
+// matchPrivateKey finds the base64 lines after a PEM header, also where each is quoted,
+// numbered or ended by \n. A header without such lines is source code that handles keys.
+func matchPrivateKey(text string, i int) (start, end int) {
+	const (
+		shortestLine = 40
+		firstGap     = 160 // room for the headers of an encrypted key
+		laterGap     = 80
+	)
+	if !hasAnyPrefix(text[i:], "PRIVATE KEY-----", "PRIVATE KEY BLOCK-----") || !strings.Contains(text[max(0, i-20):i], "BEGIN ") {
+		return i, i
+	}
+	start, end = i, i
+	last := i
+	for at, limit := i+len("PRIVATE KEY-----"), i+firstGap; at < min(limit, len(text)); {
+		length := span(text[at:], isBase64)
+		switch {
+		case strings.HasPrefix(text[at:], "-----END") && start != end:
+			return start, max(end, last)
+		case text[at] == '\\':
+			length = len(`\n`)
+		case length >= shortestLine && looksRandom(text[at:at+length]):
+			if start == end {
+				start = at
+			}
+			end = at + length
+			limit = end + laterGap
+		case length > 0 && length%4 == 0:
+			last = at + length
+		}
+		at += max(length, 1)
+	}
+	return start, end
+}

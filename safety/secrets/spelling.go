@@ -1,0 +1,119 @@
+package secrets
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// encodings returns the texts that give value away. Escapes and line breaks within
+// each are left to matchLength.
+func encodings(value string) []string {
+	inHex := hex.EncodeToString([]byte(value))
+	ascii := strconv.QuoteToASCII(value)
+	forms := []string{value, inHex, strings.ToUpper(inHex), fmt.Sprintf("% x", value)}
+	if strings.Contains(ascii, `\u`) {
+		forms = append(forms, ascii[1:len(ascii)-1])
+	}
+	// Inside a longer text a value starts at any of three offsets. Only the
+	// characters that depend on nothing but the value are kept.
+	for offset := range 3 {
+		padded := []byte("\x00\x00"[:offset] + value)
+		first, last := (offset*8+5)/6, len(padded)*8/6
+		forms = append(forms,
+			base64.RawStdEncoding.EncodeToString(padded)[first:last],
+			base64.RawURLEncoding.EncodeToString(padded)[first:last])
+	}
+	return slices.Compact(forms)
+}
+
+// openings returns each way in which the first gramSize bytes of form can be written, after prefix.
+func openings(prefix, form string) []string {
+	if len(prefix) >= gramSize {
+		return []string{prefix[:gramSize]}
+	}
+	c := form[0]
+	all := openings(prefix+form[:1], form[1:])
+	if isAlnum(c) {
+		return all
+	}
+	escapes := []string{fmt.Sprintf("%%%02X", c), fmt.Sprintf("%%%02x", c), fmt.Sprintf(`\u%04x`, c), `\` + form[:1]}
+	if i := strings.IndexByte(" \n\r\t", c); i >= 0 {
+		escapes[3] = [...]string{"+", `\n`, `\r`, `\t`}[i]
+	}
+	for _, escape := range escapes {
+		all = append(all, openings(prefix+escape, form[1:])...)
+	}
+	return all
+}
+
+const (
+	// longestGap bounds a line break with the next line's indentation.
+	longestGap = 40
+	// telling is the length from which the start of a form counts as the form. That
+	// catches long secrets that were cut short, and bounds the cost of a failed match.
+	telling = 256
+)
+
+// matchLength returns how many bytes at the start of text spell form, or 0. Any byte may be
+// URL- or JSON-escaped, and lines may be wrapped anywhere.
+func matchLength(text, form string) int {
+	if strings.HasPrefix(text, form) {
+		return len(form)
+	}
+	at, matched, end := 0, 0, 0
+	for matched < len(form) && at < len(text) && at-end < longestGap {
+		c, width := unescape(text[at:])
+		switch want := form[matched]; {
+		case c == want:
+		case text[at] == want || text[at] == '+' && want == ' ':
+			width = 1
+		case matched > 0 && (c == '\n' || c == '\r' || at > end && isBlank(c)):
+			at += width
+			continue
+		default:
+			at = len(text)
+			continue
+		}
+		at += width
+		matched, end = matched+1, at
+	}
+	if matched == len(form) || matched >= telling {
+		return end
+	}
+	return 0
+}
+
+// unescape returns the byte that text starts with, and how many bytes spell it.
+func unescape(text string) (c byte, width int) {
+	switch {
+	case text[0] == '%':
+		if c, ok := hexByte(text[1:]); ok {
+			return c, len("%00")
+		}
+	case strings.HasPrefix(text, `\u00`):
+		if c, ok := hexByte(text[len(`\u00`):]); ok {
+			return c, len(`\u0000`)
+		}
+	case text[0] == '\\' && len(text) > 1:
+		if i := strings.IndexByte("nrt", text[1]); i >= 0 {
+			return "\n\r\t"[i], 2
+		}
+		if !isAlnum(text[1]) {
+			return text[1], 2
+		}
+	}
+	return text[0], 1
+}
+
+func hexByte(text string) (byte, bool) {
+	var decoded [1]byte
+	if len(text) < 2 {
+		return 0, false
+	}
+	_, err := hex.Decode(decoded[:], []byte{text[0], text[1]})
+	return decoded[0], err == nil
+}
