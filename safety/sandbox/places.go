@@ -1,0 +1,245 @@
+package sandbox
+
+import (
+	"cmp"
+	"crypto/rand"
+	"os"
+	"os/user"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// cache is where one tool keeps its downloads. Where the tool's folder also holds programs or
+// settings that later steps of the job would run, only the named parts are writable.
+type cache struct {
+	tool     string // the cache is made only if this program is installed; "" is any
+	variable string // moves the cache
+	inHome   string // where it is otherwise
+	parts    string // separated by spaces; a trailing "!" marks a file
+}
+
+var caches = []cache{
+	{"", "XDG_CACHE_HOME", ".cache", ""},
+	{"go", "GOCACHE", ".cache/go-build", ""},
+	{"go", "GOMODCACHE", "", ""},
+	{"go", "GOPATH", "go", "pkg/mod pkg/sumdb"},
+	{"node", "npm_config_cache", ".npm", ""},
+	{"node", "npm_config_store_dir", ".local/share/pnpm/store", ""},
+	{"node", "YARN_CACHE_FOLDER", "", ""},
+	{"node", "YARN_GLOBAL_FOLDER", ".yarn/berry", ""},
+	{"node", "COREPACK_HOME", ".cache/node/corepack", ""},
+	{"bun", "BUN_INSTALL_CACHE_DIR", ".bun/install/cache", ""},
+	{"deno", "DENO_DIR", ".cache/deno", ""},
+	{"python3", "PIP_CACHE_DIR", ".cache/pip", ""},
+	{"uv", "UV_CACHE_DIR", ".cache/uv", ""},
+	{"poetry", "POETRY_CACHE_DIR", ".cache/pypoetry", ""},
+	{"cargo", "CARGO_HOME", ".cargo", "registry git .package-cache! .package-cache-mutate!"},
+	{"cargo", "CARGO_TARGET_DIR", "", ""},
+	{"java", "", ".m2", "repository wrapper"},
+	{"java", "GRADLE_USER_HOME", ".gradle", "caches daemon native notifications workers wrapper kotlin-profile .tmp"},
+	{"sbt", "", ".ivy2", ""},
+	{"sbt", "", ".sbt/boot", ""},
+	{"dotnet", "NUGET_PACKAGES", ".nuget/packages", ""},
+	{"dotnet", "", ".local/share/NuGet", ""},
+	{"bundle", "BUNDLE_USER_CACHE", ".bundle/cache", ""},
+	{"composer", "COMPOSER_CACHE_DIR", ".composer/cache", ""},
+	{"ccache", "CCACHE_DIR", ".cache/ccache", ""},
+}
+
+// lookup returns the last value of a variable, as exec would.
+func lookup(environ []string, name string) string {
+	for _, entry := range slices.Backward(environ) {
+		if len(entry) > len(name) && entry[len(name)] == '=' && entry[:len(name)] == name {
+			return entry[len(name)+1:]
+		}
+	}
+	return ""
+}
+
+// pathVariable returns a variable's value if that is an absolute path. npm reads either case.
+func (l *Limits) pathVariable(name string) string {
+	value := cmp.Or(lookup(l.scope.Environ, name), lookup(l.scope.Environ, strings.ToUpper(name)))
+	if !filepath.IsAbs(value) {
+		return ""
+	}
+	return filepath.Clean(value)
+}
+
+func (l *Limits) findHome() string {
+	return Resolve("/", cmp.Or(l.pathVariable("HOME"), accountHome()))
+}
+
+func accountHome() string {
+	account, err := user.LookupId(strconv.Itoa(os.Getuid()))
+	if err != nil {
+		return "/nonexistent"
+	}
+	return account.HomeDir
+}
+
+// addTemp shares a temporary folder only if nothing that must be kept from commands lies beneath
+// it, since Landlock cannot take back part of a grant.
+func (l *Limits) addTemp() {
+	system := Resolve("/", "/tmp")
+	l.temp = system
+	if own := l.pathVariable("TMPDIR"); own != "" && exists(own) {
+		l.temp = Resolve("/", own)
+	}
+	parent := l.temp
+	if slices.ContainsFunc(l.workspace, func(dir string) bool { return within(parent, dir) }) {
+		parent = system
+	}
+	l.private = filepath.Join(parent, "qcr-"+rand.Text()[:10])
+
+	for _, dir := range []string{l.temp, system, "/dev/shm"} {
+		// A job that has moved TMPDIR to a part of the folder keeps other things in the rest.
+		if dir != l.temp && within(l.temp, dir) {
+			continue
+		}
+		if !l.holdsHomeOrWorkspace(dir) && !l.holdsHiddenZone(dir) && l.mayOpen(dir) {
+			l.add(dir, kindTemp)
+		}
+	}
+	if !l.CanWrite(l.temp) || len(l.zones.hiddenIn(l.temp)) > 0 && !l.scope.Off {
+		l.temp = filepath.Join(l.private, "tmp")
+	}
+	if !l.zones.around(l.private).Kind.readable() {
+		l.add(l.private, kindReadable)
+	}
+	l.add(filepath.Join(l.private, "tmp"), kindTemp)
+}
+
+func (l *Limits) holdsHomeOrWorkspace(dir string) bool {
+	return within(l.home, dir) || slices.ContainsFunc(l.workspace, func(top string) bool { return within(top, dir) })
+}
+
+func (l *Limits) holdsHiddenZone(dir string) bool {
+	return slices.ContainsFunc(l.zones, func(z zone) bool { return z.Kind == kindHidden && within(z.Path, dir) })
+}
+
+// mayOpen reports whether a temporary folder or cache at dir would take nothing from the workspace.
+func (l *Limits) mayOpen(dir string) bool {
+	return !l.overlapsWorkspace(dir) && l.zones.around(dir) != zone{dir, kindHidden}
+}
+
+func (l *Limits) addCaches() {
+	for _, c := range caches {
+		for _, dir := range l.cacheDirs(c) {
+			for _, part := range c.partsOf(dir) {
+				l.addCache(strings.TrimSuffix(part, "!"))
+			}
+		}
+	}
+	if runtime.GOOS == "darwin" {
+		l.addCache(filepath.Join(l.home, "Library/Caches"))
+	}
+}
+
+// cacheDirs returns the tool's folder. The JVM ignores HOME, so its tools may have two.
+func (l *Limits) cacheDirs(c cache) []string {
+	if moved := l.pathVariable(c.variable); moved != "" {
+		return filepath.SplitList(moved)[:1]
+	}
+	if c.inHome == "" {
+		return nil
+	}
+	if name, ok := strings.CutPrefix(c.inHome, ".cache/"); ok && l.pathVariable("XDG_CACHE_HOME") != "" {
+		return []string{filepath.Join(l.pathVariable("XDG_CACHE_HOME"), name)}
+	}
+	dirs := []string{filepath.Join(l.home, c.inHome)}
+	if c.tool == "java" || c.tool == "sbt" {
+		dirs = append(dirs, filepath.Join(accountHome(), c.inHome))
+	}
+	return slices.Compact(dirs)
+}
+
+func (c cache) partsOf(dir string) []string {
+	if c.parts == "" {
+		return []string{dir}
+	}
+	var paths []string
+	for part := range strings.FieldsSeq(c.parts) {
+		paths = append(paths, filepath.Join(dir, part))
+	}
+	return paths
+}
+
+// addCache opens a cache, or the rest of it if it holds a hidden path.
+func (l *Limits) addCache(named string) {
+	// Where commands can write already, a link may be theirs and must not be followed.
+	if l.zones.around(named).Kind.writable() || l.isReadOnlyWorkspace(named) {
+		return
+	}
+	dir := Resolve("/", named)
+	if l.holdsHomeOrWorkspace(dir) || !l.mayOpen(dir) || l.IsHidden(dir) {
+		return
+	}
+	if len(l.zones.hiddenIn(dir)) == 0 {
+		l.add(dir, kindCache)
+		return
+	}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			l.addCache(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
+// makeCaches makes the caches of the installed tools, because only what exists can be granted.
+// It returns the variables that move the unusable ones into the run's own folder.
+func (l *Limits) makeCaches() (moved []string) {
+	installed := map[string]bool{"": true}
+	for _, c := range caches {
+		if _, known := installed[c.tool]; !known {
+			installed[c.tool] = findProgram(l.scope.Environ, c.tool) != ""
+		}
+		dirs := l.cacheDirs(c)
+		if !installed[c.tool] || len(dirs) == 0 {
+			continue
+		}
+		usable := l.pathVariable("HOME") != "" || l.pathVariable(c.variable) != ""
+		for _, dir := range dirs {
+			for _, part := range c.partsOf(dir) {
+				usable = l.makeCache(part) && usable || usable && dir != dirs[0]
+			}
+		}
+		if !usable && c.variable != "" && c.inHome != "" {
+			moved = append(moved, c.variable+"="+filepath.Join(l.private, "tmp", c.inHome))
+		}
+	}
+	return moved
+}
+
+// makeCache reports false if the cache should be there for commands but cannot be.
+func (l *Limits) makeCache(part string) bool {
+	path, isFile := strings.CutSuffix(part, "!")
+	path = Resolve("/", path)
+	if around := l.zones.around(path); around.Path != path && around.Kind.writable() {
+		return unix.Access(around.Path, unix.W_OK) == nil
+	}
+	if !l.CanWrite(path) {
+		return len(l.zones.hiddenIn(path)) > 0
+	}
+	if !isFile {
+		_ = os.MkdirAll(path, 0o755) // the check below covers a failure
+	} else if file, err := os.OpenFile(path, os.O_CREATE, 0o644); err == nil {
+		file.Close()
+	}
+	return unix.Access(path, unix.W_OK) == nil
+}
+
+// findProgram looks a program up in the absolute folders of environ's PATH.
+func findProgram(environ []string, name string) string {
+	for _, dir := range filepath.SplitList(lookup(environ, "PATH")) {
+		if path := filepath.Join(dir, name); filepath.IsAbs(dir) && unix.Access(path, unix.X_OK) == nil {
+			return path
+		}
+	}
+	return ""
+}

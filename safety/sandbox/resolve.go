@@ -1,0 +1,97 @@
+package sandbox
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+)
+
+// maxLinks is the number of symbolic links that Linux follows in one path.
+const maxLinks = 40
+
+// Resolve returns path, taken relative to dir, as an absolute path with its symbolic links
+// followed as the kernel would follow them: ".." applies to a link's target, and neither a
+// missing tail nor a dangling link stops it. A link in a loop stays in the result, where no
+// open will pass it. Names such as /dev/stdout, which differ for each process, stay too.
+func Resolve(dir, path string) string {
+	if !filepath.IsAbs(path) {
+		path = dir + "/" + path
+	}
+	if !filepath.IsAbs(path) {
+		cwd, _ := os.Getwd()
+		path = cwd + "/" + path
+	}
+	if isOwnStream(path) {
+		return path
+	}
+	var resolved []byte
+	missing, links := 0, 0 // missing counts the trailing elements that do not exist
+	for path != "" {
+		var name string
+		name, path, _ = strings.Cut(path, "/")
+		switch name {
+		case "", ".":
+			continue
+		case "..":
+			resolved, missing = dropLastElement(resolved), max(missing-1, 0)
+			continue
+		}
+		resolved = append(append(resolved, '/'), name...)
+		if missing > 0 {
+			missing++
+			continue
+		}
+		target, err := os.Readlink(string(resolved))
+		switch {
+		case err == nil && links < maxLinks:
+			links++
+			path, resolved = target+"/"+path, dropLastElement(resolved)
+			if filepath.IsAbs(target) {
+				resolved = resolved[:0]
+			}
+		case err != nil && !errors.Is(err, syscall.EINVAL):
+			missing = 1
+		}
+	}
+	return cmp.Or(string(resolved), "/")
+}
+
+func dropLastElement(path []byte) []byte {
+	return path[:max(bytes.LastIndexByte(path, '/'), 0)]
+}
+
+// isOwnStream reports whether path names one of the calling process's own descriptors.
+func isOwnStream(path string) bool {
+	if fd, ok := strings.CutPrefix(path, "/dev/fd/"); ok {
+		return isNumber(fd)
+	}
+	return path == "/dev/stdin" || path == "/dev/stdout" || path == "/dev/stderr"
+}
+
+func isNumber(text string) bool {
+	return text != "" && strings.Trim(text, "0123456789") == ""
+}
+
+// within reports whether path is dir or lies beneath it. Both must be clean and absolute.
+func within(path, dir string) bool {
+	if dir == "/" {
+		return true
+	}
+	if len(path) < len(dir) || len(path) > len(dir) && path[len(dir)] != '/' {
+		return false
+	}
+	if runtime.GOOS == "darwin" { // its file systems ignore case
+		return strings.EqualFold(path[:len(dir)], dir)
+	}
+	return path[:len(dir)] == dir
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
