@@ -1,0 +1,128 @@
+package repo
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// readFlags keep a planted named pipe from blocking an open.
+const readFlags = os.O_RDONLY | unix.O_NONBLOCK
+
+// readFile reads a regular file whole.
+func readFile(path string) ([]byte, error) {
+	file, err := os.OpenFile(path, readFlags, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return readRegular(file)
+}
+
+func readRegular(file *os.File) ([]byte, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() || info.Size() > maxFileSize {
+		return nil, fmt.Errorf("%s is not a regular file of at most %d MiB", file.Name(), maxFileSize>>20)
+	}
+	data := make([]byte, info.Size())
+	n, err := io.ReadFull(file, data)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = nil
+	}
+	return data[:n], err
+}
+
+// maxFileSize bounds any one file that is held in memory.
+const maxFileSize = 100 << 20
+
+// readLine returns a one-line file's text, or "" if it cannot be read.
+func readLine(path string) string {
+	data, _ := readFile(path)
+	return strings.TrimSpace(string(data))
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// realPath resolves the symlinks in path, also where they dangle or its tail does not exist.
+func realPath(path string) string {
+	const maxLinks = 40
+	tail := ""
+	for links := 0; path != filepath.Dir(path) && links < maxLinks; {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			return filepath.Join(resolved, tail)
+		}
+		if target, err := os.Readlink(path); err == nil {
+			path = absolute(filepath.Dir(path), target)
+			links++
+			continue
+		}
+		path, tail = filepath.Dir(path), filepath.Join(filepath.Base(path), tail)
+	}
+	return filepath.Join(path, tail)
+}
+
+// relative returns path as seen from dir ("" for dir itself), and whether it is in dir at all.
+func relative(dir, path string) (string, bool) {
+	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
+	if !ok || rest != "" && rest[0] != '/' {
+		return "", false
+	}
+	return strings.TrimPrefix(rest, "/"), true
+}
+
+func within(dir, path string) bool {
+	_, ok := relative(dir, path)
+	return ok
+}
+
+// stamp is the part of a file's status that moves when the file does. No command can set Changed back.
+type stamp struct {
+	Inode, Mode       uint64
+	Size              int64
+	Modified, Changed int64
+}
+
+// stampOf returns the zero stamp if there is nothing at path. It does not follow a final symlink.
+func stampOf(path string) stamp {
+	var status unix.Stat_t
+	if unix.Lstat(path, &status) != nil {
+		return stamp{}
+	}
+	return stamp{status.Ino, uint64(status.Mode), status.Size, status.Mtim.Nano(), status.Ctim.Nano()}
+}
+
+func (s stamp) exists() bool        { return s != stamp{} }
+func (s stamp) is(kind uint64) bool { return s.Mode&unix.S_IFMT == kind }
+func (s stamp) perm() fs.FileMode   { return fs.FileMode(s.Mode) & fs.ModePerm }
+
+// clockTick is the most that the clock behind file times lags the real one.
+const clockTick = 10 * time.Millisecond
+
+// settled reports whether any later write is sure to give the file another stamp.
+func (s stamp) settled() bool {
+	margin := 2 * clockTick
+	if s.Changed%int64(time.Second) == 0 { // a file system that counts whole seconds
+		margin = 2 * time.Second
+	}
+	return time.Since(time.Unix(0, s.Changed)) > margin
+}

@@ -1,0 +1,124 @@
+// Package repo is the only code that runs git. It knows the checkout's facts and protected
+// paths, and for the length of a run keeps a snapshot, a tripwire and a lock on it.
+//
+// A parameter named resolved is an absolute, clean path with no symlink in it.
+package repo
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Repo is a checkout, or a plain folder where there is no git repository. It is safe for concurrent use.
+type Repo struct {
+	// Root is the top level, with symlinks resolved.
+	Root string
+	// GitDirs holds the git directory and, for a worktree, the common one. It is empty without git.
+	GitDirs []string
+	// Head is the commit at the start, if there was one.
+	Head string
+	// Name is owner/name, from the remote or else the CI variables.
+	Name string
+	// StateDir holds the snapshots and lifted credentials of all this user's runs. Commands must
+	// not reach it. Begin creates it.
+	StateDir string
+
+	env    map[string]string
+	opened time.Time
+	branch string // checked out at the start
+	config config // every layer, as it was at the start
+	// remoteHead is the branch that origin/HEAD named at the start.
+	remoteHead string
+	event      func() string // the GitHub event's JSON
+	program    func() (string, error)
+	index      func() []string
+	ignores    ignoreRules
+	// startRefs is nil until the snapshot is taken, before which nothing can have changed.
+	startRefs atomic.Pointer[refs]
+}
+
+// Open finds the checkout that dir is in. It changes nothing.
+func Open(dir string, environ []string) (*Repo, error) {
+	resolved, err := filepath.Abs(dir)
+	if err == nil {
+		resolved, err = filepath.EvalSymlinks(resolved)
+	}
+	if err != nil || !isDir(resolved) {
+		return nil, fmt.Errorf("%q is not a folder; give --cwd one that exists", dir)
+	}
+	r := &Repo{env: map[string]string{}, opened: time.Now()}
+	for _, variable := range environ {
+		name, value, _ := strings.Cut(variable, "=")
+		r.env[name] = value
+	}
+	r.program = sync.OnceValues(findGit)
+	r.index = sync.OnceValue(r.listIndex)
+	r.event = sync.OnceValue(func() string { return readLine(r.env["GITHUB_EVENT_PATH"]) })
+	if r.Root, r.GitDirs = discover(resolved); r.hasGit() {
+		_, r.remoteHead, _ = strings.Cut(readLine(r.common(remotePrefix+"origin/HEAD")), remotePrefix+"origin/")
+	}
+	r.config = r.loadConfig()
+	r.branch, r.Head = r.readHead(context.Background())
+	r.Name = r.name()
+	r.StateDir = r.chooseStateDir()
+	return r, nil
+}
+
+// discover returns the nearest top level at or above dir, or dir itself if there is none.
+func discover(dir string) (root string, gitDirs []string) {
+	for root = dir; ; root = filepath.Dir(root) {
+		gitDir := filepath.Join(root, ".git")
+		if target, ok := strings.CutPrefix(readLine(gitDir), "gitdir: "); ok {
+			gitDir = absolute(root, target)
+		}
+		if exists(filepath.Join(gitDir, "HEAD")) {
+			gitDir = realPath(gitDir)
+			common := realPath(absolute(gitDir, readLine(filepath.Join(gitDir, "commondir"))))
+			return root, slices.Compact([]string{gitDir, common})
+		}
+		if root == filepath.Dir(root) {
+			return dir, nil
+		}
+	}
+}
+
+func (r *Repo) hasGit() bool { return len(r.GitDirs) > 0 }
+
+// own names a file in the git directory, and common one that all worktrees share.
+func (r *Repo) own(name string) string    { return filepath.Join(r.GitDirs[0], name) }
+func (r *Repo) common(name string) string { return filepath.Join(r.GitDirs[len(r.GitDirs)-1], name) }
+
+// name prefers the remote, since a job may check out another repository than its own.
+func (r *Repo) name() string {
+	remote, _ := splitCredentials(r.config.get("remote.origin.url"))
+	var path string
+	if _, rest, ok := strings.Cut(remote, "://"); ok && !strings.HasPrefix(rest, "/") {
+		_, path, _ = strings.Cut(rest, "/")
+	} else if !ok {
+		_, path, _ = strings.Cut(remote, ":")
+	}
+	path, _, _ = strings.Cut(path, "?")
+	path = strings.TrimSuffix(strings.Trim(path, "/"), ".git")
+	return cmp.Or(path, r.env["GITHUB_REPOSITORY"], r.env["CI_PROJECT_PATH"], filepath.Base(r.Root))
+}
+
+// expand resolves a path as settings and git's config write it: from ~, or relative to dir.
+func (r *Repo) expand(dir, path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join("/", r.env["HOME"], rest)
+	}
+	return absolute(dir, path)
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}

@@ -1,0 +1,186 @@
+package repo
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// scanner finds the protected files that exist. It follows no symlink, and reads a folder again
+// only when the folder has changed.
+type scanner struct {
+	*Protected
+	listings map[string]listing
+	// unlock lets the scanner give itself back the right to read a protected folder.
+	unlock bool
+}
+
+// listing is what matters in one folder.
+type listing struct {
+	stamp   stamp
+	settled bool
+	// near folders are protected or lead to a fixed protected path; far ones are all the rest.
+	files, near, far []string
+}
+
+func newScanner(p *Protected) *scanner {
+	return &scanner{Protected: p, listings: map[string]listing{}}
+}
+
+// tops are the folders that hold all that a command can change.
+func (r *Repo) tops() []string {
+	tops := []string{r.Root}
+	for _, dir := range slices.Backward(r.GitDirs) {
+		if !withinAny(tops, dir) {
+			tops = append(tops, dir)
+		}
+	}
+	return tops
+}
+
+// scan returns everything protected but folders. Unless deep, it looks only in near folders.
+func (s *scanner) scan(dirs []string, deep bool) []string {
+	var files []string
+	for pending := slices.Clone(dirs); len(pending) > 0; {
+		found := s.list(pending[0])
+		files = append(files, found.files...)
+		pending = append(pending[1:], found.near...)
+		if deep {
+			pending = append(pending, found.far...)
+		}
+	}
+	return files
+}
+
+func (s *scanner) list(dir string) listing {
+	now := stampOf(dir)
+	if known := s.listings[dir]; known.settled && known.stamp == now {
+		return known
+	}
+	if !now.is(unix.S_IFDIR) {
+		delete(s.listings, dir)
+		return listing{}
+	}
+	if s.unlock && now.perm()&0o500 != 0o500 && (s.matches(dir) || s.leadsTo(dir)) {
+		_ = unix.Fchmodat(unix.AT_FDCWD, dir, uint32(now.perm()|0o700), unix.AT_SYMLINK_NOFOLLOW) // else its files count as deleted
+	}
+	found := listing{stamp: now, settled: now.settled()}
+	entries, _ := os.ReadDir(dir)
+	if s.isOtherCheckout(dir, entries) {
+		entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name() != ".git" })
+	}
+	_, inGitDir := s.inGitDir(strings.ToLower(dir))
+	for _, entry := range entries {
+		if inGitDir {
+			s.sortGitEntry(&found, dir, entry)
+		} else {
+			s.sortEntry(&found, filepath.Join(dir, entry.Name()), entry)
+		}
+	}
+	s.listings[dir] = found
+	return found
+}
+
+func (s *scanner) sortEntry(into *listing, path string, entry fs.DirEntry) {
+	protected := s.matches(path)
+	switch {
+	case !protected && entry.Type().IsRegular(), s.isOutput(path):
+	case !entry.IsDir():
+		if protected || s.leadsTo(path) {
+			into.files = append(into.files, path)
+		}
+	case protected || s.leadsTo(path):
+		into.near = append(into.near, path)
+	case !s.passesOver(path):
+		into.far = append(into.far, path)
+	}
+}
+
+// sortGitEntry keeps the scan out of objects and refs, and off the samples that git init writes.
+func (s *scanner) sortGitEntry(into *listing, dir string, entry fs.DirEntry) {
+	path := filepath.Join(dir, entry.Name())
+	name, _ := s.inGitDir(strings.ToLower(path))
+	first, _, _ := strings.Cut(name, "/")
+	container := first == "modules" || first == "worktrees" || name == "info"
+	bulk := slices.Contains([]string{"objects", "refs", "logs", "lfs"}, entry.Name()) && exists(filepath.Join(dir, "HEAD"))
+	switch protected := s.matches(path); {
+	case entry.IsDir():
+		if protected || container && !bulk {
+			into.near = append(into.near, path)
+		}
+	case protected && !strings.HasSuffix(name, ".sample"), container && entry.Type() == fs.ModeSymlink:
+		into.files = append(into.files, path)
+	}
+}
+
+// passesOver reports whether dir holds dependencies or build output, where builds copy and unpack
+// files with protected names.
+func (p *Protected) passesOver(dir string) bool {
+	name, _ := relative(p.repo.Root, dir)
+	if inDependency(name) {
+		return true
+	}
+	return p.repo.matchesIgnore(name, true) && !p.repo.Tracked(dir)
+}
+
+// isOtherCheckout is true of a submodule or a nested clone, whose files are its own git's to change.
+func (s *scanner) isOtherCheckout(dir string, entries []fs.DirEntry) bool {
+	name, ok := relative(s.repo.Root, dir)
+	if !ok || name == "" || !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".git" }) {
+		return false
+	}
+	return !s.matches(dir) && !s.leadsTo(dir) && !s.repo.tracksBeneath(name)
+}
+
+// followTopLinks protects the targets of the protected symlinks that are quick to find.
+func (p *Protected) followTopLinks() {
+	p.followLinks(false)
+	if p.home == "" {
+		return
+	}
+	for _, name := range slices.Concat(anywhereNames, homePaths) {
+		if path := p.repo.expand("", "~/"+name); stampOf(path).is(unix.S_IFLNK) {
+			p.addPlace(path)
+		}
+	}
+}
+
+// followLinks protects the target of each protected symlink, and returns a scanner that knows them.
+func (p *Protected) followLinks(deep bool) *scanner {
+	for {
+		s, grew := newScanner(p), false
+		for _, path := range s.scan(p.repo.tops(), deep) {
+			if stampOf(path).is(unix.S_IFLNK) {
+				for _, place := range p.placesBehind(path) {
+					grew = p.addPlace(place) || grew
+				}
+			}
+		}
+		if !grew {
+			return s
+		}
+	}
+}
+
+// placesBehind lists the protected paths at or beneath a symlink.
+func (p *Protected) placesBehind(link string) []string {
+	if p.matches(link) {
+		if slices.Contains(p.repo.GitDirs, realPath(link)) { // only parts of it are protected
+			return nil
+		}
+		return []string{link}
+	}
+	var places []string
+	name, _ := relative(p.root, strings.ToLower(link))
+	for _, fixed := range slices.Concat(topLevelPaths, p.local) {
+		if rest, ok := relative(name, fixed); ok {
+			literal, _, _ := strings.Cut(rest, "*")
+			places = append(places, filepath.Join(link, literal))
+		}
+	}
+	return places
+}

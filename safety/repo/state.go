@@ -1,0 +1,92 @@
+package repo
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrBusy is wrapped by Begin's error when another run holds the checkout.
+var ErrBusy = errors.New("another run is at work in this checkout")
+
+// chooseStateDir returns the first place outside the checkout that this user can write and no
+// other user controls.
+func (r *Repo) chooseStateDir() string {
+	var places []string
+	if home := r.env["HOME"]; filepath.IsAbs(home) && isDir(home) {
+		places = append(places, filepath.Join(home, ".qcr", "state"))
+	}
+	private := "qcr-state-" + strconv.Itoa(os.Geteuid())
+	for _, temp := range []string{"/var/tmp", r.env["TMPDIR"], "/tmp", "/dev/shm"} {
+		if filepath.IsAbs(temp) && isDir(temp) {
+			places = append(places, filepath.Join(temp, private))
+		}
+	}
+	for _, place := range places {
+		if place = filepath.Join(realPath(filepath.Dir(place)), filepath.Base(place)); !withinAny(r.tops(), place) && canOwn(place) {
+			return place
+		}
+	}
+	return filepath.Join("/var/tmp", private) // Begin says what is wrong with it
+}
+
+// canOwn reports whether dir is this user's alone, or can be made so.
+func canOwn(dir string) bool {
+	if info, err := os.Lstat(dir); err == nil {
+		status, ok := info.Sys().(*syscall.Stat_t)
+		if !ok || int(status.Uid) != os.Geteuid() || info.Mode().Perm()&0o077 != 0 || !info.IsDir() {
+			return false
+		}
+	}
+	for !exists(dir) && dir != "/" {
+		dir = filepath.Dir(dir)
+	}
+	return isDir(dir) && unix.Access(dir, unix.W_OK|unix.X_OK) == nil
+}
+
+// runsDir creates StateDir and returns the folder in it for this checkout's runs.
+func (r *Repo) runsDir() (string, error) {
+	if err := os.MkdirAll(r.StateDir, 0o700); err != nil || !canOwn(r.StateDir) {
+		return "", fmt.Errorf("cannot keep the snapshot in %s; set HOME to a folder that only you can write", r.StateDir)
+	}
+	sum := sha256.Sum256([]byte(r.Root))
+	return filepath.Join(r.StateDir, hex.EncodeToString(sum[:6])), nil
+}
+
+// lock takes the kernel's lock on the checkout's own folder: it ends with the process, holds
+// between users, and has no file that a command could delete. Where a folder cannot be locked
+// (NFS), a file beside runsDir is.
+func (r *Repo) lock(runsDir string) (*os.File, error) {
+	file, err := lockPath(r.Root, os.O_RDONLY)
+	if err != nil && !errors.Is(err, unix.EWOULDBLOCK) {
+		file, err = lockPath(runsDir+".lock", os.O_RDWR|os.O_CREATE)
+	}
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		return nil, fmt.Errorf("%w (%s); wait for it, or give this run its own clone or worktree", ErrBusy, r.Root)
+	}
+	return file, err
+}
+
+func lockPath(path string, flags int) (*os.File, error) {
+	file, err := os.OpenFile(path, flags, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+// unlock does not rely on closing, since a child that is about to exec still shares the file.
+func unlock(file *os.File) error {
+	return errors.Join(unix.Flock(int(file.Fd()), unix.LOCK_UN), file.Close())
+}
