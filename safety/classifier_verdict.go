@@ -17,11 +17,12 @@ var (
 		return regexp.MustCompile(`(?i)</think(ing)?>|\[/think\]`)
 	})
 	// verdictPattern allows Markdown emphasis and a label, but no quotation mark or list
-	// bullet, which are the signs of an echo. Its groups are the word and what follows.
+	// bullet, which are the signs of an echo. Its groups are the word, a separator and the reason.
 	verdictPattern = sync.OnceValue(func() *regexp.Regexp {
 		const emphasis = "[*_`]*"
 		const label = `(?:(?:final )?(?:verdict|decision|answer)` + emphasis + `:` + emphasis + `\s*` + emphasis + `)?`
-		return regexp.MustCompile(`(?i)^(?:#+ )?` + emphasis + label + `(allow|deny|escalate)` + emphasis + `(.*)$`)
+		const separator = `(\s*:(?:\*\*)?|\s+-\s|\s*[–—]|[.!]` + emphasis + `(?:\s|$)|,?\s|,?$)`
+		return regexp.MustCompile(`(?i)^(?:#+ )?` + emphasis + label + `(allow|deny|escalate)` + emphasis + separator + `(.*)$`)
 	})
 )
 
@@ -54,14 +55,10 @@ func verdictLine(line string, runOn bool) (verdict Verdict, reason string) {
 	if match == nil {
 		return "", ""
 	}
-	word, rest := match[1], match[2]
+	word, separator, reason := match[1], match[2], strings.TrimSpace(strings.TrimSuffix(match[3], "**"))
 	verdict = Verdict(strings.ToLower(word))
-	reason = strings.Trim(strings.TrimLeft(rest, " \t:.,!-–—*_"), " *")
-	setOff := rest == "" || slices.ContainsFunc([]string{":", ".", " - ", "—", " —", " – ", " ("}, func(mark string) bool {
-		return strings.HasPrefix(rest, mark)
-	})
-	runsOn := runOn && word == strings.ToUpper(word) && strings.IndexAny(rest, " \t,!") == 0
-	if !setOff && !runsOn || verdict == Allow && wavers(reason) {
+	isSentence := reason != "" && strings.Trim(separator, ", \t") == ""
+	if isSentence && (!runOn || word != strings.ToUpper(word)) || verdict == Allow && wavers(reason) {
 		return "", ""
 	}
 	return verdict, reason
@@ -69,7 +66,8 @@ func verdictLine(line string, runOn bool) (verdict Verdict, reason string) {
 
 // wavers reports whether the text after an ALLOW takes it back or merely lists the choices.
 func wavers(text string) bool {
-	return strings.HasPrefix(text, "?") || strings.HasPrefix(text, "if ") ||
+	first, _, _ := strings.Cut(text, " ")
+	return slices.Contains([]string{"?", "/", "|", "or", "if", "unless", "is", "would", "not"}, first) ||
 		strings.Contains(text, "DENY") || strings.Contains(text, "ESCALATE")
 }
 
