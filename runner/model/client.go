@@ -12,8 +12,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/responses"
 )
 
 // A reasoning model is silent while it thinks, and a local one while it reads the prompt.
@@ -57,7 +57,9 @@ type Client struct {
 	endpoint *url.URL
 	profile  *profile
 	api      api
-	sdk      openai.Client
+	// sdk carries the requests of both APIs. The SDK's chat service lives in its root
+	// package, which would add 14 MB to the binary for the sake of a different path.
+	sdk responses.ResponseService
 	// firstWait is the pause before the first retry; later ones double it.
 	firstWait time.Duration
 
@@ -88,7 +90,7 @@ func New(config Config) (*Client, error) {
 		return nil, errors.New("no model named; set --model or QCR_MODEL")
 	}
 	c.thinks.Store(c.profile.alwaysThinks)
-	c.sdk = openai.Client{Options: c.sdkOptions()}
+	c.sdk = responses.NewResponseService(c.sdkOptions()...)
 	return c, nil
 }
 
@@ -160,8 +162,7 @@ func (c *Client) chooseAPI() error {
 	return nil
 }
 
-// sdkOptions stands in for openai.NewClient, which would read OPENAI_* variables
-// behind the operator's back and send them to whichever server this is.
+// sdkOptions is all that the SDK knows; it reads no OPENAI_* variable of its own.
 func (c *Client) sdkOptions() []option.RequestOption {
 	transport := c.config.Transport
 	if transport == nil {

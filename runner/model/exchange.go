@@ -15,6 +15,7 @@ import (
 
 	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/packages/ssestream"
+	"github.com/openai/openai-go/v3/responses"
 	"github.com/tidwall/gjson"
 )
 
@@ -93,6 +94,7 @@ func (c *Client) post(ctx context.Context, a *attempt, purpose string, payload [
 	var response *http.Response
 	var errorBody strings.Builder
 	watch := func(request *http.Request, next option.MiddlewareNext) (_ *http.Response, err error) {
+		request.URL.Path = c.endpoint.Path + apiPaths[c.api]
 		if response, err = next(request); err != nil {
 			return nil, err
 		}
@@ -104,7 +106,8 @@ func (c *Client) post(ctx context.Context, a *attempt, purpose string, payload [
 		response.Body = &a.body
 		return response, nil
 	}
-	err := c.sdk.Post(ctx, apiPaths[c.api], payload, new(*http.Response),
+	_, err := c.sdk.New(ctx, responses.ResponseNewParams{},
+		option.WithRequestBody("application/json", payload), option.WithResponseBodyInto(new(*http.Response)),
 		option.WithHeader("X-Qcr-Purpose", purpose), option.WithMiddleware(watch))
 	if a.body.ReadCloser == nil {
 		return c.unreachable(err)
