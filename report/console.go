@@ -17,12 +17,6 @@ const (
 	foldedOutputs = 2 << 20
 )
 
-// platform is what a CI system adds to the console. The console has made titles inert.
-type platform interface {
-	// fold returns the markers that collapse the lines between them under a title.
-	fold(title string) (opening, closing string)
-}
-
 // console writes progress for people. Every line starts with text of ours, and a failed write is
 // no reason to stop a run.
 type console struct {
@@ -61,7 +55,7 @@ func (c *console) show(event Event) {
 	case Warning:
 		c.say("warning", string(e.Kind)+": "+e.Reason)
 	case Reply:
-		if (e.Purpose == "agent" || e.Purpose == "subagent") && strings.TrimSpace(e.Text) != "" {
+		if e.fromAgent() && strings.TrimSpace(e.Text) != "" {
 			c.say(e.Purpose, oneLine(e.Text, 240))
 		}
 	case Notice:

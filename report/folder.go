@@ -202,3 +202,12 @@ func (f *folder) openRegular(name string, flag int) (*os.File, error) {
 	}
 	return os.NewFile(uintptr(fd), path), nil
 }
+
+func (f *folder) read(name string) ([]byte, error) {
+	file, err := f.openRegular(name, os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(file)
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -89,6 +90,17 @@ func inertJSON(text []byte) []byte {
 	return inert
 }
 
+// inertAnswer changes an answer as little as its readers allow: a program, a terminal or a CI runner.
+func inertAnswer(answer string, inCI bool) string {
+	switch {
+	case json.Valid([]byte(answer)):
+		return string(inertJSON([]byte(answer)))
+	case inCI:
+		return Plain(answer)
+	}
+	return spellControls(answer)
+}
+
 // encode returns value as inert JSON and a newline; it is on one line if indent is empty.
 func encode(value any, indent string) ([]byte, error) {
 	var text bytes.Buffer
@@ -99,6 +111,14 @@ func encode(value any, indent string) ([]byte, error) {
 		return nil, err
 	}
 	return inertJSON(text.Bytes()), nil
+}
+
+func writeJSON(w io.Writer, value any, indent string) error {
+	text, err := encode(value, indent)
+	if err == nil {
+		_, err = w.Write(text)
+	}
+	return err
 }
 
 // clip cuts text to about limit bytes, keeping both ends: commands fail at the end of their output.

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -34,16 +34,22 @@ func (o Options) getenv(name string) (value string) {
 	return value
 }
 
+func (o Options) inCI() bool {
+	return slices.ContainsFunc([]string{"CI", "GITHUB_ACTIONS", "GITLAB_CI", "TF_BUILD", "TEAMCITY_VERSION"},
+		func(name string) bool { return o.getenv(name) != "" })
+}
+
 // Recorder turns one run's events into its audit log, transcript, console and reports.
 // Its methods may be called concurrently.
 type Recorder struct {
 	options Options
 	console *console
-	run     string
+	github  *gitHub // nil elsewhere
 
 	mu     sync.Mutex
 	out    *outputs
 	chain  chain
+	digest *digest
 	events int
 	broken error // why nothing more can be recorded
 	ended  bool
@@ -52,20 +58,32 @@ type Recorder struct {
 // Open makes the out folder, continues its audit log if it has one, and removes an earlier run's other
 // outputs. An error that wraps ErrFolder is the operator's to fix; any other is our own failure.
 func Open(options Options) (*Recorder, error) {
-	r := &Recorder{
-		options: options,
-		console: &console{out: options.Stderr, began: time.Now()},
-		run:     strings.ToLower(rand.Text()[:16]),
-	}
-	var err error
-	if r.out, err = openOutputs(cmp.Or(options.Dir, defaultFolder), options.Workspace); err != nil {
+	out, err := openOutputs(cmp.Or(options.Dir, defaultFolder), options.Workspace)
+	if err != nil {
 		return nil, err
 	}
-	if r.chain, err = resume(r.out.audit.content()); err != nil {
-		r.out.close()
-		return nil, fmt.Errorf("cannot continue %s: %w", auditFile, err)
+	r := &Recorder{options: options, console: &console{out: options.Stderr, began: time.Now()}, out: out}
+	if r.chain, err = resume(out.audit.content()); err != nil {
+		err = fmt.Errorf("cannot continue %s: %w; move it away", auditFile, err)
+	} else {
+		r.github, err = openGitHub(options)
 	}
+	switch {
+	case err != nil:
+		r.close()
+		return nil, err
+	case r.github != nil:
+		r.console.platform = r.github
+	case options.getenv("GITLAB_CI") == "true":
+		r.console.platform = &gitLab{}
+	}
+	r.digest = &digest{run: strings.ToLower(rand.Text()[:16])}
 	return r, nil
+}
+
+func (r *Recorder) close() {
+	r.out.close()
+	r.github.close()
 }
 
 // Emit records event, first putting back a log that a command has touched. After an error, which
@@ -91,7 +109,7 @@ func (r *Recorder) record(event Event) error {
 	if err != nil {
 		return fmt.Errorf("cannot record a %s event: %w", event.Name(), err)
 	}
-	e := entry{run: r.run, name: event.Name(), time: time.Now(), fields: fields}
+	e := entry{run: r.digest.run, name: event.Name(), time: time.Now().Truncate(time.Millisecond), fields: fields}
 	switch event.(type) {
 	case Reply, Notice:
 	default:
@@ -99,6 +117,7 @@ func (r *Recorder) record(event Event) error {
 			return err
 		}
 	}
+	r.digest.add(e.time, event)
 	r.events++
 	line := e.line(r.events, nil)
 	if r.options.Format == "stream-json" {
@@ -121,96 +140,4 @@ func (r *Recorder) Restore() (changed []string, err error) {
 	}
 	changed, r.out.changed = r.out.changed, nil
 	return changed, r.broken
-}
-
-// Finish ends the log, writes every output, the result first, and closes the Recorder. If anything
-// could not be recorded it says why on the console and in its error, and the result, both as returned
-// and wherever it can still be written, has status error.
-func (r *Recorder) Finish(result Result, patch []byte) (Result, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.ended {
-		return result, r.broken
-	}
-	defer r.out.close()
-	result = result.normalized()
-	failure := cmp.Or(r.broken, r.settle())
-	r.ended, r.broken = true, errors.New("the run has ended")
-	if failure == nil {
-		failure = r.save(&result, patch)
-	}
-	if failure == nil {
-		if failure = r.print(result); failure == nil {
-			r.console.conclude(result, r.out.path)
-			return result, nil
-		}
-	}
-	result = result.failed(failure)
-	_ = r.save(&result, patch) // the first failure is the one to report
-	_ = r.print(result)
-	r.console.conclude(result, r.out.path)
-	return result, failure
-}
-
-// settle checks the out folder for the last time, and records a change that the runner has not seen.
-func (r *Recorder) settle() error {
-	if err := r.out.repair((*guarded).settle); err != nil || len(r.out.changed) == 0 {
-		return err
-	}
-	return r.record(Warning{Kind: Sandbox, Reason: "changed during the run and put back: " + strings.Join(r.out.changed, ", ")})
-}
-
-// save writes the end line and the files. It goes on after a failure, to leave as much as it can.
-func (r *Recorder) save(result *Result, patch []byte) error {
-	err := r.record(End{Status: result.Status, ExitCode: result.ExitCode, Reason: result.Reason,
-		Turns: result.Turns, Decisions: result.Decisions, Usage: result.Usage})
-	result.AuditHead = r.chain.head
-	if err != nil && result.Status != Error {
-		return err
-	}
-	return cmp.Or(err,
-		r.out.write(resultFile, func(w io.Writer) error { return writeJSON(w, result, "  ") }),
-		r.out.write(patchFile, func(w io.Writer) error { _, err := w.Write(patch); return err }))
-}
-
-// print writes what stdout holds at the end of a run.
-func (r *Recorder) print(result Result) (err error) {
-	if r.options.Format == "json" || r.options.Format == "stream-json" {
-		err = writeJSON(r.options.Stdout, result, "")
-	} else if result.Answer != "" {
-		_, err = fmt.Fprintln(r.options.Stdout, strings.TrimSuffix(r.printable(result.Answer), "\n"))
-	}
-	if err != nil {
-		return fmt.Errorf("cannot write to stdout: %w", err)
-	}
-	return nil
-}
-
-// printable changes an answer as little as its readers allow: a program, a terminal or a CI runner.
-func (r *Recorder) printable(answer string) string {
-	if json.Valid([]byte(answer)) {
-		return string(inertJSON([]byte(answer)))
-	}
-	for _, name := range []string{"CI", "GITHUB_ACTIONS", "GITLAB_CI", "TF_BUILD", "TEAMCITY_VERSION"} {
-		if r.options.getenv(name) != "" {
-			return Plain(answer)
-		}
-	}
-	return spellControls(answer)
-}
-
-func writeJSON(w io.Writer, value any, indent string) error {
-	text, err := encode(value, indent)
-	if err == nil {
-		_, err = w.Write(text)
-	}
-	return err
-}
-
-// Unrecorded reports an ending that has no Recorder: a usage error, whose status is empty and which
-// prints nothing on stdout, or a failure of Open. The caller has already said why on stderr.
-func Unrecorded(options Options, result Result) {
-	if result.Status != "" {
-		_ = (&Recorder{options: options}).print(result.normalized()) // the exit code is all that is left
-	}
 }

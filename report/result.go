@@ -15,6 +15,9 @@ const (
 	ProviderError         Status = "provider_error"
 	Error                 Status = "error"
 	Cancelled             Status = "cancelled"
+
+	// unfinished is how Rebuild counts a run that left no result.
+	unfinished Status = "unfinished"
 )
 
 // Result is the content of result.json.

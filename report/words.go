@@ -116,3 +116,34 @@ func dollars(cost *float64) string {
 	}
 	return fmt.Sprintf("$%.2f", *cost)
 }
+
+// headline is the status in words.
+func (r Result) headline() string {
+	switch r.Status {
+	case Done:
+		if r.Verified {
+			return "Done and verified"
+		}
+		return "Done"
+	case Failed:
+		return "Failed"
+	case BlockLimit:
+		return "Stopped at the block limit"
+	case ClassifierUnavailable:
+		return "Stopped: the classifier is unavailable"
+	case Budget:
+		return "Stopped: out of budget"
+	case ProviderError:
+		return "Stopped: the model provider failed"
+	case Cancelled:
+		return "Cancelled"
+	case unfinished:
+		return "Unfinished"
+	}
+	return "Error"
+}
+
+// fromAgent tells the words of an agent from those of the classifier or a compaction.
+func (r Reply) fromAgent() bool { return r.Purpose == "agent" || r.Purpose == "subagent" }
+
+func (u Usage) tokens() int64 { return u.InputTokens + u.OutputTokens }

@@ -1,0 +1,212 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/qcr-ci/qcr-ci/safety"
+)
+
+const (
+	// maxListed bounds the denials and warnings that a digest keeps; the timeline has them all.
+	maxListed = 200
+	// Reports show this much of a command or a reason, and of an output.
+	shownLine = 600
+	shownText = 6 << 10
+)
+
+// digest is what the reports need of a run's events. Its size is bounded.
+type digest struct {
+	run         string
+	first, last time.Time
+	start       Start
+	end         End
+	counts      Counts
+	denials     []denial
+	warnings    []Warning
+	verify      Outcome // the last run of the verify command
+	verifyRuns  int
+	spent       map[string]float64 // milliseconds by activity
+	rules       map[string]int     // denials by rule, or by stage where no rule decided
+}
+
+type denial struct {
+	actor, subject, grounds, reason string
+}
+
+func (d *digest) add(at time.Time, event Event) {
+	if d.spent == nil {
+		d.first, d.spent, d.rules = at, map[string]float64{}, map[string]int{}
+	}
+	d.last = at
+	switch e := event.(type) {
+	case Start:
+		d.start = e
+	case Decision:
+		d.addDecision(e)
+	case Outcome:
+		if e.Tool == verifyTool {
+			d.verify = e
+			d.verifyRuns++
+			d.spent["verify"] += e.Ms
+		} else if e.Tool != "Agent" { // its time is that of its own replies and calls
+			d.spent["tools"] += e.Ms
+		}
+	case Warning:
+		if len(d.warnings) < maxListed && e.Kind != TestsWeakened { // the result lists those that stand
+			d.warnings = append(d.warnings, Warning{e.Kind, clip(e.Reason, shownText)})
+		}
+	case Reply:
+		if e.fromAgent() || e.Purpose == "compact" { // the classifier's time is the gate's
+			d.spent["model"] += e.Ms
+		}
+	case End:
+		d.end = e
+	}
+}
+
+func (d *digest) addDecision(e Decision) {
+	switch e.Verdict {
+	case safety.Escalate:
+		d.counts.Escalate++
+		return // the final line's time covers both checks
+	case safety.Allow:
+		d.counts.Allow++
+	case safety.Deny:
+		d.counts.Deny++
+		d.rules[cmp.Or(e.Rule, "("+string(e.Stage)+")")]++
+		if len(d.denials) < maxListed {
+			d.denials = append(d.denials, denial{e.actor(), clip(e.subject(), shownLine), e.grounds(), clip(e.Reason, shownLine)})
+		}
+	}
+	d.spent["gate"] += e.Ms
+}
+
+// eachEvent replays a transcript or an audit log, passing over torn lines and events that it does not know.
+func eachEvent(log io.Reader, visit func(run string, at time.Time, event Event)) error {
+	return eachLine(log, func(line []byte, _ bool) error {
+		if decode := decoder(gjson.GetBytes(line, "event").Str); decode != nil {
+			if event, err := decode(line); err == nil {
+				visit(gjson.GetBytes(line, "run").Str, gjson.GetBytes(line, "time").Time(), event)
+			}
+		}
+		return nil
+	})
+}
+
+func decoder(name string) func([]byte) (Event, error) {
+	switch name {
+	case Start{}.Name():
+		return decodeAs[Start]
+	case Decision{}.Name():
+		return decodeAs[Decision]
+	case Outcome{}.Name():
+		return decodeAs[Outcome]
+	case Warning{}.Name():
+		return decodeAs[Warning]
+	case Reply{}.Name():
+		return decodeAs[Reply]
+	case Notice{}.Name():
+		return decodeAs[Notice]
+	case End{}.Name():
+		return decodeAs[End]
+	}
+	return nil
+}
+
+func decodeAs[E Event](line []byte) (Event, error) {
+	var event E
+	err := json.Unmarshal(line, &event)
+	return event, err
+}
+
+// record is a run as its reports see it.
+type record struct {
+	*digest
+	result Result
+	patch  []byte
+	events io.Reader // the transcript, for the page's timeline
+}
+
+// writeReports writes the files that people read.
+func (r record) writeReports(f *folder) error {
+	return cmp.Or(f.write(summaryFile, r.writeSummary), f.write(junitFile, r.writeJUnit), f.write(pageFile, r.writePage))
+}
+
+func (r record) elapsedMs() float64 { return Ms(r.last.Sub(r.first)) }
+
+func (r record) verifyState() string {
+	switch {
+	case r.result.Verified:
+		return "passed"
+	case r.verifyRuns == 0 && r.start.Verify == "":
+		return "not asked for"
+	case r.verify.ExitCode != 0:
+		return fmt.Sprintf("failed with exit %d", r.verify.ExitCode)
+	}
+	return "not confirmed"
+}
+
+// diffSize says how much the patch changes.
+func (r record) diffSize() string {
+	if len(r.result.FilesChanged) == 0 {
+		return "no changes"
+	}
+	lines := map[lineKind]int64{}
+	eachDiffLine(r.patch, func(kind lineKind, _ []byte) { lines[kind]++ })
+	return fmt.Sprintf("%s, +%s −%s", count(len(r.result.FilesChanged), "file"), grouped(lines[added]), grouped(lines[removed]))
+}
+
+// lineKind is the role of a line in a patch, and its class on the page.
+type lineKind string
+
+const (
+	fileLine  lineKind = "file"
+	header    lineKind = "header"
+	hunk      lineKind = "hunk"
+	added     lineKind = "add"
+	removed   lineKind = "del"
+	unchanged lineKind = "same"
+	binary    lineKind = "binary"
+)
+
+func eachDiffLine(patch []byte, visit func(lineKind, []byte)) {
+	kind := header
+	for line := range bytes.Lines(patch) {
+		switch {
+		case bytes.HasPrefix(line, []byte("diff --git ")):
+			kind = fileLine
+		case bytes.HasPrefix(line, []byte("@@ ")):
+			kind = hunk
+		case kind == binary:
+		case bytes.HasPrefix(line, []byte("GIT binary patch")):
+			visit(header, line)
+			kind = binary
+			continue
+		case kind == fileLine || kind == header:
+			kind = header
+		case line[0] == '+':
+			kind = added
+		case line[0] == '-':
+			kind = removed
+		default:
+			kind = unchanged
+		}
+		visit(kind, line)
+	}
+}
+
+// largestFirst returns the keys in falling order of weight, and by name among equals.
+func largestFirst[V any, W cmp.Ordered](values map[string]V, weight func(V) W) []string {
+	return slices.SortedFunc(maps.Keys(values), func(a, b string) int {
+		return cmp.Or(cmp.Compare(weight(values[b]), weight(values[a])), cmp.Compare(a, b))
+	})
+}

@@ -1,0 +1,97 @@
+package report
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// Finish ends the log, writes every output, the result first, and closes the Recorder. If anything
+// could not be recorded it says why on the console and in its error, and the result, both as returned
+// and wherever it can still be written, has status error.
+func (r *Recorder) Finish(result Result, patch []byte) (Result, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ended {
+		return result, r.broken
+	}
+	defer r.close()
+	run := record{digest: r.digest, result: result.normalized(), patch: patch}
+	failure := cmp.Or(r.broken, r.settle())
+	r.ended, r.broken = true, errors.New("the run has ended")
+	if failure == nil {
+		failure = r.save(&run)
+	}
+	if failure == nil {
+		failure = r.options.print(run.result)
+	}
+	if failure != nil {
+		// Only the first failure is reported; this leaves what can still be left.
+		run.result = run.result.failed(failure)
+		_ = r.save(&run)
+		_ = r.options.print(run.result)
+	}
+	r.console.conclude(run.result, r.out.path)
+	if r.github != nil {
+		r.github.annotateRun(run)
+	}
+	return run.result, failure
+}
+
+// settle checks the out folder for the last time, and records a change that the runner has not seen.
+func (r *Recorder) settle() error {
+	if err := r.out.repair((*guarded).settle); err != nil || len(r.out.changed) == 0 {
+		return err
+	}
+	return r.record(Warning{Kind: Sandbox, Reason: "changed during the run and put back: " + strings.Join(r.out.changed, ", ")})
+}
+
+// save writes the end line and the files, in place of any that an earlier attempt or a command left.
+func (r *Recorder) save(run *record) error {
+	result := &run.result
+	err := cmp.Or(r.out.removeForgeries(), r.record(End{Status: result.Status, ExitCode: result.ExitCode,
+		Reason: result.Reason, Turns: result.Turns, Decisions: result.Decisions, Usage: result.Usage}))
+	if err != nil && result.Status != Error {
+		return err
+	}
+	result.AuditHead = r.chain.head
+	run.events = r.out.transcript.content()
+	err = cmp.Or(err,
+		r.out.write(resultFile, func(w io.Writer) error { return writeJSON(w, result, "  ") }),
+		r.out.write(patchFile, func(w io.Writer) error { _, err := w.Write(run.patch); return err }),
+		run.writeReports(r.out.folder))
+	if r.github != nil && (err == nil || result.Status == Error) {
+		err = cmp.Or(err, r.github.publish(*run, r.out.path))
+	}
+	return err
+}
+
+// print writes what stdout holds at the end of a run.
+func (o Options) print(result Result) (err error) {
+	if o.Format == "json" || o.Format == "stream-json" {
+		err = writeJSON(o.Stdout, result, "")
+	} else if result.Answer != "" {
+		_, err = fmt.Fprintln(o.Stdout, strings.TrimSuffix(inertAnswer(result.Answer, o.inCI()), "\n"))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write to stdout: %w", err)
+	}
+	return nil
+}
+
+// Unrecorded reports an ending that has no Recorder: a usage error, whose status is empty and which
+// prints nothing on stdout, or a failure of Open. The caller says why on stderr and exits with a
+// failure, so nothing more is made of a failed write.
+func Unrecorded(options Options, result Result) {
+	run := record{digest: &digest{}, result: result.normalized()}
+	if result.Status != "" {
+		_ = options.print(run.result)
+	}
+	if github, _ := openGitHub(options); github != nil {
+		defer github.close()
+		_ = github.publish(run, "")
+		github.annotateRun(run)
+	}
+}

@@ -1,0 +1,135 @@
+package report
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Rebuild writes the summary, page and JUnit file of every run in or beneath dirs again, and prints their
+// totals. A run that cannot be read is named in the error and does not keep the others from counting.
+func Rebuild(dirs []string, out io.Writer, asJSON bool) error {
+	var paths []string
+	var failures []error
+	for _, dir := range dirs {
+		found, err := findRuns(dir)
+		paths, failures = append(paths, found...), append(failures, err)
+	}
+	slices.Sort(paths)
+	paths = slices.Compact(paths)
+
+	runs, runFailures := make([]*runTotal, len(paths)), make([]error, len(paths))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, path := range paths {
+		group.Go(func() error {
+			if runs[i], runFailures[i] = rebuild(path); runFailures[i] != nil {
+				runFailures[i] = fmt.Errorf("%s: %w", path, runFailures[i])
+			}
+			return nil
+		})
+	}
+	failures = append(append(failures, group.Wait()), runFailures...)
+	if sum := addUp(runs); sum.Runs > 0 {
+		failures = append(failures, sum.write(out, asJSON))
+	}
+	return errors.Join(failures...)
+}
+
+// findRuns returns the resolved out folders in or beneath dir.
+func findRuns(dir string) (paths []string, err error) {
+	top, err := filepath.Abs(dir)
+	if err == nil {
+		top, err = filepath.EvalSymlinks(top)
+	}
+	if err != nil {
+		return nil, err
+	}
+	err = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == auditFile {
+			paths = append(paths, filepath.Dir(path))
+		}
+		return err
+	})
+	if err == nil && len(paths) == 0 {
+		err = fmt.Errorf("%s holds no %s; name a run's --out folder, or a folder of them", dir, auditFile)
+	}
+	return paths, err
+}
+
+// rebuild returns a total for any run that it could read, even if it could not write the reports.
+func rebuild(path string) (*runTotal, error) {
+	f := &folder{path: path}
+	defer f.close()
+	if err := f.open(false); err != nil {
+		return nil, err
+	}
+	log, err := f.openRegular(transcriptFile, os.O_RDONLY)
+	if errors.Is(err, fs.ErrNotExist) {
+		log, err = f.openRegular(auditFile, os.O_RDONLY)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	run, err := readRecord(f, log)
+	if err != nil {
+		return nil, err
+	}
+	return &runTotal{path, run.result, run.rules}, run.writeReports(f)
+}
+
+// readRecord reads the last run in log, and the files beside it.
+func readRecord(f *folder, log *os.File) (record, error) {
+	run := record{digest: &digest{}, events: log}
+	err := eachEvent(log, func(id string, at time.Time, event Event) {
+		if id != run.run {
+			run.digest = &digest{run: id}
+		}
+		run.add(at, event)
+	})
+	if err != nil {
+		return run, err
+	}
+	if _, err := log.Seek(0, io.SeekStart); err != nil {
+		return run, err
+	}
+	if run.patch, err = f.read(patchFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return run, err
+	}
+	text, err := f.read(resultFile)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && run.run == "":
+		return run, errors.New("it holds neither a result nor an event")
+	case errors.Is(err, fs.ErrNotExist):
+		run.result = run.inferResult()
+		return run, nil
+	case err != nil:
+		return run, err
+	}
+	if err := json.Unmarshal(text, &run.result); err != nil {
+		return run, fmt.Errorf("%s is damaged: %w; remove it to report from the log alone", resultFile, err)
+	}
+	if run.result.V != formatVersion {
+		return run, fmt.Errorf("%s is in format %d, and this qcr-ci reads format %d", resultFile, run.result.V, formatVersion)
+	}
+	return run, nil
+}
+
+// inferResult is as much of the result as the events tell.
+func (d *digest) inferResult() Result {
+	if d.end.Status == "" {
+		return Result{Status: unfinished, Reason: "the run was killed before it could write a result", Decisions: d.counts}
+	}
+	return Result{Status: d.end.Status, ExitCode: d.end.ExitCode, Reason: d.end.Reason, Turns: d.end.Turns,
+		Decisions: d.end.Decisions, Usage: d.end.Usage, Verified: d.end.Status == Done && d.verifyRuns > 0}
+}

@@ -1,0 +1,129 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"text/tabwriter"
+)
+
+// runTotal is what one run adds to the totals.
+type runTotal struct {
+	dir    string
+	result Result
+	rules  map[string]int
+}
+
+// totals is the output of Rebuild.
+type totals struct {
+	V         int              `json:"v"`
+	Runs      int              `json:"runs"`
+	Verified  int              `json:"verified"`
+	Changed   int              `json:"changed"`
+	Statuses  map[string]int   `json:"statuses"`
+	Decisions Counts           `json:"decisions"`
+	Rules     map[string]int   `json:"denials_by_rule"`
+	Usage     map[string]Usage `json:"usage"`
+	// Cost covers the priced runs, and is nil if there are none.
+	Cost         *float64           `json:"cost"`
+	CostByStatus map[string]float64 `json:"cost_by_status"`
+	Unpriced     int                `json:"unpriced_runs"`
+	Attention    []attention        `json:"needs_attention"`
+}
+
+// attention is a run that did not end done, or that weakened a test.
+type attention struct {
+	Dir    string `json:"dir"`
+	Repo   string `json:"repo"`
+	Status Status `json:"status"`
+	Reason string `json:"reason"`
+}
+
+// addUp passes over nil runs.
+func addUp(runs []*runTotal) *totals {
+	t := &totals{V: formatVersion, Statuses: map[string]int{}, Rules: map[string]int{}, Usage: map[string]Usage{},
+		CostByStatus: map[string]float64{}, Attention: []attention{}}
+	for _, run := range runs {
+		if run != nil {
+			t.add(run)
+		}
+	}
+	return t
+}
+
+func (t *totals) add(run *runTotal) {
+	result := run.result
+	t.Runs++
+	t.Statuses[string(result.Status)]++
+	if result.Verified {
+		t.Verified++
+	}
+	if len(result.FilesChanged) > 0 {
+		t.Changed++
+	}
+	t.Decisions.Allow += result.Decisions.Allow
+	t.Decisions.Deny += result.Decisions.Deny
+	t.Decisions.Escalate += result.Decisions.Escalate
+	for rule, denials := range run.rules {
+		t.Rules[rule] += denials
+	}
+	for purpose, usage := range result.Usage {
+		usage.add(t.Usage[purpose])
+		t.Usage[purpose] = usage
+	}
+	if result.Cost == nil {
+		t.Unpriced++
+	} else {
+		t.Cost = cmp.Or(t.Cost, new(float64))
+		*t.Cost += *result.Cost
+		t.CostByStatus[string(result.Status)] += *result.Cost
+	}
+	if result.Status != Done {
+		t.Attention = append(t.Attention, attention{run.dir, result.Repo, result.Status, result.Reason})
+	} else if len(result.TestsWeakened) > 0 {
+		t.Attention = append(t.Attention, attention{run.dir, result.Repo, Done, "tests weakened: " + result.TestsWeakened[0]})
+	}
+}
+
+func (t *totals) write(out io.Writer, asJSON bool) error {
+	if asJSON {
+		return writeJSON(out, t, "")
+	}
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	cell := func(text string) string { return Plain(oneLine(text, 200)) }
+	itself := func(n int) int { return n }
+
+	fmt.Fprintf(w, "%s: %d verified, %d with changes\nCalls: %s\nCost: %s", count(t.Runs, "run"), t.Verified, t.Changed,
+		t.Decisions.describe(), dollars(t.Cost))
+	if t.Cost != nil && t.Unpriced > 0 {
+		fmt.Fprintf(w, ", and %s not priced", count(t.Unpriced, "run"))
+	}
+	fmt.Fprint(w, "\n\nSTATUS\tRUNS\tCOST\n")
+	for _, status := range largestFirst(t.Statuses, itself) {
+		var cost *float64
+		if sum, priced := t.CostByStatus[status]; priced {
+			cost = &sum
+		}
+		fmt.Fprintf(w, "%s\t%d\t%s\n", cell(status), t.Statuses[status], dollars(cost))
+	}
+	if len(t.Rules) > 0 {
+		fmt.Fprint(w, "\nRULE\tDENIALS\n")
+	}
+	for _, rule := range largestFirst(t.Rules, itself) {
+		fmt.Fprintf(w, "%s\t%d\n", cell(rule), t.Rules[rule])
+	}
+	fmt.Fprint(w, "\nPURPOSE\tREQUESTS\tTOKENS\n")
+	for _, purpose := range largestFirst(t.Usage, Usage.tokens) {
+		fmt.Fprintf(w, "%s\t%d\t%s\n", cell(purpose), t.Usage[purpose].Requests, t.Usage[purpose].describe())
+	}
+	if len(t.Attention) > 0 {
+		fmt.Fprint(w, "\nNEEDS A LOOK\tSTATUS\tREASON\n")
+	}
+	for _, run := range t.Attention[:min(len(t.Attention), summaryItems)] {
+		fmt.Fprintf(w, "%s\t%s\t%s\n", cell(run.Dir), cell(string(run.Status)), cell(run.Reason))
+	}
+	if more := len(t.Attention) - summaryItems; more > 0 {
+		fmt.Fprintf(w, "and %d more, which --json lists\n", more)
+	}
+	return w.Flush()
+}
