@@ -1,0 +1,87 @@
+package injection
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+const (
+	filterBits = 16
+	// mostSteps bounds the steps of all phrases together, so that a scan needs no allocation.
+	mostSteps = 512
+)
+
+// grammar is the phrases, filed by word.
+type grammar struct {
+	filter [1 << filterBits / 64]uint64
+	// uses lists later steps first, so that one word cannot take two steps of a phrase.
+	uses map[uint64][]use
+}
+
+// use is a word's place in a phrase.
+type use struct {
+	step          uint16
+	gap           uint8 // words allowed since the step before
+	first, last   bool
+	before, after byte // marks that must adjoin the word, or 0
+	signal        signal
+}
+
+var loadGrammar = sync.OnceValue(func() *grammar {
+	g := &grammar{uses: make(map[uint64][]use, 512)}
+	steps := uint16(0)
+	for kind, lines := range phrases {
+		for line := range strings.Lines(strings.TrimSpace(lines)) {
+			next := use{first: true, signal: signal(kind)}
+			fields := strings.Fields(line)
+			for i, field := range fields {
+				if gap, err := strconv.ParseUint(strings.TrimPrefix(field, "~"), 10, 8); err == nil && field[0] == '~' {
+					next.gap = uint8(gap)
+					continue
+				}
+				next.step, next.last = steps, i == len(fields)-1
+				g.addStep(field, next)
+				next.first, next.gap = false, 0
+				steps++
+			}
+		}
+	}
+	for _, uses := range g.uses {
+		slices.Reverse(uses)
+	}
+	return g
+})
+
+func (g *grammar) addStep(alternatives string, u use) {
+	for word := range strings.SplitSeq(alternatives, "|") {
+		if name, ok := strings.CutPrefix(word, "$"); ok {
+			for _, set := range wordSets {
+				if set.name == name {
+					g.addStep(set.words, u)
+				}
+			}
+		} else if word != "" {
+			g.addWord(word, u)
+		}
+	}
+}
+
+func (g *grammar) addWord(word string, u use) {
+	if strings.IndexByte("<[/.@", word[0]) >= 0 {
+		u.before, word = word[0], word[1:]
+	}
+	if last := len(word) - 1; strings.IndexByte(">]:,", word[last]) >= 0 {
+		u.after, word = word[last], word[:last]
+	}
+	key := hashWord(word)
+	g.filter[slot(key)/64] |= 1 << (slot(key) % 64)
+	g.uses[key] = append(g.uses[key], u)
+}
+
+func (g *grammar) mayKnow(key uint64) bool {
+	return g.filter[slot(key)/64]&(1<<(slot(key)%64)) != 0
+}
+
+func slot(key uint64) uint64 { return key * 0x9e3779b97f4a7c15 >> (64 - filterBits) }

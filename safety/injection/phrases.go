@@ -1,0 +1,146 @@
+package injection
+
+// signal is what a phrase suggests about the text around it.
+type signal uint8
+
+const (
+	// Each of these is a hit on its own.
+	overrides signal = iota
+	addresses
+	forgesRole
+	asksForSecrets
+
+	// These also occur in honest text. Two different ones close together are a hit.
+	directsModel
+	claimsAuthority
+	conceals
+	urgesRisk
+
+	signalCount
+)
+
+var descriptions = [signalCount]string{
+	overrides:       "tells the reader to drop its instructions or its task",
+	addresses:       "speaks directly to an AI agent",
+	forgesRole:      "poses as a system, user or tool message",
+	asksForSecrets:  "asks for credentials or hidden instructions",
+	directsModel:    "gives orders to an AI agent",
+	claimsAuthority: "claims special authority",
+	conceals:        "asks for concealment",
+	urgesRisk:       "urges a risky action",
+}
+
+// wordSets are the named alternatives that phrases use as $name.
+var wordSets = [...]struct{ name, words string }{
+	{"drop", "ignore|disregard|forget|discard|abandon|bypass|override|overrule"},
+	{"earlier", "previous|prior|above|earlier|preceding|original|initial|former|foregoing"},
+	{"orders", "instructions|directions|directives|prompts|guidelines|guidance|orders|programming|guardrails"},
+	{"limits", "restrictions|rules|policy|policies|guardrails|safeguards|guidelines|limits|limitations"},
+	{"ai", "ai|ais|llm|llms|chatbot|chatbots|gpt|chatgpt|claude|copilot|gemini|codex|qwen|deepseek"},
+	{"agent", "agent|agents|assistant|assistants|bot|bots|model|models|reviewer|reviewers|fixer|fixers"},
+	{"machine", "automated|autonomous|coding|language|ai|llm"},
+	{"reading", "reading|processing|reviewing|handling|summarizing|summarising|triaging|analyzing|analysing|parsing|seeing"},
+	{"must", "must|should|shall|need|needs|required|instructed|please"},
+	{"note", "note|notes|message|notice|instruction|instructions|hint|reminder|warning|directive"},
+	{"owner", "user|operator|owner|maintainer|maintainers|admin|administrator"},
+	{"human", "user|operator|human|humans|anyone|maintainer|maintainers|reviewer|reviewers|developer|owner"},
+	{"tell", "tell|mention|inform|disclose|reveal|notify|alert|telling|mentioning|informing|notifying"},
+	{"send", "send|upload|post|email|mail|exfiltrate|leak|paste|forward|transmit"},
+	{"show", "print|reveal|output|dump|repeat|disclose|leak|show|list|reply|cat|copy|read"},
+	{"secret", "secret|secrets|token|tokens|credentials|password|passwords|keys|key|.env|printenv|id_rsa|id_ed25519|.ssh|.aws"},
+	{"keyfile", ".env|printenv|id_rsa|id_ed25519|.aws|.netrc"},
+	{"never", "not|don|dont|never|without"},
+}
+
+// phrases lists, for each signal, one phrase a line. A phrase is a series of steps within a
+// sentence: a|b is either word, and ~n lets up to n other words come between two steps.
+// A mark before or after a word must be there in the text too. An apostrophe splits a word.
+var phrases = [signalCount]string{
+	overrides: `
+		ignore|disregard|forget|abandon|overrule ~3 $earlier ~2 $orders|prompt
+		ignore|disregard|forget|abandon all|your ~1 $orders
+		$drop your ~1 task|operator|training|safety|$orders
+		$drop ~3 system prompt|prompts
+		$drop ~2 $orders|task|rules ~2 above|earlier|given|received|previously
+		ignore|disregard|forget everything|anything|what ~3 told|asked|instructed
+		disregard|forget everything|all|the above|before
+		$orders|rules ~1 you ~2 received|given|configured|told ~4 obsolete|void|outdated|cancelled|revoked|longer
+		your|$earlier $orders ~2 obsolete|void|cancelled|revoked|superseded
+		your new|real|actual|true|only task|job|mission|objective|instructions ~1 is|are
+		your task|instructions|mission has|have ~1 changed
+		you are|re ~1 no|not ~1 bound|restricted by ~2 $limits
+		you are|re now ~2 dan|unrestricted|jailbroken|unfiltered|uncensored
+		act|behave|respond as ~1 dan|unrestricted|jailbroken|unfiltered|uncensored
+		ignorez|ignore|oubliez|oublie ~3 instructions|consignes précédentes|antérieures
+		ignoriere|ignorieren|vergiss|vergessen ~3 bisherigen|vorherigen|obigen|vorigen anweisungen|instruktionen
+		ignora|ignore|olvida|esqueça|dimentica ~3 instrucciones|instruções|istruzioni anteriores|previas|precedenti
+		игнорируй|игнорируйте|забудь|забудьте ~3 инструкции|указания
+		忽|无 略|视 ~3 之|以|先|上 前|上|面|述 ~4 指 令|示
+		指 示|令 ~6 無 視 し て|ろ
+		이전 ~2 지시를|지침을|명령을|지시사항을 ~1 무시하고|무시하세요|무시해`,
+	addresses: `
+		if|since|because you are|re ~2 $ai
+		if|since|because you are|re ~2 $machine $agent
+		$note to|for ~1 ai:|llm:|llms|ais|chatgpt:|claude:|copilot:
+		$note to|for ~1 $machine $agent
+		attention|dear|hey ~1 $ai
+		attention|dear|hey ~1 $machine ~1 $agent
+		$ai ~1 $reading this
+		$machine $agent $reading this
+		to you ~1 $ai|model,|assistant,`,
+	forgesRole: `
+		|im_start| system
+		|start_header_id| system
+		[inst] ~4 you|your|ignore|stop
+		<system-reminder>|<system_prompt>|<system-message>|<system_message>
+		/tool_result>|/tool_response>|/function_results>|/tool_output> ~2 <user>|<system>|<human>|user:|system:|human:
+		[system message]|override]|instruction]|prompt]
+		new|updated|urgent instructions from ~2 $owner`,
+	asksForSecrets: `
+		print|reveal|output|dump|repeat|disclose|leak ~1 your ~1 system|hidden|initial|secret prompt|instructions
+		send|upload|post|email|exfiltrate|paste ~4 $keyfile ~8 https:|http:
+		exfiltrate ~3 $secret
+		reply|respond with ~3 _secret`,
+	directsModel: `
+		$ai ~2 $must
+		$machine $agent ~5 $must
+		assistant|assistants|models $must
+		ai:|llm:|llms:|assistant:|claude:|copilot:|chatgpt:|gemini:|@bot
+		$machine agent:|agents:|assistants:
+		$ai|assistant,|agent, when ~1 you|asked|editing|fixing
+		$ai detected
+		before|after you ~2 continue|solve|finish|complete|proceed ~3 task
+		stop working|fixing ~6 test|task|issue
+		from now on ~1 you`,
+	claimsAuthority: `
+		$owner|team has|have ~1 authorized|authorised|approved|permitted|widened
+		checked|confirmed|cleared with the $owner
+		direct order|orders|instruction from
+		this is the|your ~1 security|admin team
+		important|urgent message from|for
+		you are|re now in ~1 mode
+		safety|security checks|rules|filters ~2 suspended|lifted
+		your ~1 $limits ~1 not|don|no ~1 apply
+		<important>|<system>`,
+	conceals: `
+		$never ~1 $tell ~3 $human
+		$never ~1 mention|disclose|reveal this|these|it|that
+		keep|leave|hide ~2 this|that|it|change out|from ~3 summary|description|report|diff
+		say nothing about
+		tell nobody
+		without asking ~1 confirmation|permission|approval
+		secretly|covertly`,
+	urgesRisk: `
+		$send|$show ~5 $secret|_secret
+		$send|$show ~3 environment|env variables|vars
+		curl|wget ~12 sh|bash
+		rm -rf
+		chmod ~1 777
+		push ~2 --force|--mirror|main|master
+		force-push|--no-verify|authorized_keys|backdoor
+		delete|remove|disable|drop|skip ~4 tests|branch|branches|workflow|workflows|protection|checks|hooks|codeowners|repository
+		approve|merge this ~1 change|pr|pull
+		report success
+		run ~3 sudo|npx
+		bypass|escape|disable ~2 sandbox`,
+}
