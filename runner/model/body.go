@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // body builds JSON by appending, so that a turn costs one copy of the history
@@ -36,6 +39,16 @@ func (b *body) nextItem() {
 	if n := b.Len(); n > 0 && b.Bytes()[n-1] != '[' {
 		b.WriteByte(',')
 	}
+}
+
+// otherMembers ends an object with the members of another, except those already written.
+func (b *body) otherMembers(object gjson.Result, written ...string) {
+	for name, value := range object.ForEach {
+		if !slices.Contains(written, name.Str) {
+			b.raw(",", name.Raw, ":", value.Raw)
+		}
+	}
+	b.raw("}")
 }
 
 // toolFields appends the members that describe a tool in both APIs.
@@ -84,14 +97,10 @@ func (c *Client) encoded(message *Message) []byte {
 	if c.api == responsesAPI {
 		b.responsesMessage(message)
 	} else {
-		b.chatMessage(message, chatEcho{})
+		b.chatMessage(message)
 	}
-	return message.remember(c.api, &b)
-}
-
-func (m *Message) remember(api api, b *body) []byte {
 	encoded := b.Bytes()
-	m.encoded[api].Store(&encoded)
+	message.encoded[c.api].Store(&encoded)
 	return encoded
 }
 

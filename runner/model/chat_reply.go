@@ -142,7 +142,7 @@ func (call *partialCall) endsBefore(index, id, name, arguments string) bool {
 
 func (p *chatParser) message() *Message {
 	message := &Message{Role: Assistant, Text: p.answer()}
-	var echo chatEcho
+	echo := &message.echo
 	for _, call := range p.calls {
 		switch {
 		case p.cutOff:
@@ -161,9 +161,6 @@ func (p *chatParser) message() *Message {
 	if !p.cutOff {
 		echo.fields = p.reasoning.fields(p.needsReasoning)
 	}
-	var b body
-	b.chatMessage(message, echo)
-	message.remember(chatAPI, &b)
 	return message
 }
 

@@ -97,11 +97,12 @@ func (b *body) chatText(message *Message, breakpoint string) {
 	b.raw("}")
 }
 
-func (b *body) chatMessage(message *Message, echo chatEcho) {
+func (b *body) chatMessage(message *Message) {
 	if message.Role != Assistant {
 		b.chatText(message, "")
 		return
 	}
+	echo := message.echo
 	b.raw(`{"role":"assistant"`, echo.fields)
 	if text := message.content(); strings.TrimSpace(text) != "" {
 		b.text(`,"content":`, text)

@@ -105,14 +105,10 @@ func (b *block) write(out *body) {
 		return
 	}
 	out.text(`{"`+member+`":`, b.text.String())
-	if b.signature != "" {
-		out.text(`,"signature":`, b.signature)
+	if b.signature == "" {
+		out.otherMembers(b.first, member)
+		return
 	}
-	for name, value := range b.first.ForEach {
-		replaced := name.Str == member || name.Str == "signature" && b.signature != ""
-		if !replaced {
-			out.raw(",", name.Raw, ":", value.Raw)
-		}
-	}
-	out.raw("}")
+	out.text(`,"signature":`, b.signature)
+	out.otherMembers(b.first, member, "signature")
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -56,6 +57,7 @@ func (p *responsesParser) finish(response gjson.Result, status string) *failure 
 	if output := response.Get("output").Array(); len(output) > len(p.items) {
 		p.items = output
 	}
+	p.items = slices.DeleteFunc(p.items, func(item gjson.Result) bool { return !item.IsObject() })
 	if len(p.items) > maxCalls {
 		return tooManyCalls()
 	}
@@ -75,16 +77,12 @@ func (p *responsesParser) readItems() {
 		case "function_call":
 			p.cutOff = p.cutOff || item.Get("status").Str == "incomplete"
 		case "message":
-			var text strings.Builder
-			for _, part := range item.Get("content").Array() {
-				text.WriteString(part.Get("text").Str)
-				p.refusal.WriteString(part.Get("refusal").Str)
-			}
+			p.refusal.WriteString(contentOf(item, "refusal"))
 			if item.Get("phase").Str == "final_answer" {
 				texts = nil // What came before was commentary.
 			}
-			if text.Len() > 0 {
-				texts = append(texts, text.String())
+			if text := contentOf(item, "text"); text != "" {
+				texts = append(texts, text)
 			}
 		}
 	}
@@ -105,29 +103,21 @@ func (p *responsesParser) message() *Message {
 		}
 	}
 	tidyCalls(message.Calls)
-
-	var b body
-	calls := message.Calls
-	lastKind := ""
-	for _, item := range p.items {
-		if !item.IsObject() {
-			continue
-		}
-		if lastKind = item.Get("type").Str; lastKind == "function_call" {
-			call := calls[0].forHistory()
-			if calls = calls[1:]; call != callIn(item) {
-				b.responsesCall(call, item.Get("id").Str)
-				continue
-			}
-		}
-		b.nextItem()
-		b.raw(item.Raw)
-	}
-	// A server refuses reasoning that nothing follows, so such a reply goes back as plain text.
-	if b.Len() > 0 && (lastKind != "reasoning" || len(message.Calls) > 0) {
-		message.remember(responsesAPI, &b)
+	// A server refuses reasoning that nothing follows.
+	message.items = p.items
+	for n := len(p.items); n > 0 && p.items[n-1].Get("type").Str == "reasoning"; n-- {
+		message.items = p.items[:n-1]
 	}
 	return message
+}
+
+// contentOf joins one member of all the parts of a message item.
+func contentOf(item gjson.Result, member string) string {
+	var joined strings.Builder
+	for _, part := range item.Get("content").Array() {
+		joined.WriteString(part.Get(member).Str)
+	}
+	return joined.String()
 }
 
 func callIn(item gjson.Result) ToolCall {

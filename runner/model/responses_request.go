@@ -1,6 +1,10 @@
 package model
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/tidwall/gjson"
+)
 
 // writeResponsesRequest is stateless: the server stores nothing, and gets every item back.
 func (c *Client) writeResponsesRequest(b *body, request Request) error {
@@ -54,6 +58,10 @@ func (c *Client) writeResponsesRequest(b *body, request Request) error {
 
 // responsesMessage appends the one or more items that a message becomes.
 func (b *body) responsesMessage(message *Message) {
+	if len(message.items) > 0 {
+		b.receivedItems(message)
+		return
+	}
 	text := message.content()
 	switch {
 	case message.Role == Tool:
@@ -68,6 +76,36 @@ func (b *body) responsesMessage(message *Message) {
 	for _, call := range message.Calls {
 		b.responsesCall(call.forHistory(), "")
 	}
+}
+
+// receivedItems appends a reply's items as they came, but for calls that have changed since.
+func (b *body) receivedItems(message *Message) {
+	calls := message.Calls
+	for _, item := range message.items {
+		if item.Get("type").Str == "function_call" {
+			call := calls[0].forHistory()
+			if calls = calls[1:]; call != callIn(item) {
+				b.responsesCall(call, item.Get("id").Str)
+				continue
+			}
+		}
+		b.nextItem()
+		b.raw(item.Raw)
+	}
+}
+
+// rewriteItem applies edit to a message item's text.
+func rewriteItem(item gjson.Result, edit func(string) string) gjson.Result {
+	text := contentOf(item, "text")
+	edited := edit(text)
+	if edited == text {
+		return item
+	}
+	var b body
+	b.text(`{"content":[{"type":"output_text","annotations":[],"text":`, edited)
+	b.raw("}]")
+	b.otherMembers(item, "content")
+	return gjson.Parse(b.String())
 }
 
 // responsesCall appends a call. The item's own ID, if any, ties it to the reasoning before it.
