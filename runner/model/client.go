@@ -57,6 +57,7 @@ type Client struct {
 	endpoint *url.URL
 	profile  *profile
 	api      api
+	http     *http.Client
 	// sdk carries the requests of both APIs. The SDK's chat service lives in its root
 	// package, which would add 14 MB to the binary for the sake of a different path.
 	sdk responses.ResponseService
@@ -90,6 +91,10 @@ func New(config Config) (*Client, error) {
 		return nil, errors.New("no model named; set --model or QCR_MODEL")
 	}
 	c.thinks.Store(c.profile.alwaysThinks)
+	c.http = &http.Client{Transport: config.Transport, CheckRedirect: followWithinOrigin}
+	if config.Transport == nil {
+		c.http.Transport = newTransport()
+	}
 	c.sdk = responses.NewResponseService(c.sdkOptions()...)
 	return c, nil
 }
@@ -164,13 +169,9 @@ func (c *Client) chooseAPI() error {
 
 // sdkOptions is all that the SDK knows; it reads no OPENAI_* variable of its own.
 func (c *Client) sdkOptions() []option.RequestOption {
-	transport := c.config.Transport
-	if transport == nil {
-		transport = newTransport()
-	}
 	options := []option.RequestOption{
 		option.WithBaseURL(c.endpoint.String()),
-		option.WithHTTPClient(&http.Client{Transport: transport, CheckRedirect: followWithinOrigin}),
+		option.WithHTTPClient(c.http),
 		option.WithMaxRetries(0),
 	}
 	if c.config.APIKey != "" {

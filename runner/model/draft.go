@@ -59,12 +59,7 @@ func (d *draft) readUsage(usage gjson.Result) {
 	if !usage.IsObject() {
 		return
 	}
-	count := func(paths ...string) (n int64) {
-		for _, path := range paths {
-			n = max(n, usage.Get(path).Int())
-		}
-		return n
-	}
+	count := func(paths ...string) int64 { return largest(usage, paths...) }
 	latest := Usage{
 		Input:      count("prompt_tokens", "input_tokens"),
 		Output:     count("completion_tokens", "output_tokens"),
@@ -82,6 +77,14 @@ func (d *draft) readUsage(usage gjson.Result) {
 	if count("completion_tokens_details.reasoning_tokens", "output_tokens_details.reasoning_tokens") > 0 {
 		d.thought = true
 	}
+}
+
+// largest reads a count that servers keep under different names.
+func largest(object gjson.Result, paths ...string) (n int64) {
+	for _, path := range paths {
+		n = max(n, object.Get(path).Int())
+	}
+	return n
 }
 
 // usageFor fills in what the server left out, so that budgets hold on any server.

@@ -53,6 +53,14 @@ func (f *failure) Error() string {
 
 func (f *failure) Unwrap() error { return f.kind }
 
+// Diagnose splits an error from Complete into what went wrong and its cure, which may be empty.
+func Diagnose(err error) (what, cure string) {
+	if failed, ok := errors.AsType[*failure](err); ok {
+		return failed.what, failed.cure
+	}
+	return err.Error(), ""
+}
+
 // explain adds what only the client knows, and removes a key that the server quoted.
 func (c *Client) explain(failed *failure) *failure {
 	switch {
