@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
-	"github.com/tidwall/gjson"
 )
 
 // formatVersion is the "v" of audit lines and of the result.
@@ -20,6 +19,9 @@ const formatVersion = 1
 
 // maxLine is above the longest line that a run can write: a 32 MiB file with every byte escaped.
 const maxLine = 256 << 20
+
+// byteOrderMark is what some editors and shells put first in a file.
+const byteOrderMark = "\ufeff"
 
 // sealKey opens the last field of an end line, which no later line may ever vouch for.
 const sealKey = `,"seal":"`
@@ -99,14 +101,14 @@ func resume(log io.Reader) (chain, error) {
 type entry struct {
 	run, name string
 	time      time.Time
-	fields    []byte // a JSON object
+	fields    string // a JSON object that is not empty, and a newline
 }
 
 // line returns the entry as a line of a log, with links, if any, ahead of the event's own fields.
 // Zerolog never tells its caller of a failed write, so it writes only to memory.
 func (e entry) line(seq int, links *chain) []byte {
-	var line bytes.Buffer
-	logger := zerolog.New(&line)
+	line := bytes.NewBuffer(make([]byte, 0, len(e.fields)+256))
+	logger := zerolog.New(line)
 	event := logger.Log().Int("v", formatVersion).Int("seq", seq).
 		Str("time", e.time.UTC().Format("2006-01-02T15:04:05.000Z")).Str("run", e.run).Str("event", e.name)
 	if links != nil {
@@ -115,14 +117,8 @@ func (e entry) line(seq int, links *chain) []byte {
 			event.Str("torn", links.torn)
 		}
 	}
-	gjson.ParseBytes(e.fields).ForEach(func(key, value gjson.Result) bool {
-		if links == nil || key.Str != "output" {
-			event.RawJSON(key.Str, []byte(value.Raw))
-		}
-		return true
-	})
 	event.Send()
-	return line.Bytes()
+	return append(append(bytes.TrimSuffix(line.Bytes(), []byte("}\n")), ','), e.fields[1:]...)
 }
 
 // write appends e to log as the chain's next line.

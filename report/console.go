@@ -3,18 +3,21 @@ package report
 import (
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/mattn/go-isatty"
 
 	"github.com/qcr-ci/qcr-ci/safety"
 )
 
 const (
 	heartbeat = 12 * time.Second
-	// A CI log shows this much of each output, and of all outputs: GitLab stops a log at 4 MiB.
-	foldedOutput  = 4 << 10
-	foldedOutputs = 2 << 20
+	// A CI log shows this much of each output, until it is longLog long: GitLab stops a log at 4 MiB.
+	foldedOutput = 4 << 10
+	longLog      = 1 << 20
 )
 
 // console writes progress for people. Every line starts with text of ours, and a failed write is
@@ -25,17 +28,45 @@ type console struct {
 	platform platform // nil outside CI
 	began    time.Time
 	lastCall string
-	folded   int
+	written  int
+	coloured bool
+}
+
+func newConsole(options Options) *console {
+	c := &console{out: options.Stderr, began: time.Now()}
+	if file, ok := c.out.(*os.File); ok && options.getenv("NO_COLOR") == "" && options.getenv("TERM") != "dumb" {
+		c.coloured = isatty.IsTerminal(file.Fd())
+	}
+	return c
+}
+
+// colour is the terminal's code for a label.
+func colour(label string) string {
+	switch label {
+	case string(safety.Allow), string(Done):
+		return "32"
+	case string(safety.Escalate), "warning":
+		return "33"
+	case "verify":
+		return "34"
+	case "", "start", "note", "agent", "subagent":
+		return "2"
+	}
+	return "1;31" // a denial, or a bad ending
 }
 
 // format lays out one line: the time since the start, a label and untrusted text.
 func (c *console) format(label, text string) string {
-	return fmt.Sprintf("%6.1fs %-8s %s", time.Since(c.began).Seconds(), Plain(label), Plain(oneLine(text, 1200)))
+	tag := fmt.Sprintf("%-8s", Plain(label))
+	if c.coloured {
+		tag = "\x1b[" + colour(label) + "m" + tag + "\x1b[0m"
+	}
+	return fmt.Sprintf("%6.1fs %s %s", time.Since(c.began).Seconds(), tag, Plain(oneLine(text, 1200)))
 }
 
 func (c *console) say(label, text string) {
-	fmt.Fprintln(c.out, c.format(label, text))
-	c.lastCall = ""
+	n, _ := fmt.Fprintln(c.out, c.format(label, text))
+	c.written, c.lastCall = c.written+n, ""
 }
 
 func (c *console) show(event Event) {
@@ -70,13 +101,13 @@ func (c *console) showOutcome(o Outcome) {
 	} else if o.Call != c.lastCall {
 		text = o.Tool + ": " + text
 	}
-	if c.platform == nil || o.Output == "" || c.folded > foldedOutputs {
+	if c.platform == nil || o.Output == "" || c.written > longLog {
 		c.say(label, text)
 		return
 	}
 	body := strings.TrimRight(Plain(clip(o.Output, foldedOutput)), "\r\n")
 	body = "  | " + strings.ReplaceAll(body, "\n", "\n  | ")
-	c.folded += len(body)
+	c.written, c.lastCall = c.written+len(body), ""
 	opening, closing := c.platform.fold(c.format(label, text))
 	fmt.Fprintf(c.out, "%s\n%s\n%s\n", opening, body, closing)
 }

@@ -93,6 +93,7 @@ func (d *digest) addDecision(e Decision) {
 // eachEvent replays a transcript or an audit log, passing over torn lines and events that it does not know.
 func eachEvent(log io.Reader, visit func(run string, at time.Time, event Event)) error {
 	return eachLine(log, func(line []byte, _ bool) error {
+		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
 		if decode := decoder(gjson.GetBytes(line, "event").Str); decode != nil {
 			if event, err := decode(line); err == nil {
 				visit(gjson.GetBytes(line, "run").Str, gjson.GetBytes(line, "time").Time(), event)
@@ -169,13 +170,13 @@ func (r record) diffSize() string {
 type lineKind string
 
 const (
-	fileLine  lineKind = "file"
-	header    lineKind = "header"
-	hunk      lineKind = "hunk"
-	added     lineKind = "add"
-	removed   lineKind = "del"
-	unchanged lineKind = "same"
-	binary    lineKind = "binary"
+	fileLine   lineKind = "file"
+	header     lineKind = "header"
+	hunk       lineKind = "hunk"
+	added      lineKind = "add"
+	removed    lineKind = "del"
+	unchanged  lineKind = "same"
+	binaryData lineKind = "binary"
 )
 
 func eachDiffLine(patch []byte, visit func(lineKind, []byte)) {
@@ -186,10 +187,10 @@ func eachDiffLine(patch []byte, visit func(lineKind, []byte)) {
 			kind = fileLine
 		case bytes.HasPrefix(line, []byte("@@ ")):
 			kind = hunk
-		case kind == binary:
+		case kind == binaryData:
 		case bytes.HasPrefix(line, []byte("GIT binary patch")):
 			visit(header, line)
-			kind = binary
+			kind = binaryData
 			continue
 		case kind == fileLine || kind == header:
 			kind = header

@@ -116,7 +116,7 @@ func (g *guarded) settle() (changed bool, err error) {
 
 func (g *guarded) sum(file *os.File) []byte {
 	hash := sha256.New()
-	_, _ = io.Copy(hash, io.NewSectionReader(file, 0, g.size)) // a failed read shows as a difference
+	_, _ = io.CopyBuffer(hash, io.NewSectionReader(file, 0, g.size), make([]byte, min(g.size+1, 32<<10))) // a failed read shows as a difference
 	return hash.Sum(nil)
 }
 

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -13,16 +12,42 @@ import (
 // Plain makes untrusted text inert for a terminal or a CI log. Control characters are spelled
 // out, a backslash breaks anything that a CI runner would take as a command, and all else is kept.
 func Plain(text string) string {
-	text = spellControls(text)
-	var plain strings.Builder
-	var scan commandScanner
-	for _, r := range text {
-		if scan.completes(r) {
-			plain.WriteByte('\\')
+	return respell(spellControls(text), func(r rune, opensCommand bool, _ string) string {
+		if opensCommand {
+			return `\` + string(r)
 		}
-		plain.WriteRune(r)
+		return ""
+	})
+}
+
+// respell returns text as valid UTF-8, with each character replaced by what spell returns, unless that
+// is empty. Spell is not asked about ordinary ASCII, which is most of any text. Rest follows r.
+func respell(text string, spell func(r rune, opensCommand bool, rest string) string) string {
+	var spelled strings.Builder
+	var scan commandScanner
+	copied := 0
+	for i := 0; i < len(text); {
+		if scan == (commandScanner{midLine: true}) {
+			for i < len(text)-1 && text[i]-' ' <= '~'-' ' && text[i] != '#' {
+				i++
+			}
+		}
+		r, width := utf8.DecodeRuneInString(text[i:])
+		i += width
+		spelling := spell(r, scan.completes(r), text[i:])
+		if r == utf8.RuneError && width == 1 {
+			spelling = string(r)
+		}
+		if spelling != "" {
+			spelled.WriteString(text[copied : i-width])
+			spelled.WriteString(spelling)
+			copied = i
+		}
 	}
-	return plain.String()
+	if copied == 0 {
+		return text
+	}
+	return spelled.String() + text[copied:]
 }
 
 // commandScanner finds the openings of CI runners' log commands: "::" first on a line (GitHub),
@@ -60,41 +85,36 @@ func isControl(r rune) bool {
 
 // spellControls returns valid UTF-8 with control characters written as escapes. CRLF is kept.
 func spellControls(text string) string {
-	var spelled strings.Builder
-	spelled.Grow(len(text))
-	for i, r := range text {
+	return respell(text, func(r rune, _ bool, rest string) string {
 		switch {
-		case !isControl(r) || strings.HasPrefix(text[i:], "\r\n"):
-			spelled.WriteRune(r)
+		case !isControl(r) || r == '\r' && strings.HasPrefix(rest, "\n"):
+			return ""
 		case r < utf8.RuneSelf:
-			fmt.Fprintf(&spelled, `\x%02x`, r)
-		default:
-			fmt.Fprintf(&spelled, `\u%04x`, r)
+			return fmt.Sprintf(`\x%02x`, r)
 		}
-	}
-	return spelled.String()
+		return fmt.Sprintf(`\u%04x`, r)
+	})
 }
 
 // inertJSON respells valid JSON so that it means the same and is safe to print in a CI log.
-func inertJSON(text []byte) []byte {
-	inert := make([]byte, 0, len(text)+1)
-	// No line of JSON starts with two colons, so only the openings within strings matter.
-	var scan commandScanner
-	for _, r := range string(text) {
-		if scan.completes(r) || r != '\r' && isControl(r) {
-			inert = fmt.Appendf(inert, `\u%04x`, r)
-		} else {
-			inert = utf8.AppendRune(inert, r)
+// No line of JSON starts with two colons, so only the openings within strings matter.
+func inertJSON(text string) string {
+	return respell(text, func(r rune, opensCommand bool, _ string) string {
+		switch {
+		case r == '\r': // only ever between values
+			return " "
+		case opensCommand || isControl(r):
+			return fmt.Sprintf(`\u%04x`, r)
 		}
-	}
-	return inert
+		return ""
+	})
 }
 
 // inertAnswer changes an answer as little as its readers allow: a program, a terminal or a CI runner.
 func inertAnswer(answer string, inCI bool) string {
 	switch {
 	case json.Valid([]byte(answer)):
-		return string(inertJSON([]byte(answer)))
+		return inertJSON(answer)
 	case inCI:
 		return Plain(answer)
 	}
@@ -102,21 +122,21 @@ func inertAnswer(answer string, inCI bool) string {
 }
 
 // encode returns value as inert JSON and a newline; it is on one line if indent is empty.
-func encode(value any, indent string) ([]byte, error) {
-	var text bytes.Buffer
+func encode(value any, indent string) (string, error) {
+	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", indent)
 	if err := encoder.Encode(value); err != nil {
-		return nil, err
+		return "", err
 	}
-	return inertJSON(text.Bytes()), nil
+	return inertJSON(text.String()), nil
 }
 
 func writeJSON(w io.Writer, value any, indent string) error {
 	text, err := encode(value, indent)
 	if err == nil {
-		_, err = w.Write(text)
+		_, err = io.WriteString(w, text)
 	}
 	return err
 }

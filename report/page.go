@@ -59,7 +59,7 @@ func (p page) outcome() {
 	}
 	p.printf("</dl>\n<div class=\"pair\">")
 	p.printf(`<section><h2>Task</h2><p class="text">%s</p></section>`, clip(p.start.Task, summaryAnswer))
-	p.printf(`<section><h2>Answer</h2><p class="text">%s</p></section>`, clip(cmp.Or(result.Answer, "None."), 4*summaryAnswer))
+	p.printf(`<section><h2>Answer</h2><p class="text">%s</p></section>`, clip(cmp.Or(indentJSON(result.Answer), "None."), 4*summaryAnswer))
 	p.printf("</div>\n")
 }
 
@@ -112,7 +112,7 @@ func (p page) diff() {
 	p.printf(`<section><h2>Changes <span class="dim">%s</span></h2><pre class="diff">`, p.diffSize())
 	lines := 0
 	eachDiffLine(p.patch, func(kind lineKind, line []byte) {
-		if kind == binary {
+		if kind == binaryData {
 			return
 		}
 		if lines++; lines <= pageDiffLines {
@@ -133,7 +133,7 @@ func (p page) details() {
 	for _, fact := range [][2]string{
 		{"Status", string(p.result.Status)}, {"Turns", grouped(int64(p.result.Turns))},
 		{"Agent", p.start.Models.Agent}, {"Classifier", p.start.Models.Classifier}, {"Verify", p.start.Verify},
-		{"Sandbox", string(sandbox)}, {"Policy", string(policy)}, {"Withheld", strings.Join(p.start.Withheld, " ")},
+		{"Sandbox", sandbox}, {"Policy", policy}, {"Withheld", strings.Join(p.start.Withheld, " ")},
 		{"Base commit", p.result.BaseSHA}, {"Started", p.first.UTC().Format(time.RFC3339)},
 		{"Version", p.start.Version}, {"Run", p.run}, {"Audit head", p.result.AuditHead},
 	} {

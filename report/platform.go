@@ -113,8 +113,10 @@ func (g *gitHub) publish(r record, dir string) error {
 		set("audit_log", filepath.Join(dir, auditFile))
 		set("audit_head", r.result.AuditHead)
 		_ = r.writeSummary(&summary) // a Builder cannot fail
+	} else {
+		fmt.Fprintf(&summary, "## qcr-ci could not start\n\n%s\n", fenced(clip(r.result.Reason, shownText)))
 	}
-	set("result", inertAnswer(clip(r.result.Answer, maxOutput), true))
+	set("result", spellControls(clip(inertAnswer(r.result.Answer, true), maxOutput)))
 	return cmp.Or(appendTo(g.outputs, outputs.String()), appendTo(g.summary, summary.String()))
 }
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -54,12 +55,19 @@ func findRuns(dir string) (paths []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	err = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Name() == auditFile {
+	var unreadable []error
+	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			unreadable = append(unreadable, err)
+		case entry.Name() == auditFile:
 			paths = append(paths, filepath.Dir(path))
+		case entry.Name() == "lost+found" && entry.IsDir(): // at the top of a volume, and only root can read it
+			return fs.SkipDir
 		}
-		return err
+		return nil
 	})
+	err = errors.Join(unreadable...)
 	if err == nil && len(paths) == 0 {
 		err = fmt.Errorf("%s holds no %s; name a run's --out folder, or a folder of them", dir, auditFile)
 	}
@@ -70,7 +78,9 @@ func findRuns(dir string) (paths []string, err error) {
 func rebuild(path string) (*runTotal, error) {
 	f := &folder{path: path}
 	defer f.close()
-	if err := f.open(false); err != nil {
+	if err := f.open(false); errors.Is(err, ErrFolder) {
+		return nil, errors.New("its run is still going; report on it afterwards")
+	} else if err != nil {
 		return nil, err
 	}
 	log, err := f.openRegular(transcriptFile, os.O_RDONLY)
@@ -116,7 +126,7 @@ func readRecord(f *folder, log *os.File) (record, error) {
 	case err != nil:
 		return run, err
 	}
-	if err := json.Unmarshal(text, &run.result); err != nil {
+	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte(byteOrderMark)), &run.result); err != nil {
 		return run, fmt.Errorf("%s is damaged: %w; remove it to report from the log alone", resultFile, err)
 	}
 	if run.result.V != formatVersion {

@@ -62,7 +62,7 @@ func Open(options Options) (*Recorder, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Recorder{options: options, console: &console{out: options.Stderr, began: time.Now()}, out: out}
+	r := &Recorder{options: options, console: newConsole(options), out: out}
 	if r.chain, err = resume(out.audit.content()); err != nil {
 		err = fmt.Errorf("cannot continue %s: %w; move it away", auditFile, err)
 	} else {
@@ -110,12 +110,8 @@ func (r *Recorder) record(event Event) error {
 		return fmt.Errorf("cannot record a %s event: %w", event.Name(), err)
 	}
 	e := entry{run: r.digest.run, name: event.Name(), time: time.Now().Truncate(time.Millisecond), fields: fields}
-	switch event.(type) {
-	case Reply, Notice:
-	default:
-		if err := r.chain.write(r.out.audit, e); err != nil {
-			return err
-		}
+	if err := r.audit(event, e); err != nil {
+		return err
 	}
 	r.digest.add(e.time, event)
 	r.events++
@@ -125,6 +121,18 @@ func (r *Recorder) record(event Event) error {
 	}
 	r.console.show(event)
 	return r.out.transcript.append(line)
+}
+
+// audit logs what was decided and done, and leaves out what models and tools said.
+func (r *Recorder) audit(event Event, e entry) error {
+	switch event := event.(type) {
+	case Reply, Notice:
+		return nil
+	case Outcome:
+		event.Output = ""
+		e.fields, _ = encode(event, "") // it encoded with its output
+	}
+	return r.chain.write(r.out.audit, e)
 }
 
 // Busy has the console say what the run is waiting for, every few seconds until done is called.

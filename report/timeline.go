@@ -13,6 +13,9 @@ import (
 // window is how many rows wait for their call's outcome. A later outcome gets a row of its own.
 const window = 64
 
+// The page shows pageText of inputs and outputs in all, and then only a line's worth of each.
+const pageText = 3 << 20
+
 // row is one line of the timeline: a call with its decisions and its outcome, or a message.
 type row struct {
 	call, tool            string
@@ -26,7 +29,8 @@ type row struct {
 // timeline streams rows to the page in the order in which they began.
 type timeline struct {
 	page
-	rows []*row
+	rows  []*row
+	shown int // bytes of inputs and outputs
 }
 
 func (p page) timeline() error {
@@ -143,6 +147,9 @@ func (t *timeline) write(r *row) {
 		t.printf(`<p class="text">%s</p>`, r.reason)
 	}
 	for _, text := range []string{r.input, r.output} {
+		if t.shown += len(text); t.shown > pageText {
+			text = clip(text, shownLine)
+		}
 		if text != "" {
 			t.printf("<pre>%s</pre>", text)
 		}

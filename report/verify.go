@@ -2,11 +2,14 @@ package report
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -35,15 +38,22 @@ func (v Verified) String() string {
 	return text
 }
 
-// VerifyAudit checks the log at path, and names the line at fault in its error. Only a head, the hash
+// VerifyAudit checks the log at path, or in the out folder there, and names the line at fault in its error. Only a head, the hash
 // that the run printed, can show that lines were cut from the end or that the whole chain was rewritten.
 func VerifyAudit(path, head string) (Verified, error) {
+	head = strings.ToLower(strings.TrimSpace(head))
+	if sum, err := hex.DecodeString(head); head != "" && (err != nil || len(sum) != sha256.Size) {
+		return Verified{}, fmt.Errorf("the head %q is not 64 hex digits; give the run's whole audit_head", clip(head, 100))
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, auditFile)
+	}
 	log, err := os.Open(path)
 	if err != nil {
 		return Verified{}, err
 	}
 	defer log.Close()
-	verified, err := verify(log, strings.ToLower(strings.TrimSpace(head)))
+	verified, err := verify(log, head)
 	if err != nil {
 		return Verified{}, fmt.Errorf("%s: %w", path, err)
 	}
@@ -69,6 +79,8 @@ func verify(log io.Reader, head string) (Verified, error) {
 		return Verified{}, errors.New("the log is empty")
 	case head == "" || head == v.head && !v.Torn:
 		return v.Verified, nil
+	case v.headLine == v.lines:
+		return Verified{}, fmt.Errorf("line %d, the last, has lost its newline: the log was cut or edited", v.lines)
 	case v.headLine > 0:
 		return Verified{}, fmt.Errorf("the given head is that of line %d, but the log does not end there; "+
 			"if a later run continued it, give that run's head", v.headLine)
@@ -77,6 +89,9 @@ func verify(log io.Reader, head string) (Verified, error) {
 }
 
 func (v *verifier) take(line []byte, terminated bool) error {
+	if how := conversion(line, v.lines == 0); how != "" {
+		return fmt.Errorf("line %d was changed: %s; hashes cover the exact bytes, so verify a copy that was not converted", v.lines+1, how)
+	}
 	whole := isWhole(line)
 	if whole {
 		if err := v.check(line); err != nil {
@@ -101,12 +116,12 @@ func (v *verifier) check(line []byte) error {
 	switch {
 	case v.torn != "" && fields.torn == "":
 		return v.notAnEvent()
-	case bytes.HasSuffix(line, []byte("\r")):
-		return fmt.Errorf("line %d was changed: it ends in CRLF; verify a copy whose line endings were not converted", number)
 	case fields.version > formatVersion:
 		return fmt.Errorf("line %d is in format %d; if it was not changed, it needs a newer qcr-ci", number, fields.version)
 	case fields.version != formatVersion:
 		return fmt.Errorf("line %d is not an audit event", number)
+	case !fields.chained:
+		return fmt.Errorf("line %d has no prev: it was changed, or this is %s and not %s", number, transcriptFile, auditFile)
 	case fields.seq != int64(number):
 		return fmt.Errorf("line %d has seq %d: it was changed, or lines were removed, added or moved", number, fields.seq)
 	case number == 1 && fields.prev != "":
@@ -115,10 +130,24 @@ func (v *verifier) check(line []byte) error {
 		return fmt.Errorf("line %d was changed, or the hash of it in line %d was", number-1, number)
 	}
 	v.Ended = fields.event == End{}.Name()
-	if at := bytes.LastIndex(line, []byte(sealKey)); v.Ended && at >= 0 && string(line[at+len(sealKey):]) != hash(line[:at])+`"}` {
+	body, sealed := bytes.CutSuffix(line, []byte(sealKey+fields.seal+`"}`))
+	if (v.Ended || sealed) && hash(body) != fields.seal {
 		return fmt.Errorf("line %d was changed: it does not match its seal", number)
 	}
 	return nil
+}
+
+// conversion names what an editor, a shell or a checkout did to a line, if anything.
+func conversion(line []byte, first bool) string {
+	switch {
+	case first && bytes.HasPrefix(line, []byte(byteOrderMark)):
+		return "it starts with a byte order mark"
+	case first && bytes.IndexByte(line[:min(len(line), 4)], 0) >= 0 && bytes.IndexByte(line, '{') >= 0:
+		return "it is in UTF-16"
+	case bytes.HasSuffix(line, []byte("\r")):
+		return "it ends in CRLF"
+	}
+	return ""
 }
 
 func (v *verifier) notAnEvent() error {
@@ -127,8 +156,9 @@ func (v *verifier) notAnEvent() error {
 
 // links are the fields that place a line in the chain.
 type links struct {
-	version, seq      int64
-	event, prev, torn string
+	version, seq            int64
+	event, prev, torn, seal string
+	chained                 bool
 }
 
 func readLinks(line []byte) (l links) {
@@ -141,9 +171,11 @@ func readLinks(line []byte) (l links) {
 		case "event":
 			l.event = value.Str
 		case "prev":
-			l.prev = value.Str
+			l.prev, l.chained = value.Str, true
 		case "torn":
 			l.torn = value.Str
+		case "seal":
+			l.seal = value.Str
 		}
 		return true
 	})

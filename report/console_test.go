@@ -1,0 +1,28 @@
+package report
+
+import (
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestALongWaitIsNeverSilent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log strings.Builder
+		done := newConsole(Options{Stderr: &log}).busy("the model")
+		time.Sleep(2*heartbeat + time.Second)
+		done()
+		time.Sleep(time.Hour)
+		if want := "  12.0s          still waiting for the model (12s)\n  24.0s          still waiting for the model (24s)\n"; log.String() != want {
+			t.Errorf("got:\n%s", &log)
+		}
+	})
+}
+
+func TestAnOutcomeNamesItsToolUnlessItFollowsItsDecision(t *testing.T) {
+	run := start(t, Options{}).emit(allowed("c1", "a"), allowed("c2", "b"),
+		Outcome{Call: "c2", Tool: "Shell", ExitCode: 2}, Outcome{Call: "c1", Tool: "Shell", ExitCode: 1})
+	defer run.close()
+	wantInOrder(t, run.stderr.String(), "  exit 2", "Shell: exit 1")
+}

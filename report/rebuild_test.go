@@ -1,0 +1,98 @@
+package report
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func rebuildTotals(t *testing.T, dirs ...string) (totals, error) {
+	var out strings.Builder
+	var sum totals
+	err := Rebuild(dirs, &out, true)
+	if out.Len() > 0 {
+		must(t, json.Unmarshal([]byte(out.String()), &sum))
+	}
+	return sum, err
+}
+
+func TestRebuildWritesWhatTheRunWrote(t *testing.T) {
+	for name, save := range map[string]func(string) string{
+		"as written":        func(text string) string { return text },
+		"with CRLF and BOM": func(text string) string { return byteOrderMark + strings.ReplaceAll(text, "\n", "\r\n") },
+	} {
+		run, _ := sampleRun(t, Options{})
+		want := map[string]string{}
+		for _, name := range []string{summaryFile, pageFile, junitFile} {
+			want[name] = read(t, run.dir, name)
+			must(t, os.Remove(filepath.Join(run.dir, name)))
+		}
+		for _, name := range []string{transcriptFile, resultFile} {
+			write(t, filepath.Join(run.dir, name), save(read(t, run.dir, name)))
+		}
+		_, err := rebuildTotals(t, run.dir)
+		must(t, err)
+		for file := range want {
+			if read(t, run.dir, file) != want[file] {
+				t.Errorf("%s: %s differs", name, file)
+			}
+		}
+	}
+}
+
+func TestRebuildAddsUpByStatusRuleAndCost(t *testing.T) {
+	fleet := tempDir(t)
+	sampleRun(t, Options{Dir: fleet + "/a"})
+	sampleRun(t, Options{Dir: fleet + "/deep/b"})
+	must(t, os.Rename(failedRun(t).dir, fleet+"/failed"))
+	start(t, Options{Dir: fleet + "/killed"}).emit(denied("c1", "git push -f")).close()
+	must(t, os.Mkdir(fleet+"/lost+found", 0))
+
+	sum, err := rebuildTotals(t, fleet, fleet+"/a")
+	must(t, err)
+	if !maps.Equal(sum.Statuses, map[string]int{"done": 2, "failed": 1, "unfinished": 1}) || sum.Rules["git-force-push"] != 5 ||
+		*sum.Cost != 0.5 || sum.Unpriced != 2 || sum.Verified != 2 || sum.Usage["agent"].InputTokens != 2400 || len(sum.Attention) != 2 {
+		t.Errorf("got %+v", sum)
+	}
+	wantText(t, read(t, fleet, "killed", summaryFile), "Unfinished", "git push -f")
+	var text strings.Builder
+	must(t, Rebuild([]string{fleet}, &text, false))
+	wantInOrder(t, strings.Join(strings.Fields(text.String()), " "), "4 runs: 2 verified", "$0.5000, and 2 runs not priced",
+		"done 2 $0.5000", "git-force-push 5", "failed verify still fails")
+}
+
+func TestRebuildFromTheAuditLogAloneTakesItsLastRun(t *testing.T) {
+	run, _ := sampleRun(t, Options{Dir: failedRun(t).dir})
+	dir := tempDir(t)
+	write(t, filepath.Join(dir, auditFile), read(t, run.log()))
+	sum, err := rebuildTotals(t, dir)
+	if err != nil || sum.Statuses["done"] != 1 || sum.Rules["git-force-push"] != 1 {
+		t.Errorf("got %+v, %v", sum, err)
+	}
+	wantText(t, read(t, dir, summaryFile), "Done and verified")
+}
+
+func TestRebuildNamesWhatItCannotReadAndCountsTheRest(t *testing.T) {
+	fleet := tempDir(t)
+	for name, result := range map[string]string{"good": `{"v":1,"status":"done"}`, "damaged": `{"v":1,`, "later": `{"v":2}`} {
+		run, _ := sampleRun(t, Options{Dir: filepath.Join(fleet, name)})
+		write(t, filepath.Join(run.dir, resultFile), result)
+	}
+	write(t, fleet+"/foreign/"+auditFile, `{"user":"a"}`)
+	defer start(t, Options{Dir: fleet + "/going"}).close()
+	sum, err := rebuildTotals(t, fleet, t.TempDir(), fleet+"/absent")
+	if err == nil || sum.Runs != 1 {
+		t.Fatalf("got %+v, %v", sum, err)
+	}
+	wantText(t, err.Error(), "damaged: result.json is damaged", "later: result.json is in format 2", "foreign: it holds neither",
+		"going: its run is still going", "holds no audit.jsonl", "absent: no such file")
+}
+
+func TestRebuildAThousandRuns(t *testing.T) {
+	if sum, err := rebuildTotals(t, fleetOf(t, 1000, 0)); err != nil || sum.Runs != 1000 || *sum.Cost != 250 {
+		t.Errorf("got %d runs, %v", sum.Runs, err)
+	}
+}
