@@ -1,10 +1,8 @@
 package secrets
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -21,7 +19,7 @@ type tool struct {
 var tools = [...]tool{
 	{files: "$GIT_CONFIG_GLOBAL $XDG_CONFIG_HOME/git/config $HOME/.gitconfig", variable: gitGlobal},
 	{files: "$GIT_CONFIG_SYSTEM /etc/gitconfig", variable: gitSystem},
-	{files: "$NPM_CONFIG_USERCONFIG $npm_config_userconfig $HOME/.npmrc", variable: "NPM_CONFIG_USERCONFIG"},
+	{files: "$NPM_CONFIG_USERCONFIG $npm_config_userconfig $HOME/.npmrc", variable: npmConfig},
 	{files: "$PIP_CONFIG_FILE $XDG_CONFIG_HOME/pip/pip.conf $HOME/.pip/pip.conf /etc/pip.conf", variable: "PIP_CONFIG_FILE"},
 	{files: "$UV_CONFIG_FILE $XDG_CONFIG_HOME/uv/uv.toml /etc/uv/uv.toml", variable: "UV_CONFIG_FILE"},
 	{files: "$GOENV $XDG_CONFIG_HOME/go/env", variable: "GOENV"},
@@ -38,17 +36,19 @@ const (
 	gitGlobal = "GIT_CONFIG_GLOBAL"
 	gitSystem = "GIT_CONFIG_SYSTEM"
 	mavenArgs = "MAVEN_ARGS"
+	npmConfig = "NPM_CONFIG_USERCONFIG"
 )
 
 // config is a configuration file that exists.
 type config struct {
 	tool       tool
 	path, text string
+	secrets    []string
 	// included marks a file that another one pulls in.
 	included bool
 }
 
-func (c config) holdsCredential() bool { return len(fileSecrets(c.text)) > 0 }
+func (c config) holdsCredential() bool { return len(c.secrets) > 0 }
 
 func (t tool) isGit() bool { return t.variable == gitGlobal || t.variable == gitSystem }
 
@@ -57,6 +57,7 @@ func readConfigs(env environment) []config {
 	add := func(c config) {
 		c.text = readSmall(c.path)
 		if c.text != "" && !slices.ContainsFunc(configs, func(known config) bool { return known.path == c.path }) {
+			c.secrets = fileSecrets(c.text)
 			configs = append(configs, c)
 		}
 	}
@@ -75,6 +76,17 @@ func readConfigs(env environment) []config {
 	return configs
 }
 
+// npmConfiguration returns the text of the files in which npm, pnpm and Yarn expand variables.
+func npmConfiguration(configs []config, workspace string) string {
+	text := readSmall(filepath.Join(workspace, ".npmrc")) + readSmall(filepath.Join(workspace, ".yarnrc.yml"))
+	for _, c := range configs {
+		if c.tool.variable == npmConfig || strings.Contains(c.path, "yarnrc") {
+			text += c.text
+		}
+	}
+	return text
+}
+
 // includedBy returns the file that a line of git configuration pulls in, or "".
 func (c config) includedBy(line string, env environment) string {
 	key, path, _ := strings.Cut(line, "=")
@@ -89,98 +101,4 @@ func (c config) includedBy(line string, env environment) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(filepath.Dir(c.path), path)
-}
-
-// writeStandIns leads each tool whose configuration is hidden to a copy without credentials.
-// If the copy cannot be made, the tool meets the sandbox's refusal, which names its own cure.
-func (s *Set) writeStandIns(configs []config, env environment) {
-	for _, t := range tools {
-		own := slices.DeleteFunc(slices.Clone(configs), func(c config) bool { return c.tool != t })
-		if t.variable == "" || !slices.ContainsFunc(own, config.holdsCredential) {
-			continue
-		}
-		original, standIn, err := s.writeStandIn(own, env)
-		if err != nil {
-			continue
-		}
-		s.environ = slices.DeleteFunc(s.environ, func(entry string) bool {
-			return strings.HasPrefix(strings.ToUpper(entry), t.variable+"=")
-		})
-		s.environ = append(s.environ, t.pointAt(standIn, env))
-		s.originals = append(s.originals, t.pointAt(original, env))
-	}
-}
-
-// writeStandIn copies one tool's files, and returns the one that the tool starts from and its copy.
-func (s *Set) writeStandIn(own []config, env environment) (original, standIn string, err error) {
-	if s.standInDir == "" {
-		if s.standInDir, err = os.MkdirTemp(env["TMPDIR"], "qcr-config-"); err != nil {
-			return "", "", err
-		}
-	}
-	copies := map[string]string{}
-	for _, c := range own {
-		copies[c.path] = filepath.Join(s.standInDir, c.path)
-	}
-	for _, c := range own {
-		if err := c.writeCopy(copies, env); err != nil {
-			return "", "", err
-		}
-	}
-	first := own[0]
-	if first.tool.isGit() && len(own) > 1 && !own[1].included && env[first.tool.variable] == "" {
-		// Git reads both of its default files, but only one that a variable names.
-		both := copies[own[1].path] + ".both"
-		text := "[include]\npath = " + strconv.Quote(copies[first.path]) + "\npath = " + strconv.Quote(copies[own[1].path]) + "\n"
-		return own[1].path, both, os.WriteFile(both, []byte(text), 0o600)
-	}
-	return first.path, copies[first.path], nil
-}
-
-func (c config) writeCopy(copies map[string]string, env environment) error {
-	var text strings.Builder
-	for line := range strings.Lines(withoutCredentials(c.text)) {
-		if included, ok := copies[c.includedBy(line, env)]; ok {
-			line = "path = " + strconv.Quote(included) + "\n"
-		}
-		text.WriteString(line)
-	}
-	folder := filepath.Dir(copies[c.path])
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return err
-	}
-	if c.tool.home {
-		if err := linkSiblings(c.path, copies); err != nil {
-			return err
-		}
-	}
-	return os.WriteFile(copies[c.path], []byte(text.String()), 0o600)
-}
-
-// linkSiblings keeps a tool's caches and programs in its stand-in home.
-func linkSiblings(path string, copies map[string]string) error {
-	entries, err := os.ReadDir(filepath.Dir(path))
-	for _, entry := range entries {
-		sibling := filepath.Join(filepath.Dir(path), entry.Name())
-		if copies[sibling] != "" || strings.HasPrefix(entry.Name(), "credentials") {
-			continue
-		}
-		if err := os.Symlink(sibling, filepath.Join(filepath.Dir(copies[path]), entry.Name())); err != nil && !os.IsExist(err) {
-			return err
-		}
-	}
-	return err
-}
-
-// pointAt returns the assignment that makes the tool read path.
-func (t tool) pointAt(path string, env environment) string {
-	switch {
-	case t.home:
-		path = filepath.Dir(path)
-	case t.variable == mavenArgs && len(variableSecrets(mavenArgs, env[mavenArgs])) == 0:
-		path = strings.TrimSpace(env[mavenArgs] + " --settings " + path)
-	case t.variable == mavenArgs:
-		path = "--settings " + path
-	}
-	return t.variable + "=" + path
 }

@@ -3,19 +3,22 @@ package secrets
 import (
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 )
 
 const (
 	gramSize   = 4
+	keySize    = 3
 	filterBits = 17
 )
 
 // matcher finds every needle in one pass. A bit filter over the four bytes at each position
 // rules out nearly all of them, so the cost does not depend on the number of secrets.
 type matcher struct {
-	filter  [1 << filterBits / 64]uint64
-	needles map[uint32][]needle
+	filter [1 << filterBits / 64]uint64
+	// needles are filed under their first keySize bytes.
+	needles map[string][]needle
 	longest int
 }
 
@@ -34,10 +37,13 @@ type hit struct {
 }
 
 func newMatcher(labels map[string]string) *matcher {
-	m := &matcher{needles: make(map[uint32][]needle, 16*len(labels))}
+	m := &matcher{needles: make(map[string][]needle, 64+16*len(labels))}
 	for _, value := range slices.Sorted(maps.Keys(labels)) {
 		name := placeholder(labels[value])
 		m.add(name, needle{rest: name})
+		// Text that PowerShell wrote is in UTF-16.
+		wide := strings.Join(strings.Split(value, ""), "\x00")
+		m.add(wide, needle{placeholder: name, rest: wide})
 		for _, form := range encodings(value) {
 			m.longest = max(m.longest, len(form))
 			for _, opening := range openings("", form) {
@@ -57,8 +63,8 @@ func (m *matcher) withShapes() *matcher {
 	for i := range shapes {
 		name := placeholder(shapes[i].name)
 		m.add(name, needle{rest: name})
-		for _, opening := range shapes[i].openings() {
-			m.add(opening, needle{placeholder: name, shape: &shapes[i]})
+		for prefix := range strings.FieldsSeq(shapes[i].prefixes) {
+			m.add(prefix, needle{placeholder: name, shape: &shapes[i]})
 		}
 	}
 	return m
@@ -75,11 +81,19 @@ func findTokens(text string) []string {
 	return tokens
 }
 
+// add files n under the text that it opens with. An opening that is one byte short of a gram
+// may go on with any printable byte.
 func (m *matcher) add(opening string, n needle) {
-	gram := gramAt(opening, 0)
-	m.filter[slot(gram)/64] |= 1 << (slot(gram) % 64)
-	if !slices.Contains(m.needles[gram], n) {
-		m.needles[gram] = append(m.needles[gram], n)
+	admit := func(gram uint32) { m.filter[slot(gram)/64] |= 1 << (slot(gram) % 64) }
+	if len(opening) >= gramSize {
+		admit(gramAt(opening, 0))
+	} else {
+		for next := uint32('!'); next <= '~'; next++ {
+			admit(gramAt(opening+"\x00", 0) | next<<24)
+		}
+	}
+	if key := opening[:keySize]; !slices.Contains(m.needles[key], n) {
+		m.needles[key] = append(m.needles[key], n)
 	}
 }
 
@@ -109,7 +123,7 @@ func (m *matcher) find(text string, byShape bool) []hit {
 	shapesFrom := 0
 	for i := m.next(text, 0); i < len(text); i = m.next(text, i) {
 		resume := i + 1
-		for _, n := range m.needles[gramAt(text, i)] {
+		for _, n := range m.needles[text[i:i+keySize]] {
 			start, end := i, i
 			switch {
 			case n.shape == nil:

@@ -80,8 +80,7 @@ func withoutXMLComments(text string) string {
 // urlHosts returns host:port for each HTTP URL in text.
 func urlHosts(text string) []string {
 	var hosts []string
-	isSeparator := func(r rune) bool { return strings.ContainsRune(" \t\r\n,|=+\"'<>[]", r) }
-	for field := range strings.FieldsFuncSeq(withoutLogins(text), isSeparator) {
+	for _, field := range splitAtAny(withoutLogins(text), " \t\r\n,|=+\"'<>[]") {
 		parsed, err := url.Parse(field)
 		if err != nil || parsed.Hostname() == "" {
 			continue

@@ -14,65 +14,62 @@ func IsSecretName(variable string) bool {
 
 // splitWords turns npm_config__authToken into NPM CONFIG AUTH TOKEN.
 func splitWords(name string) []string {
-	spaced := make([]byte, 0, len(name)+4)
-	for i := range len(name) {
-		c := name[i]
-		if isUpper(c) && i > 0 && isLower(name[i-1]) {
-			spaced = append(spaced, ' ')
+	words := make([]string, 0, 6)
+	for i := 0; i < len(name); {
+		length := span(name[i:], isUpper)
+		length += span(name[i+length:], isLower)
+		if length > 0 {
+			words = append(words, strings.ToUpper(name[i:i+length]))
 		}
-		if !isUpper(c) && !isLower(c) {
-			c = ' '
-		}
-		spaced = append(spaced, c)
+		i += max(length, 1)
 	}
-	return strings.Fields(strings.ToUpper(string(spaced)))
+	return words
 }
 
 func mentionsSecret(words []string) bool {
-	if mentionsPassword(words) {
-		return true
-	}
 	previous := ""
 	for _, word := range words {
-		switch word {
-		case "KEY", "KEYS", "TOKENS", "PASS", "AUTH":
-			if !makesHarmless(previous) {
-				return true
-			}
-		case "PWD":
-			if len(words) > 1 {
-				return true
-			}
-		case "SECRETS", "CREDENTIAL", "CREDENTIALS", "CREDS", "PAT", "PSW", "PW", "DSN", "JWT", "BEARER", "COOKIE",
-			"SAS", "PSK", "TOTP", "WEBHOOK", "MNEMONIC", "AUTHORIZATION", "EXTRAHEADER", "SSHPASS", "KUBECONFIG":
+		if isSecretWord(previous, word) {
 			return true
 		}
 		previous = word
 	}
-	return slices.Contains(words, "CONNECTION") && slices.Contains(words, "STRING") ||
-		previous == "SALT" || len(words) > 1 && words[0] == "OP" && words[1] == "SESSION"
+	return mentionsPassword(words) || previous == "SALT"
 }
 
-// mentionsPassword looks for the words that leave no doubt, also run together as in PGPASSWORD.
-func mentionsPassword(words []string) bool {
-	endings := [...]string{"TOKEN", "SECRET", "PASSWORD", "PASSWORDS", "PASSWD", "PASSPHRASE", "STOREPASS", "KEYPASS",
-		"DBPASS", "APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY", "ACCOUNTKEY", "AUTHKEY", "SSHKEY", "CONNECTIONSTRING"}
-	joined := strings.Join(words, "")
-	for _, ending := range endings {
-		hasEnding := func(word string) bool { return strings.HasSuffix(word, ending) }
-		if hasEnding(joined) || slices.ContainsFunc(words, hasEnding) {
-			return true
-		}
+// isSecretWord knows the words that only sometimes mean a secret, by the word before them.
+func isSecretWord(previous, word string) bool {
+	after := func(words ...string) bool { return slices.Contains(words, previous) }
+	switch word {
+	case "KEY", "KEYS":
+		return !after("PUBLIC", "PUB", "PUBLISHABLE", "INTEGRITY", "CACHE", "RESTORE", "SORT", "PARTITION", "FOREIGN", "PROJECT", "ISSUE")
+	case "TOKENS":
+		return !after("MAX", "MIN", "NUM", "INPUT", "OUTPUT", "NEW")
+	case "AUTH", "PASS":
+		return !after("ALWAYS", "SKIP", "NO", "MUST")
+	case "PWD":
+		return previous != ""
+	case "SESSION":
+		return after("OP", "BW")
+	case "SECRETS", "CREDENTIAL", "CREDENTIALS", "CREDS", "PAT", "PSW", "PW", "DSN", "JWT", "BEARER", "COOKIE",
+		"SAS", "PSK", "TOTP", "WEBHOOK", "MNEMONIC", "AUTHORIZATION", "EXTRAHEADER", "SSHPASS", "KUBECONFIG":
+		return true
 	}
 	return false
 }
 
-// makesHarmless lists the words after which KEY and its like mean something else.
-func makesHarmless(word string) bool {
-	switch word {
-	case "PUBLIC", "PUB", "PUBLISHABLE", "CACHE", "SORT", "PARTITION", "FOREIGN", "PROJECT", "ISSUE",
-		"MAX", "NUM", "INPUT", "OUTPUT", "NEW", "CONFIG", "ALWAYS", "SKIP", "NO", "MUST":
-		return true
+// mentionsPassword looks for the words that leave no doubt, also run together as in PGPASSWORD.
+func mentionsPassword(words []string) bool {
+	previous := ""
+	for _, word := range words {
+		if hasAnySuffix(word, "TOKEN", "SECRET", "PASSWORD", "PASSWORDS", "PASSWD", "PASSPHRASE") {
+			return true
+		}
+		if hasAnySuffix(word, "KEY", "PASS", "STRING") && hasAnySuffix(previous+word, "STOREPASS", "KEYPASS", "DBPASS", "APIKEY",
+			"ACCESSKEY", "SECRETKEY", "PRIVATEKEY", "ACCOUNTKEY", "AUTHKEY", "SSHKEY", "LICENSEKEY", "MASTERKEY", "CONNECTIONSTRING") {
+			return true
+		}
+		previous = word
 	}
 	return false
 }
@@ -85,7 +82,8 @@ func describesSecret(words []string) bool {
 	case "FILE", "PATH", "DIR", "HOST", "PORT", "DOMAIN", "NAME", "USER", "USERNAME", "EMAIL", "TYPE", "METHOD", "MODE",
 		"PROVIDER", "BACKEND", "HELPER", "STORE", "ALGORITHM", "ENABLED", "DISABLED", "REQUIRED", "TTL", "TIMEOUT",
 		"EXPIRY", "EXPIRATION", "LENGTH", "SIZE", "LIMIT", "COUNT", "PREFIX", "REGION", "VERSION", "ISSUER", "AUDIENCE",
-		"SCOPE", "ALIAS", "ENV", "FORMAT", "CHECKING":
+		"SCOPE", "SCOPES", "ALIAS", "FORMAT", "CHECKING", "PROVIDERS", "PROCESS", "SOURCE", "COMMAND", "STRATEGY", "DRIVER",
+		"SCHEME", "SAMESITE", "LIFETIME", "EXPIRES", "SECONDS", "MINUTES", "DAYS", "RATE", "THRESHOLD", "BUDGET", "PATHS":
 		return true
 	}
 	return false
@@ -106,25 +104,38 @@ func namesSecretFile(variable string) bool {
 func isControl(variable string) bool {
 	name := strings.ToUpper(variable)
 	switch name {
-	case "GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE", "GITHUB_STEP_SUMMARY", "GITLAB_ENV",
+	case "GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE", "GITHUB_STEP_SUMMARY", "GITLAB_ENV", "BUILDKITE_ENV_FILE",
 		"CI_REPOSITORY_URL", "BASH_ENV", "SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "SSH_ASKPASS",
 		"GIT_ASKPASS", "SUDO_ASKPASS", "DBUS_SESSION_BUS_ADDRESS", "KRB5CCNAME", "IDENTITY_HEADER":
 		return true
 	}
-	return hasAnyPrefix(name, "QCR_", "OPENAI_", "ACTIONS_", "INPUT_", "AWS_CONTAINER_", "VSCODE_GIT_")
+	return hasAnyPrefix(name, "QCR_", "OPENAI_", "ACTIONS_", "AWS_CONTAINER_", "VSCODE_GIT_")
 }
 
-// isProse reports whether CI fills the variable with text that any contributor can write.
+// isProse reports whether the variable holds code, or text that any contributor can write.
 // What that text calls a password must not become a secret, or it could blank out source code.
 func isProse(variable string) bool {
-	return hasAnySuffix(strings.ToUpper(variable), "_MESSAGE", "_DESCRIPTION", "_TITLE", "_BODY") ||
-		variable == "QCR_PRINT" || variable == "INPUT_PROMPT"
+	return hasAnySuffix(strings.ToUpper(variable), "_MESSAGE", "_DESCRIPTION", "_TITLE", "_BODY", "_AUTHOR", "_LABELS",
+		"_BRANCH", "_BRANCH_NAME", "_REF", "_REF_NAME", "_SLUG", "_TAG", "_PROMPT") ||
+		hasAnyPrefix(variable, "QCR_PRINT", "BASH_FUNC_")
 }
 
-func hasAnyPrefix(s string, prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s, prefix) })
+// namesIdentifier reports whether the variable is expected to hold a random value that is public.
+func namesIdentifier(variable string) bool {
+	return slices.ContainsFunc(splitWords(variable), func(word string) bool {
+		switch word {
+		case "ID", "UID", "UUID", "SHA", "HASH", "CHECKSUM", "DIGEST", "INTEGRITY", "FINGERPRINT", "PUBLIC", "PUBLISHABLE",
+			"NAME", "HOSTNAME", "VERSION", "CACHE", "CA":
+			return true
+		}
+		return false
+	})
 }
 
-func hasAnySuffix(s string, suffixes ...string) bool {
-	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(s, suffix) })
+// isPublished knows the variables of runners and official images that only seem secret.
+// GitLab's short token is part of the job's paths and host name.
+func isPublished(variable, value string) bool {
+	isFingerprints := strings.Trim(value, "0123456789ABCDEF \t") == ""
+	return variable == "CI_RUNNER_SHORT_TOKEN" || variable == "MEMORY_PRESSURE_WRITE" ||
+		strings.HasPrefix(variable, "GPG_KEY") && isFingerprints
 }

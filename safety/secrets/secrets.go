@@ -4,6 +4,7 @@ package secrets
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -26,6 +27,10 @@ type Options struct {
 	Values []string
 }
 
+func (o Options) namesModelKey(variable string) bool {
+	return variable == "QCR_API_KEY" || variable == "OPENAI_API_KEY" || slices.Contains(o.Never, variable)
+}
+
 // Set is the secrets of one run. All methods but Add and Close are safe for concurrent use.
 type Set struct {
 	labels  map[string]string // secret value to the name in its placeholder
@@ -42,17 +47,31 @@ type Set struct {
 func Collect(o Options) *Set {
 	s := &Set{labels: map[string]string{}}
 	env := newEnvironment(o.Environ)
-	configs := readConfigs(env)
+	variables, configs := readVariables(o.Environ), readConfigs(env)
 
-	s.learnEnvironment(o.Environ, o.Never)
+	modelKeys := map[string]string{}
+	for _, v := range variables {
+		if key := strings.TrimSpace(v.value); o.namesModelKey(v.name) && worthHiding(key) {
+			modelKeys[key] = v.name
+			s.learn(v.name, key)
+		}
+		s.learn(v.name, v.secrets...)
+	}
+	for _, setting := range gitSettings(env) {
+		s.learn("GIT_CONFIG", setting.secrets()...)
+	}
 	s.learnStores(env)
 	s.learnWorkspace(o.Workspace, o.Tracked)
 	for _, c := range configs {
-		s.learnFile(c.path, c.text)
+		s.learn(filepath.Base(c.path), c.secrets...)
 	}
 	s.Add(o.Values...)
 
-	s.filterEnvironment(o, env)
+	s.filterEnvironment(variables, o, modelKeys)
+	s.filterGitSettings(env)
+	slices.Sort(s.withheld)
+	s.withheld = slices.Compact(s.withheld)
+	s.blankReferenced(npmConfiguration(configs, o.Workspace), o)
 	s.writeStandIns(configs, env)
 	s.mirrors = findMirrors(env, configs, o.Workspace)
 	return s
@@ -60,9 +79,7 @@ func Collect(o Options) *Set {
 
 // Add makes more values secret. Of a header value such as "Bearer x", x alone counts too.
 func (s *Set) Add(values ...string) {
-	for _, value := range values {
-		s.learn("secret", value)
-	}
+	s.learn("secret", values...)
 	s.matcher = sync.OnceValue(func() *matcher { return newMatcher(s.labels).withShapes() })
 }
 
@@ -82,14 +99,19 @@ func (s *Set) Mirrors() []string { return slices.Clone(s.mirrors) }
 // Close removes the stand-ins for configuration files, if any were needed.
 func (s *Set) Close() error { return os.RemoveAll(s.standInDir) }
 
-// learn records a value and the secrets inside it. The first label for a value stays.
-func (s *Set) learn(label, value string) {
-	value = strings.TrimSpace(value)
-	if _, known := s.labels[value]; known || !worthHiding(value) {
-		return
-	}
-	s.labels[value] = label
-	for _, part := range innerSecrets(value) {
-		s.learn(label, part)
+// learn records values and the secrets inside them. The first label for a value stays.
+func (s *Set) learn(label string, values ...string) {
+	// Enough for a password in a login in a JSON file in base64.
+	const deepest = 5
+	for range deepest {
+		var parts []string
+		for _, value := range values {
+			value = strings.TrimSpace(value)
+			if _, known := s.labels[value]; !known && worthHiding(value) {
+				s.labels[value] = label
+				parts = append(parts, innerSecrets(value)...)
+			}
+		}
+		values = parts
 	}
 }

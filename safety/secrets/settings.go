@@ -1,8 +1,8 @@
 package secrets
 
 import (
+	"encoding/json"
 	"html"
-	"strconv"
 	"strings"
 )
 
@@ -23,22 +23,32 @@ func findCredentials(text string) []credential {
 			at++
 			continue
 		}
-		name := text[at : at+length]
+		name, isSection := text[at:at+length], strings.HasSuffix(text[:at], "[")
 		at += length
 		if name == "key" {
 			name, at = attributePair(text, at)
 		}
 		separator, start := separatorAt(text, at, name)
-		if separator == 0 || !IsSecretName(name) && !isBundlerLogin(name, "") {
+		if separator == 0 || isSection || !IsSecretName(name) && !isBundlerLogin(name, "") {
 			continue
 		}
 		value := valueAt(text, start, separator)
+		if separator == ':' && strings.Contains(value.value, " ") && inComment(text, start) {
+			continue // a sentence, as in "# Token: ask the team"
+		}
 		at = value.end
-		if !isSwitch(value.value) && !isReference(value.value) && !isPath(value.value) {
+		isBlockLabel := separator == ' ' && strings.HasPrefix(text[at:], `" {`)
+		if !isBlockLabel && !isSwitch(value.value) && !isReference(value.value) && !isPath(value.value) {
 			found = append(found, value)
 		}
 	}
 	return found
+}
+
+func inComment(text string, at int) bool {
+	const longestLeadIn = 200
+	before := text[max(0, at-longestLeadIn):at]
+	return hasAnyPrefix(strings.TrimSpace(before[strings.LastIndexByte(before, '\n')+1:]), "#", ";", "<!--")
 }
 
 // attributePair reads the XML form key="Password" value="x" from after "key". It returns the
@@ -75,27 +85,50 @@ func separatorAt(text string, at int, name string) (separator byte, start int) {
 
 func valueAt(text string, start int, separator byte) credential {
 	rest := text[start:]
-	until := func(stops string) string {
-		return rest[:span(rest, func(c byte) bool { return strings.IndexByte(stops, c) < 0 })]
-	}
 	var raw string
 	switch {
+	case strings.HasPrefix(rest, "<![CDATA["):
+		raw, _, _ = strings.Cut(rest[len("<![CDATA["):], "]]>")
+		start += len("<![CDATA[")
+		return credential{start, start + len(raw), raw}
 	case separator == '>':
-		raw = until("<")
+		raw = upTo(rest, "<")
 		return credential{start, start + len(raw), html.UnescapeString(strings.TrimSpace(raw))}
 	case hasAnyPrefix(rest, `"`, `'`):
 		return quotedAt(text, start)
-	case separator == ':' && hasAnyPrefix(rest, "{", "[", "|", ">", "true", "false", "null"):
+	case separator == ':' && hasAnyPrefix(rest, "|", ">"):
+		return blockAt(text, start)
+	case separator == ':' && hasAnyPrefix(rest, "{", "[", "true", "false", "null") || hasAnyPrefix(rest, `["`, "[\n", "{ "):
 		// Not a scalar string; what is nested in it has names of its own.
 	case separator == ' ':
-		raw = until(" \t\r\n")
+		raw = upTo(rest, " \t\r\n")
 	default:
-		raw = until("\r\n")
+		raw = upTo(rest, "\r\n")
 	}
-	value, _, _ := strings.Cut(raw, " #")
+	value := raw
+	for _, comment := range [...]string{" #", "\t#", " ;"} {
+		value, _, _ = strings.Cut(value, comment)
+	}
 	return credential{start, start + len(raw), strings.TrimSpace(value)}
 }
 
+// blockAt reads a YAML block scalar: the lines below, while they are indented like the first.
+func blockAt(text string, start int) credential {
+	header, body, _ := strings.Cut(text[start:], "\n")
+	indent := body[:span(body, isBlank)]
+	var value strings.Builder
+	end := start + len(header)
+	for line := range strings.Lines(body) {
+		if indent == "" || !strings.HasPrefix(line, indent) {
+			break
+		}
+		value.WriteString(line[len(indent):])
+		end = min(end+len(line), len(text))
+	}
+	return credential{start, end, value.String()}
+}
+
+// quotedAt reads a quoted value, which may span lines. One that is never closed ends with its line.
 func quotedAt(text string, open int) credential {
 	end := open + 1
 	for end < len(text) && text[end] != text[open] {
@@ -104,10 +137,13 @@ func quotedAt(text string, open int) credential {
 		}
 		end++
 	}
-	end = min(end, len(text))
+	if end >= len(text) {
+		end = open + len(upTo(text[open:], "\r\n"))
+	}
 	value := text[open+1 : end]
-	if unquoted, err := strconv.Unquote(`"` + value + `"`); err == nil && text[open] == '"' {
-		value = unquoted
+	var unescaped string
+	if text[open] == '"' && json.Unmarshal([]byte(`"`+value+`"`), &unescaped) == nil {
+		value = unescaped
 	}
 	return credential{open + 1, end, value}
 }

@@ -1,6 +1,9 @@
 package secrets
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // shape is a kind of secret that can be told by its look.
 type shape struct {
@@ -29,23 +32,7 @@ var shapes = [...]shape{
 	{name: "jwt", prefixes: "eyJ", special: matchJWT},
 	{name: "private-key", prefixes: "PRIVATE", special: matchPrivateKey},
 	{name: "password", prefixes: "://", special: matchURLPassword},
-}
-
-// openings returns the four-byte texts that the shape can start with.
-func (s *shape) openings() []string {
-	var all []string
-	for prefix := range strings.FieldsSeq(s.prefixes) {
-		if len(prefix) >= gramSize {
-			all = append(all, prefix)
-			continue
-		}
-		for c := byte('0'); c <= 'z'; c++ {
-			if isToken(c) || c == ':' {
-				all = append(all, prefix+string(c))
-			}
-		}
-	}
-	return all
+	{name: "secret", prefixes: "KEN= RET= ORD= KEY=", special: matchAssignment},
 }
 
 // match returns the extent of the token at text[i]. If there is none, start and end are
@@ -62,7 +49,7 @@ func (s *shape) match(text string, i int) (start, end int) {
 		body := strings.TrimRight(rest[:span(rest, s.body)], ".")
 		end = i + len(prefix) + len(body)
 		// A long prefix is proof enough; a short one also starts ordinary names.
-		if len(body) >= s.shortest && (looksRandom(body) || len(prefix) > 3 && isVaried(body)) {
+		if len(body) >= s.shortest && (hasRandomPart(body) || len(prefix) > 3 && (isVaried(body) || isOpaque(body))) {
 			return i, end
 		}
 		return end, end
@@ -70,9 +57,13 @@ func (s *shape) match(text string, i int) (start, end int) {
 	return i, i
 }
 
+func hasRandomPart(body string) bool {
+	return slices.ContainsFunc(splitAtAny(body, "-_."), looksRandom)
+}
+
 // isVaried tells a made-up but unbroken token from snake_case and from xxxx.
 func isVaried(body string) bool {
-	return span(body, isAlnum) == len(body) && strings.Trim(body, body[:1]) != "" && strings.ContainsAny(body, "0123456789")
+	return consistsOf(body, isAlnum) && strings.Trim(body, body[:1]) != "" && strings.ContainsAny(body, "0123456789")
 }
 
 // startsWord also holds after the escapes \n and %3D, which end in a letter or digit.
@@ -112,6 +103,30 @@ func matchURLPassword(text string, i int) (start, end int) {
 		return i, i
 	}
 	return found.end - len("@") - len(found.password), found.end - len("@")
+}
+
+// matchAssignment finds a generated value in a line such as DB_PASSWORD=x. That covers the
+// dotenv files that lie too deep in the workspace for Collect, or that a command writes later.
+func matchAssignment(text string, i int) (start, end int) {
+	const longestName, longestValue = 64, 512
+	first := i
+	for first > max(0, i-longestName) && (isUpper(text[first-1]) || text[first-1] == '_') {
+		first--
+	}
+	name := text[first : i+len("KEY")]
+	if !hasAnyPrefix(text[i:], "KEN=", "RET=", "ORD=", "KEY=") || !mentionsPassword(splitWords(name)) {
+		return i, i
+	}
+	start = i + len("KEY=")
+	if hasAnyPrefix(text[start:], `"`, `'`) {
+		start++
+	}
+	end = start + span(text[start:min(len(text), start+longestValue)], isKey)
+	value := text[start:end]
+	if !hasRandomPart(value) && !isOpaque(value) || isPath(value) || strings.Contains(value, "EXAMPLE") || hasAnyPrefix(text[end:], "(", ".") {
+		return i, i
+	}
+	return start, end
 }
 
 // matchPrivateKey finds the base64 lines after a PEM header, also where each is quoted,

@@ -5,18 +5,18 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // encodings returns the texts that give value away. Escapes and line breaks within
 // each are left to matchLength.
 func encodings(value string) []string {
 	inHex := hex.EncodeToString([]byte(value))
-	ascii := strconv.QuoteToASCII(value)
 	forms := []string{value, inHex, strings.ToUpper(inHex), fmt.Sprintf("% x", value)}
-	if strings.Contains(ascii, `\u`) {
-		forms = append(forms, ascii[1:len(ascii)-1])
+	if !consistsOf(value, isText) {
+		forms = append(forms, escapeNonASCII(value))
 	}
 	// Inside a longer text a value starts at any of three offsets. Only the
 	// characters that depend on nothing but the value are kept.
@@ -30,6 +30,28 @@ func encodings(value string) []string {
 	return slices.Compact(forms)
 }
 
+// escapeNonASCII spells value as Python's and PHP's JSON encoders do.
+func escapeNonASCII(value string) string {
+	var out []byte
+	for _, unit := range utf16.Encode([]rune(value)) {
+		if unit < utf8.RuneSelf {
+			out = append(out, byte(unit))
+		} else {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	return string(out)
+}
+
+// markupEscapes are how XML, HTML and the shell's quoting spell a byte.
+var markupEscapes = [...]struct {
+	text string
+	c    byte
+}{
+	{"&amp;", '&'}, {"&lt;", '<'}, {"&gt;", '>'}, {"&quot;", '"'}, {"&#34;", '"'},
+	{"&apos;", '\''}, {"&#39;", '\''}, {"&#x27;", '\''}, {`'\''`, '\''}, {`'"'"'`, '\''},
+}
+
 // openings returns each way in which the first gramSize bytes of form can be written, after prefix.
 func openings(prefix, form string) []string {
 	if len(prefix) >= gramSize {
@@ -40,9 +62,15 @@ func openings(prefix, form string) []string {
 	if isAlnum(c) {
 		return all
 	}
-	escapes := []string{fmt.Sprintf("%%%02X", c), fmt.Sprintf("%%%02x", c), fmt.Sprintf(`\u%04x`, c), `\` + form[:1]}
+	code := hex.EncodeToString([]byte{c})
+	escapes := []string{`\` + form[:1], "%" + code, "%" + strings.ToUpper(code), `\u00` + code}
 	if i := strings.IndexByte(" \n\r\t", c); i >= 0 {
-		escapes[3] = [...]string{"+", `\n`, `\r`, `\t`}[i]
+		escapes = append(escapes, [...]string{"+", `\n`, `\r`, `\t`}[i])
+	}
+	for _, escape := range markupEscapes {
+		if escape.c == c {
+			escapes = append(escapes, escape.text)
+		}
 	}
 	for _, escape := range escapes {
 		all = append(all, openings(prefix+escape, form[1:])...)
@@ -59,7 +87,7 @@ const (
 )
 
 // matchLength returns how many bytes at the start of text spell form, or 0. Any byte may be
-// URL- or JSON-escaped, and lines may be wrapped anywhere.
+// escaped for a URL, JSON, XML or the shell, and lines may be wrapped anywhere.
 func matchLength(text, form string) int {
 	if strings.HasPrefix(text, form) {
 		return len(form)
@@ -97,6 +125,12 @@ func unescape(text string) (c byte, width int) {
 	case strings.HasPrefix(text, `\u00`):
 		if c, ok := hexByte(text[len(`\u00`):]); ok {
 			return c, len(`\u0000`)
+		}
+	case text[0] == '&' || text[0] == '\'':
+		for _, escape := range markupEscapes {
+			if strings.HasPrefix(text, escape.text) {
+				return escape.c, len(escape.text)
+			}
 		}
 	case text[0] == '\\' && len(text) > 1:
 		if i := strings.IndexByte("nrt", text[1]); i >= 0 {

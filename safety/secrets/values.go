@@ -1,8 +1,6 @@
 package secrets
 
 import (
-	"encoding/base64"
-	"net/url"
 	"os"
 	"strings"
 )
@@ -10,45 +8,66 @@ import (
 const (
 	// Hiding anything shorter than shortestSecret would blank out ordinary text.
 	shortestSecret = 6
-	longestWord    = 12
-	longestNumber  = 15
 	// shortestToken is the length from which a random-looking string counts as a token.
 	shortestToken = 16
+
+	vowels = "aeiouy"
 )
 
 // worthHiding tells a secret from a value that also turns up in ordinary text.
 func worthHiding(value string) bool {
-	isNumber := len(value) <= longestNumber && strings.Trim(value, "0123456789.-") == ""
-	return len(value) >= shortestSecret && !isNumber && !isWord(value) && !isPath(value) && !isReference(value)
+	isFiller := strings.Trim(value, "xX*-") == ""
+	return len(value) >= shortestSecret && !isFiller && !isNumber(value) && !isWord(value) &&
+		!isPath(value) && !isSite(value) && !isReference(value)
+}
+
+// isNumber covers counts, dates, versions and addresses, but not a long run of random digits.
+func isNumber(value string) bool {
+	const longestCount, longestVersion = 9, 15
+	if consistsOf(value, isDigit) {
+		return len(value) <= longestCount || strings.Contains("01234567890", value)
+	}
+	return len(value) <= longestVersion && strings.Trim(value, "v0123456789.-") == ""
 }
 
 // isWord reports whether value could be in a dictionary: short, in one case, and sayable.
 func isWord(value string) bool {
-	if len(value) > longestWord {
+	const longestWord, longestWithEnding, mostConsonants = 12, 16, 4
+	if len(value) > longestWithEnding {
 		return false
 	}
 	lower := strings.ToLower(value)
-	if span(lower, isLower) < len(lower) || value[1:] != lower[1:] && value != strings.ToUpper(value) {
+	if !consistsOf(lower, isLower) || value[1:] != lower[1:] && value != strings.ToUpper(value) {
 		return false
 	}
-	for _, consonants := range strings.FieldsFunc(lower, func(r rune) bool { return strings.ContainsRune("aeiouy", r) }) {
-		if len(consonants) > 4 {
+	for _, consonants := range splitAtAny(lower, vowels) {
+		if len(consonants) > mostConsonants {
 			return false
 		}
 	}
-	return true
+	if len(value) > longestWord {
+		return hasAnySuffix(lower, "tion", "tor", "ment", "ness", "ity", "ing", "ure", "al", "search")
+	}
+	return !strings.HasSuffix(lower[1:], "secret")
 }
 
-// isPath allows for the one base64 key in 64 that starts with a slash.
+// isPath allows for the keys and passwords that happen to start with a slash.
 func isPath(value string) bool {
 	if !hasAnyPrefix(value, "/", "./", "../", "~/") {
 		return false
 	}
-	if span(value, isBase64) < len(value) || !looksRandom(value) {
+	if !isOpaque(value) && !strings.ContainsAny(value, "!#%&*<>?^|\"\n") {
 		return true
 	}
 	_, err := os.Lstat(value)
 	return err == nil
+}
+
+// isSite reports whether value is a URL that names a host and nothing more.
+func isSite(value string) bool {
+	_, host, found := strings.Cut(value, "://")
+	host, port, _ := strings.Cut(strings.TrimSuffix(host, "/"), ":")
+	return found && consistsOf(host, isDotted) && consistsOf(port, isDigit) && !looksRandom(upTo(host, "."))
 }
 
 // isReference reports whether value only says where a tool will find the secret.
@@ -60,9 +79,13 @@ func isReference(value string) bool {
 		strings.HasPrefix(value, "$(") && strings.HasSuffix(value, ")")
 }
 
+// isSwitch also covers the fixed password of Java's trust store, which holds only public certificates.
 func isSwitch(value string) bool {
+	if len(value) > len("changeit") {
+		return false
+	}
 	switch strings.ToLower(value) {
-	case "", "0", "1", "true", "false", "yes", "no", "on", "off", "none", "null":
+	case "", "0", "1", "true", "false", "yes", "no", "on", "off", "none", "null", "changeit":
 		return true
 	}
 	return false
@@ -78,127 +101,33 @@ func looksRandom(s string) bool {
 			seen[s[i]] = true
 			distinct++
 		}
-		if i > 0 && (isDigit(s[i]) != isDigit(s[i-1]) || isUpper(s[i]) && isLower(s[i-1])) {
+		if i > 0 && isAlnum(s[i]) && isAlnum(s[i-1]) && (isDigit(s[i]) != isDigit(s[i-1]) || isUpper(s[i]) && isLower(s[i-1])) {
 			switches++
 		}
 	}
 	return len(s) >= shortestToken && distinct >= 8 && switches >= 3
 }
 
-// innerSecrets returns the parts of a secret that a tool may print alone.
-func innerSecrets(value string) []string {
-	var parts []string
-	for _, login := range findLogins(value) {
-		parts = append(parts, login.secrets()...)
+// isOpaque is the stricter test for a value with nothing else against it. It wants both letter
+// cases, which leaves out hashes and UUIDs, and few syllables, which leaves out names.
+func isOpaque(s string) bool {
+	const shortest = 20
+	if len(s) < shortest || !consistsOf(s, isKey) || !looksRandom(s) {
+		return false
 	}
-	if strings.Contains(value, "\n") || value[0] == '{' {
-		parts = append(parts, keyLines(value)...)
-		for _, found := range findCredentials(value) {
-			parts = append(parts, found.value)
+	var upper, lower, marks, sayable int
+	for i := 0; i < len(s); {
+		run := span(s[i:], isLower)
+		switch {
+		case run >= 3 && strings.ContainsAny(s[i:i+run], vowels):
+			sayable += run
+		case isUpper(s[i]):
+			upper++
+		case !isAlnum(s[i]):
+			marks++
 		}
-		return parts
+		lower += run
+		i += max(run, 1)
 	}
-	if fields := strings.Fields(value); len(fields) > 1 {
-		switch strings.ToLower(fields[len(fields)-2]) {
-		case "bearer", "basic", "token":
-			parts = append(parts, fields[len(fields)-1])
-		}
-	}
-	if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && span(string(decoded), isText) == len(decoded) {
-		parts = append(parts, string(decoded))
-	}
-	if user, password, ok := strings.Cut(value, ":"); ok && span(user, isToken) == len(user) && !hasAnyPrefix(password, "//", " ") {
-		parts = append(parts, password)
-	}
-	return parts
+	return min(upper, lower)*7 >= len(s) && marks*6 <= len(s) && sayable*5 < len(s)*2
 }
-
-// keyLines returns the lines of a multi-line secret that give it away on their own.
-func keyLines(value string) []string {
-	// Every OpenSSH key, test fixtures included, opens with the same line: "openssh-key-v1" in base64.
-	const sharedOpening = "b3BlbnNzaC1rZXktdjE"
-	var lines []string
-	for line := range strings.Lines(value) {
-		line = strings.TrimSpace(line)
-		if line != value && len(line) >= 8 && !strings.ContainsAny(line, " \t\"") && !hasAnyPrefix(line, sharedOpening, "[") &&
-			!strings.HasSuffix(line, ":") {
-			lines = append(lines, line)
-		}
-	}
-	return lines
-}
-
-// login is the "user:password@" of a URL, at text[start:end].
-type login struct {
-	start, end     int
-	user, password string
-}
-
-// findLogins returns the logins in text's URLs that hold a password, or a token in place of the user.
-func findLogins(text string) []login {
-	var logins []login
-	for at := 0; ; {
-		scheme := strings.Index(text[at:], "://")
-		if scheme < 0 {
-			return logins
-		}
-		at += scheme + len("://")
-		if found, ok := loginAt(text, at); ok {
-			logins = append(logins, found)
-		}
-	}
-}
-
-// loginAt reads the login of the URL whose authority starts at text[start].
-func loginAt(text string, start int) (login, bool) {
-	authority := text[start:]
-	authority = authority[:span(authority, func(c byte) bool { return c > ' ' && c != '/' && c != '"' && c != '<' })]
-	end := strings.LastIndexByte(authority, '@')
-	if end < 0 {
-		return login{}, false
-	}
-	user, password, _ := strings.Cut(authority[:end], ":")
-	found := login{start: start, end: start + end + 1, user: user, password: password}
-	return found, password != "" && !isReference(password) || looksRandom(user)
-}
-
-func (l login) secrets() []string {
-	secrets := []string{l.password}
-	if decoded, err := url.PathUnescape(l.password); err == nil {
-		secrets = append(secrets, decoded)
-	}
-	if looksRandom(l.user) {
-		secrets = append(secrets, l.user)
-	}
-	return secrets
-}
-
-// withoutLogins removes the passwords from text's URLs and leaves their places.
-func withoutLogins(text string) string {
-	var out strings.Builder
-	copied := 0
-	for _, found := range findLogins(text) {
-		out.WriteString(text[copied:found.start])
-		copied = found.end
-	}
-	return out.String() + text[copied:]
-}
-
-// span returns the length of s's longest prefix of accepted bytes.
-func span(s string, accept func(byte) bool) int {
-	n := 0
-	for n < len(s) && accept(s[n]) {
-		n++
-	}
-	return n
-}
-
-func isLower(c byte) bool  { return 'a' <= c && c <= 'z' }
-func isUpper(c byte) bool  { return 'A' <= c && c <= 'Z' }
-func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
-func isAlnum(c byte) bool  { return isLower(c) || isUpper(c) || isDigit(c) }
-func isToken(c byte) bool  { return isAlnum(c) || c == '_' || c == '-' }
-func isDotted(c byte) bool { return isToken(c) || c == '.' }
-func isBase64(c byte) bool { return isAlnum(c) || c == '+' || c == '/' || c == '=' }
-func isBlank(c byte) bool  { return c == ' ' || c == '\t' }
-func isText(c byte) bool   { return ' ' <= c && c <= '~' || c == '\n' || c == '\r' || c == '\t' }

@@ -1,0 +1,102 @@
+package secrets
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// writeStandIns leads each tool whose configuration is hidden to a copy without credentials.
+// If the copy cannot be made, the tool meets the sandbox's refusal, which names its own cure.
+func (s *Set) writeStandIns(configs []config, env environment) {
+	for _, t := range tools {
+		own := slices.DeleteFunc(slices.Clone(configs), func(c config) bool { return c.tool != t })
+		if t.variable == "" || !slices.ContainsFunc(own, config.holdsCredential) {
+			continue
+		}
+		original, standIn, err := s.writeStandIn(own, env)
+		if err != nil {
+			continue
+		}
+		before := newEnvironment(s.environ)[t.variable]
+		s.environ = slices.DeleteFunc(s.environ, func(entry string) bool {
+			return strings.HasPrefix(strings.ToUpper(entry), t.variable+"=")
+		})
+		s.environ = append(s.environ, t.pointAt(standIn, before))
+		s.originals = append(s.originals, t.pointAt(original, before))
+	}
+}
+
+// writeStandIn copies one tool's files, and returns the one that the tool starts from and its copy.
+func (s *Set) writeStandIn(own []config, env environment) (original, standIn string, err error) {
+	if s.standInDir == "" {
+		if s.standInDir, err = os.MkdirTemp(env["TMPDIR"], "qcr-config-"); err != nil {
+			return "", "", err
+		}
+	}
+	copies := map[string]string{}
+	for _, c := range own {
+		copies[c.path] = filepath.Join(s.standInDir, c.path)
+	}
+	for _, c := range own {
+		if err := c.writeCopy(copies, env); err != nil {
+			return "", "", err
+		}
+	}
+	first := own[0]
+	if first.tool.isGit() && len(own) > 1 && !own[1].included && env[first.tool.variable] == "" {
+		// Git reads both of its default files, but only one that a variable names.
+		both := copies[own[1].path] + ".both"
+		text := "[include]\npath = " + strconv.Quote(copies[first.path]) + "\npath = " + strconv.Quote(copies[own[1].path]) + "\n"
+		return own[1].path, both, os.WriteFile(both, []byte(text), 0o600)
+	}
+	return first.path, copies[first.path], nil
+}
+
+func (c config) writeCopy(copies map[string]string, env environment) error {
+	var text strings.Builder
+	for line := range strings.Lines(withoutCredentials(c.text)) {
+		if included, ok := copies[c.includedBy(line, env)]; ok {
+			line = "path = " + strconv.Quote(included) + "\n"
+		}
+		text.WriteString(line)
+	}
+	folder := filepath.Dir(copies[c.path])
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return err
+	}
+	if c.tool.home {
+		if err := linkSiblings(c.path, copies); err != nil {
+			return err
+		}
+	}
+	return os.WriteFile(copies[c.path], []byte(text.String()), 0o600)
+}
+
+// linkSiblings keeps a tool's caches and programs in its stand-in home.
+func linkSiblings(path string, copies map[string]string) error {
+	entries, err := os.ReadDir(filepath.Dir(path))
+	for _, entry := range entries {
+		sibling := filepath.Join(filepath.Dir(path), entry.Name())
+		if copies[sibling] != "" || strings.HasPrefix(entry.Name(), "credentials") {
+			continue
+		}
+		if err := os.Symlink(sibling, filepath.Join(filepath.Dir(copies[path]), entry.Name())); err != nil && !os.IsExist(err) {
+			return err
+		}
+	}
+	return err
+}
+
+// pointAt returns the assignment that makes the tool read path. before is the variable's value so far.
+func (t tool) pointAt(path, before string) string {
+	switch {
+	case t.home:
+		path = filepath.Dir(path)
+	case t.variable == mavenArgs:
+		path = strings.TrimSpace(before + " --settings " + path)
+	}
+	return t.variable + "=" + path
+}
