@@ -81,8 +81,8 @@ func (v variable) isPrivate() bool {
 // carries reports whether the value has one of m's secrets in it. PATH and HOME stay even
 // where a weak password is also part of a folder's name.
 func (v variable) carries(m *matcher) bool {
-	return slices.ContainsFunc(m.find(v.value, false), func(h hit) bool {
-		return h.end-h.start >= shortestToken || !isPath(v.value) || strings.Contains(v.value, " ")
+	return slices.ContainsFunc(m.find(v.value, false), func(h Span) bool {
+		return h.End-h.Start >= shortestToken || !isPath(v.value) || strings.Contains(v.value, " ")
 	})
 }
 

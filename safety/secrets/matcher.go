@@ -30,10 +30,10 @@ type needle struct {
 	shape      *shape
 }
 
-// hit is a secret at text[start:end].
-type hit struct {
-	start, end  int
-	placeholder string
+// Span is a secret at text[Start:End], and what Redact puts in its place.
+type Span struct {
+	Start, End  int
+	Placeholder string
 }
 
 func newMatcher(labels map[string]string) *matcher {
@@ -76,7 +76,7 @@ var shapeMatcher = sync.OnceValue(func() *matcher { return newMatcher(nil).withS
 func findTokens(text string) []string {
 	var tokens []string
 	for _, h := range shapeMatcher().find(text, true) {
-		tokens = append(tokens, text[h.start:h.end])
+		tokens = append(tokens, text[h.Start:h.End])
 	}
 	return tokens
 }
@@ -117,8 +117,8 @@ func (m *matcher) next(text string, i int) int {
 func (m *matcher) holds(text string) bool { return len(m.find(text, false)) > 0 }
 
 // find returns the secrets in text, in order, with those that overlap merged.
-func (m *matcher) find(text string, byShape bool) []hit {
-	var hits []hit
+func (m *matcher) find(text string, byShape bool) []Span {
+	var hits []Span
 	// Tokens that start before shapesFrom lie in a run that was already judged.
 	shapesFrom := 0
 	for i := m.next(text, 0); i < len(text); i = m.next(text, i) {
@@ -137,7 +137,7 @@ func (m *matcher) find(text string, byShape bool) []hit {
 			case n.placeholder == "":
 				resume = max(resume, end)
 			default:
-				hits = merge(hits, hit{start, end, n.placeholder})
+				hits = merge(hits, Span{start, end, n.placeholder})
 				resume = max(resume, end-telling)
 			}
 		}
@@ -160,14 +160,14 @@ func (n needle) match(text string, i int) (start, end int) {
 	return i, i
 }
 
-func merge(hits []hit, h hit) []hit {
-	for len(hits) > 0 && hits[len(hits)-1].end > h.start {
+func merge(hits []Span, h Span) []Span {
+	for len(hits) > 0 && hits[len(hits)-1].End > h.Start {
 		last := hits[len(hits)-1]
 		hits = hits[:len(hits)-1]
-		if last.start <= h.start {
-			h.start, h.placeholder = last.start, last.placeholder
+		if last.Start <= h.Start {
+			h.Start, h.Placeholder = last.Start, last.Placeholder
 		}
-		h.end = max(h.end, last.end)
+		h.End = max(h.End, last.End)
 	}
 	return append(hits, h)
 }

@@ -34,12 +34,15 @@ func HasPlaceholder(text string) bool {
 	}
 }
 
+// Spans returns the secrets in text, in order and without overlaps.
+func (s *Set) Spans(text string) []Span { return s.matcher().find(text, true) }
+
 // Redact replaces known secrets, in any of their encodings, and well-known token shapes.
 // Every other line keeps its number. Redacting again changes nothing.
 func (s *Set) Redact(text string) string {
 	// A placeholder can put a word boundary before a token that had none, so look again.
 	for {
-		hits := s.matcher().find(text, true)
+		hits := s.Spans(text)
 		if len(hits) == 0 {
 			return text
 		}
@@ -47,10 +50,10 @@ func (s *Set) Redact(text string) string {
 		out.Grow(len(text))
 		copied := 0
 		for _, h := range hits {
-			out.WriteString(text[copied:h.start])
-			out.WriteString(h.placeholder)
-			out.WriteString(strings.Repeat("\n", strings.Count(text[h.start:h.end], "\n")))
-			copied = h.end
+			out.WriteString(text[copied:h.Start])
+			out.WriteString(h.Placeholder)
+			out.WriteString(strings.Repeat("\n", strings.Count(text[h.Start:h.End], "\n")))
+			copied = h.End
 		}
 		out.WriteString(text[copied:])
 		text = out.String()
@@ -60,7 +63,7 @@ func (s *Set) Redact(text string) string {
 // RedactJSON redacts the keys and values of a JSON text, however they are escaped, and leaves
 // the other bytes alone. Text that is not JSON is redacted as plain text.
 func (s *Set) RedactJSON(raw json.RawMessage) json.RawMessage {
-	if bytes.IndexByte(raw, '\\') < 0 && len(s.matcher().find(string(raw), true)) == 0 {
+	if bytes.IndexByte(raw, '\\') < 0 && len(s.Spans(string(raw))) == 0 {
 		return raw
 	}
 	if !json.Valid(raw) {

@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"crypto/rand"
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
@@ -173,11 +174,11 @@ func TestFalseRedactions(t *testing.T) {
 			}
 			data, err := os.ReadFile(path)
 			files++
-			for _, h := range s.matcher().find(string(data), true) {
+			for _, h := range s.Spans(string(data)) {
 				// Test suites do ship real private keys.
-				if h.placeholder != placeholder("private-key") {
+				if h.Placeholder != placeholder("private-key") {
 					changed++
-					t.Logf("%s: %s %.80q", path, h.placeholder, data[h.start:h.end])
+					t.Logf("%s: %s %.80q", path, h.Placeholder, data[h.Start:h.End])
 					break
 				}
 			}
@@ -209,6 +210,12 @@ func FuzzRedact(f *testing.F) {
 	})
 }
 
+func randomBytes(n int) []byte {
+	data := make([]byte, n)
+	rand.Read(data)
+	return data
+}
+
 func BenchmarkRedact(b *testing.B) {
 	code, err := os.ReadFile("matcher.go")
 	if err != nil {
@@ -217,7 +224,8 @@ func BenchmarkRedact(b *testing.B) {
 	for _, c := range []struct{ kilobytes, secrets int }{{32, 10}, {320, 10}, {32, 100}} {
 		s := collect(b, Options{Environ: jobEnviron(b, c.secrets)})
 		clean := strings.Repeat(string(code), c.kilobytes<<10/len(code))
-		for _, text := range []struct{ name, text string }{{"clean", clean}, {"leaking", clean + canary("0", 40)}} {
+		hashes := wrap(hex.EncodeToString(randomBytes(c.kilobytes<<9)), 40, "\n")
+		for _, text := range []struct{ name, text string }{{"code", clean}, {"hashes", hashes}, {"leaking", clean + canary("0", 40)}} {
 			b.Run(fmt.Sprintf("%d kB, %d secrets, %s", c.kilobytes, c.secrets, text.name), func(b *testing.B) {
 				b.SetBytes(int64(len(text.text)))
 				for b.Loop() {
