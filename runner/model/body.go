@@ -70,12 +70,12 @@ func (b *body) cacheKey(system string) {
 }
 
 // encode returns a request's JSON and the extras in it.
-func (c *Client) encode(request Request) ([]byte, extras, error) {
+func (c *Client) encode(request Request, refused extras) ([]byte, extras, error) {
 	size := len(request.System) + 512*(1+len(request.Tools))
 	for _, message := range request.Messages {
 		size += len(c.encoded(message)) + 1
 	}
-	b := &body{refused: extras(c.refused.Load())}
+	b := &body{refused: refused}
 	b.Grow(size)
 	b.text(`{"model":`, c.config.Model)
 	b.raw(`,"stream":true`)

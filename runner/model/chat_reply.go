@@ -78,7 +78,7 @@ func (p *chatParser) finish(reason string) *failure {
 	case "content_filter", "refusal", "safety":
 		return filtered()
 	case "error", "abort", "network_error", "insufficient_system_resource", "malformed_function_call":
-		return &failure{what: "the server gave up on the reply: " + reason, retries: transientRetries}
+		return gaveUp(reason)
 	case "length", "max_tokens", "model_length", "model_context_window_exceeded":
 		p.cutOff = true
 	}

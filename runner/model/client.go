@@ -61,8 +61,6 @@ type Client struct {
 	// sdk carries the requests of both APIs. The SDK's chat service lives in its root
 	// package, which would add 14 MB to the binary for the sake of a different path.
 	sdk responses.ResponseService
-	// firstWait is the pause before the first retry; later ones double it.
-	firstWait time.Duration
 
 	// What the server has shown about itself so far.
 	answered atomic.Bool
@@ -74,7 +72,7 @@ type Client struct {
 func New(config Config) (*Client, error) {
 	config.APIKey = strings.TrimSpace(config.APIKey)
 	config.Model = strings.TrimSpace(config.Model)
-	c := &Client{config: config, firstWait: 500 * time.Millisecond}
+	c := &Client{config: config}
 	if err := c.locate(); err != nil {
 		return nil, err
 	}
@@ -141,14 +139,16 @@ func (c *Client) locate() (err error) {
 func parseBaseURL(base string) (*url.URL, error) {
 	endpoint, err := url.Parse(base)
 	if err != nil || endpoint.Hostname() == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
-		withoutPassword := base[strings.LastIndex(base, "@")+1:]
-		return nil, fmt.Errorf("base URL %q is not an http or https URL; write it like http://localhost:8080/v1", withoutPassword)
+		withoutSecrets, _, _ := strings.Cut(base[strings.LastIndex(base, "@")+1:], "?")
+		return nil, fmt.Errorf("base URL %q is not an http or https URL; write it like http://localhost:8080/v1", withoutSecrets)
 	}
-	path := strings.TrimRight(endpoint.Path, "/")
+	endpoint.Path = cmp.Or(endpoint.Path, "/")
+	endpoint = endpoint.JoinPath("/")
 	for _, tail := range apiPaths {
-		path = strings.TrimSuffix(path, "/"+tail)
+		if strings.HasSuffix(endpoint.Path, "/"+tail+"/") {
+			return endpoint.JoinPath(strings.Repeat("../", strings.Count(tail, "/")+1)), nil
+		}
 	}
-	endpoint.Path = path + "/"
 	return endpoint, nil
 }
 
@@ -176,9 +176,6 @@ func (c *Client) sdkOptions() []option.RequestOption {
 	}
 	if c.config.APIKey != "" {
 		options = append(options, option.WithAPIKey(c.config.APIKey))
-	}
-	for name, values := range c.endpoint.Query() {
-		options = append(options, option.WithQuery(name, values[0]))
 	}
 	return options
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"crypto/rand"
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -69,6 +70,10 @@ func (d *draft) readUsage(usage gjson.Result) {
 	if latest == (Usage{}) {
 		return
 	}
+	// Some gateways count input as Anthropic does, without the cache.
+	if cache := latest.Cached + latest.CacheWrite; cache > latest.Input {
+		latest.Input += cache
+	}
 	// Gemini bills thinking as output but shows it only in the total.
 	if latest.Input > 0 {
 		latest.Output = max(latest.Output, count("total_tokens")-latest.Input)
@@ -84,7 +89,7 @@ func largest(object gjson.Result, paths ...string) (n int64) {
 	for _, path := range paths {
 		n = max(n, object.Get(path).Int())
 	}
-	return n
+	return min(n, math.MaxInt32)
 }
 
 // usageFor fills in what the server left out, so that budgets hold on any server.

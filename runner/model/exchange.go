@@ -1,22 +1,16 @@
 package model
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/openai/openai-go/v3/option"
-	"github.com/openai/openai-go/v3/packages/ssestream"
 	"github.com/openai/openai-go/v3/responses"
-	"github.com/tidwall/gjson"
 )
 
 const (
@@ -94,7 +88,7 @@ func (c *Client) post(ctx context.Context, a *attempt, purpose string, payload [
 	var response *http.Response
 	var errorBody strings.Builder
 	watch := func(request *http.Request, next option.MiddlewareNext) (_ *http.Response, err error) {
-		request.URL.Path = c.endpoint.Path + apiPaths[c.api]
+		request.URL = c.endpoint.JoinPath(apiPaths[c.api])
 		if response, err = next(request); err != nil {
 			return nil, err
 		}
@@ -118,108 +112,4 @@ func (c *Client) post(ctx context.Context, a *attempt, purpose string, payload [
 		return httpFailure(response.StatusCode, response.Header, errorBody.String())
 	}
 	return a.read()
-}
-
-// read takes a stream or a plain JSON reply; servers label neither reliably.
-func (a *attempt) read() *failure {
-	reader := bufio.NewReader(&a.body)
-	var failed *failure
-	switch firstByte(reader) {
-	case '{', '[':
-		if whole, err := io.ReadAll(reader); err == nil {
-			failed = a.take(whole)
-			if failed == nil && !a.finished {
-				failed = notAnAPI(string(whole))
-			}
-		}
-	case '<':
-		page, _ := reader.Peek(reader.Buffered())
-		failed = notAnAPI(string(page))
-	default:
-		failed = a.readStream(reader)
-	}
-	switch {
-	case a.satisfied:
-		return nil
-	case failed != nil:
-		return failed
-	case !a.finished:
-		return endedEarly(a.body.err)
-	case a.refusal.Len() > 0:
-		return &failure{what: "the model refused: " + excerpt(a.refusal.String()), cure: cureFilter}
-	}
-	return nil
-}
-
-// firstByte skips the blank lines that keep a queued request alive, and peeks at what follows.
-func firstByte(reader *bufio.Reader) byte {
-	for {
-		b, err := reader.ReadByte()
-		if err != nil {
-			return 0
-		}
-		if b > ' ' {
-			_ = reader.UnreadByte()
-			return b
-		}
-	}
-}
-
-func (a *attempt) readStream(reader io.Reader) *failure {
-	// The decoder would drop a last event that no blank line follows.
-	stream := io.MultiReader(reader, strings.NewReader("\n\n"))
-	events := ssestream.NewDecoder(&http.Response{Body: io.NopCloser(stream)})
-	for !a.closed && events.Next() {
-		switch data := bytes.TrimSpace(events.Event().Data); {
-		case len(data) == 0:
-		case string(data) == "[DONE]":
-			a.closed = true
-		case events.Event().Type == "error":
-			return serverFailure(0, string(data))
-		default:
-			if failed := a.take(data); failed != nil {
-				return failed
-			}
-		}
-	}
-	if errors.Is(events.Err(), bufio.ErrTooLong) {
-		return endedEarly(errTooLarge)
-	}
-	if a.closed {
-		a.watchdog.allowOnly(closeGrace)
-		_, _ = io.Copy(io.Discard, reader)
-	}
-	return nil
-}
-
-// take passes one JSON value to the parser and tells the watchdog what came of it.
-func (a *attempt) take(data []byte) *failure {
-	if !json.Valid(data) {
-		if a.body.err != nil && !errors.Is(a.body.err, io.EOF) {
-			return endedEarly(a.body.err)
-		}
-		return &failure{what: "the reply is not valid JSON: " + excerpt(string(data)), retries: transientRetries}
-	}
-	event := gjson.ParseBytes(data)
-	if event.IsArray() {
-		event = event.Get("0")
-	}
-	if failed := errorIn(event); failed != nil {
-		return failed
-	}
-	received, written, finished := a.received, a.text.Len(), a.finished
-	if failed := a.parser.add(event); failed != nil {
-		return failed
-	}
-	switch {
-	case a.satisfied:
-	case a.enough != nil && !a.finished && a.text.Len() > written && a.enough(a.answer()):
-		a.satisfied, a.accepted = true, a.answer()
-		a.watchdog.allowOnly(closeGrace)
-	case a.finished && !finished:
-		a.watchdog.allowOnly(usageGrace)
-	case a.received > received:
-		a.watchdog.sawOutput()
-	}
-	return nil
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 )
@@ -33,20 +34,19 @@ var refusalWords = []struct {
 	{extraCaching, []string{"prompt_cache", "cache_control"}},
 }
 
-// dropRefused reports whether the failure names an extra that was sent, and retires it.
-func (c *Client) dropRefused(sent extras, failed *failure) bool {
+// refusedIn returns the extra, of those in e, that the failure names, or 0.
+func (e extras) refusedIn(failed *failure) extras {
 	badRequest := failed.status == http.StatusBadRequest || failed.status == http.StatusUnprocessableEntity
-	if !badRequest || failed.kind == ErrOverflow {
-		return false
+	if !badRequest || errors.Is(failed, ErrOverflow) {
+		return 0
 	}
 	body := strings.ToLower(failed.body)
 	for _, refusal := range refusalWords {
-		if extra := sent & refusal.extra; extra != 0 && containsAny(body, refusal.words...) {
-			c.refused.Or(uint32(extra))
-			return true
+		if extra := e & refusal.extra; extra != 0 && containsAny(body, refusal.words...) {
+			return extra
 		}
 	}
-	return false
+	return 0
 }
 
 // use reports whether the extra may go into this request, and notes that it did.

@@ -52,7 +52,7 @@ func (p *responsesParser) finish(response gjson.Result, status string) *failure 
 	case status == "incomplete":
 		p.cutOff = true
 	case status != "completed":
-		return &failure{what: "the server gave up on the reply: " + excerpt(status), retries: transientRetries}
+		return gaveUp(status)
 	}
 	if output := response.Get("output").Array(); len(output) > len(p.items) {
 		p.items = output
@@ -70,12 +70,14 @@ func (p *responsesParser) finish(response gjson.Result, status string) *failure 
 // readItems replaces the streamed text with that of the finished messages, if they have any.
 func (p *responsesParser) readItems() {
 	var texts []string
+	size := 0
 	for _, item := range p.items {
 		switch item.Get("type").Str {
 		case "reasoning":
 			p.thought = true
 		case "function_call":
 			p.cutOff = p.cutOff || item.Get("status").Str == "incomplete"
+			size += len(callIn(item).Arguments)
 		case "message":
 			p.refusal.WriteString(contentOf(item, "refusal"))
 			if item.Get("phase").Str == "final_answer" {
@@ -90,6 +92,7 @@ func (p *responsesParser) readItems() {
 		p.text.Reset()
 		p.text.WriteString(strings.Join(texts, "\n\n"))
 	}
+	p.received = max(p.received, size+p.text.Len())
 }
 
 func (p *responsesParser) message() *Message {

@@ -9,6 +9,8 @@ import (
 )
 
 const (
+	// firstWait is the pause before the first retry; later ones double it.
+	firstWait      = 500 * time.Millisecond
 	longestBackoff = 30 * time.Second
 	// longestWait is the most that a server may ask us to wait.
 	longestWait = 5 * time.Minute
@@ -18,18 +20,22 @@ const (
 // part. It retries what a retry can cure. If ctx ends first, the error wraps ctx.Err().
 func (c *Client) Complete(ctx context.Context, request Request) (Reply, error) {
 	var last *failure
+	refused := extras(c.refused.Load())
 	for retries := 0; ; {
-		body, sent, err := c.encode(request)
+		body, sent, err := c.encode(request, refused)
 		if err != nil {
 			return Reply{}, err
 		}
 		reply, failed := c.exchange(ctx, request, body)
 		switch {
 		case failed == nil:
+			// Only now is it known that what was left out was the cause.
+			c.refused.Or(uint32(refused))
 			return reply, nil
 		case ctx.Err() != nil:
 			return Reply{}, c.interrupted(ctx, last)
-		case c.dropRefused(sent, failed):
+		case sent.refusedIn(failed) != 0:
+			refused |= sent.refusedIn(failed)
 			continue
 		}
 		last = failed
@@ -50,7 +56,7 @@ func (c *Client) pause(ctx context.Context, failed *failure, retries int) error 
 	}
 	wait := failed.wait
 	if wait <= 0 {
-		wait = min(c.firstWait<<retries, longestBackoff)
+		wait = min(firstWait<<retries, longestBackoff)
 		wait += rand.N(wait / 4) // Jobs of one matrix must not retry in step.
 	}
 	deadline, limited := ctx.Deadline()

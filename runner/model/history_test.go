@@ -1,0 +1,102 @@
+package model_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/qcr-ci/qcr-ci/runner/model"
+	"github.com/qcr-ci/qcr-ci/runner/scripted"
+)
+
+const signature = `"extra_content":{"google":{"thought_signature":"sig"}}`
+
+var (
+	call   = callDelta(`"index":0,"id":"c1","function":{"name":"a","arguments":"{}"}`)
+	signed = map[string]string{"messages.2.tool_calls.#": "1", "messages.2.tool_calls.0.extra_content.google.thought_signature": `"sig"`}
+)
+
+// echoes are replies, and what the next request must hold.
+var echoes = []struct {
+	name, provider, body string
+	want                 map[string]string
+}{
+	{"a plain call", "anthropic", chatStream(callDelta(`"index":1,"id":"c1","function":{"name":"a","arguments":""}`)), map[string]string{
+		"messages.2": `{"role":"assistant","content":null,"tool_calls":[{"id":"c1","type":"function","function":{"name":"a","arguments":"{}"}}]}`,
+		"messages.3": `{"role":"tool","tool_call_id":"c1","content":"result"}`}},
+	{"signature in the call", "gemini", chatStream(callDelta(`"function":{"name":"a","arguments":"{}"},` + signature)), signed},
+	{"signature alone in a call's delta", "gemini", chatStream(call, callDelta(signature)), signed},
+	{"signature alone, before the call", "gemini", chatStream(callDelta(signature), call), signed},
+	{"signature beside the calls", "gemini", chatStream(call, delta(signature)), signed},
+	{"reasoning_content", "deepseek", chatStream(delta(`"reasoning_content":"a"`), delta(`"reasoning_content":"b"`), call),
+		map[string]string{"messages.2.reasoning_content": `"ab"`}},
+	{"reasoning_content even if empty", "deepseek", chatStream(call), map[string]string{"messages.2.reasoning_content": `""`}},
+	{"reasoning", "vllm", chatStream(delta(`"reasoning":"a","reasoning_content":"a"`), call),
+		map[string]string{"messages.2.reasoning": `"a"`, "messages.2.reasoning_content": ""}},
+	{"reasoning_details in order", "openrouter", chatStream(
+		delta(`"reasoning":"a","reasoning_details":[{"type":"reasoning.text","text":"a","index":0,"format":"f"}]`),
+		delta(`"reasoning":"b","reasoning_details":[{"type":"reasoning.text","text":"b","index":0}]`),
+		delta(`"reasoning_details":[{"type":"reasoning.text","signature":"s","index":0},{"type":"reasoning.encrypted","data":"d"}]`), call),
+		map[string]string{"messages.2.reasoning": "", "messages.2.reasoning_details": `[
+				{"type":"reasoning.text","text":"ab","signature":"s","index":0,"format":"f"},{"type":"reasoning.encrypted","data":"d"}]`}},
+	{"thinking_blocks", "litellm", chatStream(delta(`"thinking_blocks":[{"type":"thinking","thinking":"a","signature":""}]`),
+		delta(`"thinking_blocks":[{"type":"thinking","thinking":"","signature":"s"}]`), call),
+		map[string]string{"messages.2.thinking_blocks": `[{"type":"thinking","thinking":"a","signature":"s"}]`}},
+	{"arguments that are not JSON", "ollama", chatStream(callDelta(`"id":"c1","function":{"name":"a","arguments":"{oops"}`)),
+		map[string]string{"messages.2.tool_calls.0.function.arguments": `"{}"`}},
+	{"an empty reply", "anthropic", chatStream(), map[string]string{"messages.2.content": `"(empty)"`}},
+	{"half a thought", "openrouter", events(delta(`"reasoning_details":[{"type":"reasoning.text","text":"a"}]`), finish("length")),
+		map[string]string{"messages.2.reasoning_details": ""}},
+
+	{"every item, in order", "openai", events(`{"type":"response.output_item.added","item":{"type":"reasoning","encrypted_content":"early"}}`,
+		itemDone(reasoningItem), itemDone(messageItem("commentary", "looking")), itemDone(callItem), completed), map[string]string{
+		"input.1": reasoningItem, "input.2": messageItem("commentary", "looking"), "input.3": callItem,
+		"input.4": `{"type":"function_call_output","call_id":"c1","output":"result"}`, "previous_response_id": ""}},
+	{"reasoning that nothing follows", "openai", events(itemDone(reasoningItem), completed),
+		map[string]string{"input.#": "2", "input.1.role": `"assistant"`}},
+	{"a cut-off call", "openai", events(itemDone(reasoningItem), itemDone(callItem), `{"type":"response.incomplete","response":{}}`),
+		map[string]string{"input.#": "2", "input.1.role": `"assistant"`}},
+	{"an item with broken arguments", "openai", events(itemDone(strings.Replace(callItem, `1}"`, `"`, 1)), completed),
+		map[string]string{"input.1.arguments": `"{}"`, "input.1.id": `"fc_1"`}},
+}
+
+func TestWhatComesBackWithAReply(t *testing.T) {
+	for _, c := range echoes {
+		instantly(t, c.provider+"/"+c.name, func(t *testing.T) {
+			r := newRig(t, model.Config{Provider: c.provider}, scripted.Step{Body: c.body}, scripted.Step{Text: "done"})
+			r.ask(turn(answered(r.ask(turn()).Message)...))
+			r.expectSent(c.want)
+		})
+	}
+}
+
+func TestRewriteKeepsReasoningAndLeavesTheOriginal(t *testing.T) {
+	for api, body := range map[string]string{
+		"chat": chatStream(delta(`"reasoning_content":"sealed","content":"a SECRET"`),
+			callDelta(`"id":"c1","function":{"name":"a","arguments":"{\"x\":\"SECRET\"}"}`)),
+		"responses": events(itemDone(reasoningItem), itemDone(messageItem("commentary", "a SECRET")),
+			itemDone(strings.Replace(callItem, `:1}`, `:\"SECRET\"}`, 1)), completed),
+	} {
+		instantly(t, api, func(t *testing.T) {
+			r := newRig(t, model.Config{API: api}, scripted.Step{Body: body, Repeat: -1})
+			original := r.ask(turn()).Message
+			r.ask(turn(original.Rewrite(strings.NewReplacer("SECRET", "HIDDEN").Replace)))
+			if sent := r.lastSent().Raw; strings.Contains(sent, "SECRET") || strings.Count(sent, "HIDDEN") != 2 || !strings.Contains(sent, "sealed") {
+				t.Errorf("rewritten: %s", sent)
+			}
+			if r.ask(turn(original)); strings.Count(r.lastSent().Raw, "SECRET") != 2 {
+				t.Errorf("original: %s", r.lastSent().Raw)
+			}
+		})
+	}
+}
+
+func TestAnyTextStaysText(t *testing.T) {
+	const text = "\"}],\"model\":\"x\\\x00\x1b\u2028<&>[\xff"
+	for api, path := range map[string]string{"chat": "messages.@reverse.0.content", "responses": "input.@reverse.0.output"} {
+		r := newRig(t, model.Config{API: api}, scripted.Step{Text: "ok"})
+		r.ask(turn(&model.Message{Role: model.Tool, CallID: "c", Text: text}))
+		if got := r.lastSent().Get(path).Str; got != strings.ToValidUTF8(text, "\ufffd") {
+			t.Errorf("%s: sent %q", api, got)
+		}
+	}
+}
