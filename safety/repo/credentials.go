@@ -1,8 +1,18 @@
 package repo
 
 import (
+	"encoding/base64"
 	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
+)
+
+const (
+	// shortestToken tells a token from a user's name.
+	shortestToken = 20
+	jobToken      = "CI_JOB_TOKEN"
 )
 
 // splitCredentials returns a URL without its credentials, and the secret among them.
@@ -13,15 +23,143 @@ func splitCredentials(address string) (clean, secret string) {
 	if !ok || at < 0 {
 		return address, ""
 	}
-	user, secret, hasPassword := strings.Cut(authority[:at], ":")
-	const shortestToken = 20
-	if len(user) >= shortestToken && strings.HasPrefix(scheme, "http") && len(user) > len(secret) {
-		secret = user // a token in the user's place, with no password or a dummy
-	} else if !hasPassword {
+	user, password, _ := strings.Cut(authority[:at], ":")
+	if secret = password; strings.HasPrefix(scheme, "http") {
+		secret = secretOf(user, password)
+	}
+	if secret == "" {
 		return address, ""
 	}
 	if decoded, err := url.PathUnescape(secret); err == nil {
 		secret = decoded
 	}
 	return scheme + "://" + rest[at+1:], secret
+}
+
+// secretOf returns the password, or a token in the user's place that has none or a dummy.
+func secretOf(user, password string) string {
+	if len(user) >= shortestToken && (len(password) <= 1 || password == "x-oauth-basic") {
+		return user
+	}
+	return password
+}
+
+// credential is a config entry that holds a secret or leads to one.
+type credential struct {
+	entry
+	// clean is the value that stands in for it during the run. If empty, the entry is taken out.
+	clean   string
+	secrets []string
+	// needsJobToken is true of the helper that GitLab's runner sets up.
+	needsJobToken bool
+}
+
+// granted is the setting that gives an unconfined command the credential back.
+func (c credential) granted() entry {
+	if c.clean != "" {
+		if _, _, name := c.parts(); name == "pushurl" || name == "url" {
+			return entry{Key: "url." + c.Value + ".insteadof", Value: c.clean}
+		}
+	}
+	return c.entry
+}
+
+// credentialsIn finds the credentials in the text of a config file.
+func (r *Repo) credentialsIn(file string, data []byte) []credential {
+	entries, _ := parseConfig(data)
+	var found []credential
+	for _, e := range entries {
+		e.file = file
+		c, ok := asCredential(e)
+		if e.isInclude() {
+			c, ok = r.includedCredential(e)
+		}
+		if ok {
+			found = append(found, c)
+		}
+	}
+	return found
+}
+
+func asCredential(e entry) (credential, bool) {
+	c := credential{entry: e}
+	section, subsection, name := e.parts()
+	if _, secret := splitCredentials(subsection); secret != "" {
+		c.secrets = []string{secret}
+		return c, true
+	}
+	switch {
+	case section == "http" && name == "extraheader" && e.Value != "":
+		c.secrets = headerSecrets(e.Value)
+		return c, len(c.secrets) > 0
+	case section == "credential" && name == "helper":
+		_, password, _ := strings.Cut(e.Value, "password=")
+		password = strings.TrimLeft(password, `"'`)
+		password = password[:strings.IndexAny(password+" ", "\"'; \t\n\\")]
+		if password != "" && !strings.ContainsAny(password[:1], "$%`") {
+			c.secrets = []string{password}
+		}
+		c.needsJobToken = strings.Contains(e.Value, jobToken)
+		return c, len(c.secrets) > 0 || c.needsJobToken
+	}
+	clean, secret := splitCredentials(e.Value)
+	c.clean, c.secrets = clean, []string{secret}
+	return c, secret != ""
+}
+
+// headerSecrets returns the credential in an HTTP header, and the token inside a Basic one.
+func headerSecrets(header string) []string {
+	name, value, _ := strings.Cut(header, ":")
+	words := strings.Fields(value)
+	if len(words) == 0 || !slices.ContainsFunc([]string{"auth", "token", "key", "secret", "cookie"}, func(word string) bool {
+		return strings.Contains(strings.ToLower(name), word)
+	}) {
+		return nil
+	}
+	found := []string{words[len(words)-1]}
+	if pair, err := base64.StdEncoding.DecodeString(found[0]); err == nil && strings.EqualFold(words[0], "basic") {
+		user, password, _ := strings.Cut(string(pair), ":")
+		found = append(found, secretOf(user, password))
+	}
+	return found
+}
+
+// includedCredential also counts a file among the CI runner's, whatever it holds: commands cannot
+// read those, and git dies of an include that it cannot read.
+func (r *Repo) includedCredential(e entry) (credential, bool) {
+	file := r.included(e)
+	c, found := credential{entry: e}, strings.HasPrefix(filepath.Base(file), "git-credentials-")
+	if project := r.env["CI_PROJECT_DIR"]; project != "" && within(project+".tmp", file) {
+		found = true
+	}
+	for _, inner := range r.appendConfig(nil, file) {
+		if held, ok := asCredential(inner); ok {
+			c.secrets, c.needsJobToken = append(c.secrets, held.secrets...), c.needsJobToken || held.needsJobToken
+			found = true
+		}
+	}
+	return c, found
+}
+
+// configFiles lists the config files of the checkout and of its submodules.
+func (r *Repo) configFiles() []string {
+	if !r.hasGit() {
+		return nil
+	}
+	files := []string{r.common("config"), r.own("config.worktree")}
+	for pending := []string{r.own("modules")}; len(pending) > 0; pending = pending[1:] {
+		dir := pending[0]
+		if exists(filepath.Join(dir, "HEAD")) {
+			files = append(files, filepath.Join(dir, "config"))
+			pending = append(pending, filepath.Join(dir, "modules"))
+			continue
+		}
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if entry.IsDir() {
+				pending = append(pending, filepath.Join(dir, entry.Name()))
+			}
+		}
+	}
+	return files
 }

@@ -45,6 +45,15 @@ func readRegular(file *os.File) ([]byte, error) {
 // maxFileSize bounds any one file that is held in memory.
 const maxFileSize = 100 << 20
 
+// readContent returns what git would store for a regular file or a symlink.
+func readContent(path string, status stamp) ([]byte, error) {
+	if status.is(unix.S_IFLNK) {
+		target, err := os.Readlink(path)
+		return []byte(target), err
+	}
+	return readFile(path)
+}
+
 // readLine returns a one-line file's text, or "" if it cannot be read.
 func readLine(path string) string {
 	data, _ := readFile(path)
@@ -114,6 +123,18 @@ func stampOf(path string) stamp {
 func (s stamp) exists() bool        { return s != stamp{} }
 func (s stamp) is(kind uint64) bool { return s.Mode&unix.S_IFMT == kind }
 func (s stamp) perm() fs.FileMode   { return fs.FileMode(s.Mode) & fs.ModePerm }
+func (s stamp) isFile() bool        { return s.is(unix.S_IFREG) || s.is(unix.S_IFLNK) }
+
+// gitMode is the mode that git would record.
+func (s stamp) gitMode() string {
+	switch {
+	case s.is(unix.S_IFLNK):
+		return "120000"
+	case s.Mode&0o100 != 0:
+		return "100755"
+	}
+	return "100644"
+}
 
 // clockTick is the most that the clock behind file times lags the real one.
 const clockTick = 10 * time.Millisecond

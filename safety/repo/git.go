@@ -3,6 +3,9 @@ package repo
 import (
 	"bytes"
 	"context"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -28,26 +31,31 @@ func findGit() (string, error) {
 // git runs git on one git directory, with none of the job's environment and no global config.
 // Naming the directory also passes git's check of who owns it.
 type git struct {
-	repo *Repo
-	dir  string
+	repo      *Repo
+	dir, work string
 }
 
 // live is git on the user's own git directory, whose config a command may have written. Use it
 // only for plumbing that reads refs, commits and the index: those run no filter or driver, and
 // what they could run (fsmonitor, a lazy fetch) is turned off.
-func (r *Repo) live() git { return git{r, r.GitDirs[0]} }
+func (r *Repo) live() git { return git{r, r.GitDirs[0], r.Root} }
+
+// in returns the same git with another work tree.
+func (g git) in(work string) git { return git{g.repo, g.dir, work} }
 
 func (g git) run(ctx context.Context, input string, args ...string) ([]byte, error) {
 	program, err := g.repo.program()
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.CommandContext(ctx, program, append([]string{"-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"}, args...)...)
-	cmd.Dir = g.repo.Root
+	cmd := exec.CommandContext(ctx, program, append([]string{"-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null",
+		"-c", "core.excludesFile=" + g.repo.globalRules("core.excludesfile", "ignore")}, args...)...)
+	cmd.Dir = g.work
 	cmd.Env = []string{
-		"GIT_DIR=" + g.dir, "GIT_WORK_TREE=" + g.repo.Root, "PATH=/usr/bin:/bin:" + filepath.Dir(program),
+		"GIT_DIR=" + g.dir, "GIT_WORK_TREE=" + g.work, "PATH=/usr/bin:/bin:" + filepath.Dir(program),
 		"HOME=/nonexistent", "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=none",
 		"GIT_NO_LAZY_FETCH=1", "GIT_NO_REPLACE_OBJECTS=1", "GIT_OPTIONAL_LOCKS=0", "GIT_FLUSH=0",
+		"GIT_GRAFT_FILE=/nonexistent/grafts", "GIT_LITERAL_PATHSPECS=1",
 	}
 	// In its own group, git outlives the Ctrl-C after which the patch is still to be written.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -82,14 +90,25 @@ func splitRecords(out []byte) []string {
 	return strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00")
 }
 
-// updateIndex applies flags to paths, if there are any.
-func (g git) updateIndex(ctx context.Context, paths []string, flags ...string) error {
-	if len(paths) == 0 {
+// updateIndex feeds git the records, if there are any.
+func (g git) updateIndex(ctx context.Context, records []string, flags ...string) error {
+	if len(records) == 0 {
 		return nil
 	}
-	args := append(append([]string{"update-index"}, flags...), "-z", "--stdin")
-	_, err := g.run(ctx, strings.Join(paths, "\x00")+"\x00", args...)
+	args := append([]string{"update-index", "-z"}, flags...)
+	_, err := g.run(ctx, strings.Join(records, "\x00")+"\x00", args...)
 	return err
+}
+
+// blobID returns the ID that git gives data, in the hash that the ID like is in.
+func blobID(data []byte, like string) string {
+	hash := sha1.New()
+	if len(like) == 2*sha256.Size {
+		hash = sha256.New()
+	}
+	fmt.Fprintf(hash, "blob %d\x00", len(data))
+	hash.Write(data)
+	return hex.EncodeToString(hash.Sum(nil))
 }
 
 // blobs reads objects by ID. One that is missing is left out.
@@ -104,6 +123,9 @@ func (g git) blobs(ctx context.Context, ids []string) (map[string][]byte, error)
 		header, out, _ = bytes.Cut(out, []byte("\n"))
 		if fields := strings.Fields(string(header)); len(fields) == 3 {
 			size, _ := strconv.Atoi(fields[2])
+			if size >= len(out) {
+				break
+			}
 			found[fields[0]], out = out[:size], out[size+1:]
 		}
 	}

@@ -55,6 +55,12 @@ func (r *Repo) tracksBeneath(dir string) bool {
 	return i < len(names) && strings.HasPrefix(names[i], prefix)
 }
 
+// index returns the sorted names that git tracked when first asked, or when the snapshot was taken.
+func (r *Repo) index() []string {
+	r.readIndex.Do(func() { r.tracked = r.listIndex() })
+	return r.tracked
+}
+
 func (r *Repo) listIndex() []string {
 	if !r.hasGit() {
 		return nil
@@ -150,7 +156,14 @@ func (r *Repo) excludes() []byte {
 
 // userRules joins the user's global rules file and the git directory's own.
 func (r *Repo) userRules(key, globalName, localName string) []byte {
-	global, _ := readFile(r.expand(r.Root, cmp.Or(r.config.get(key), r.userGitFile(globalName))))
-	local, _ := readFile(r.common(localName))
+	global, _ := readFile(r.globalRules(key, globalName))
+	var local []byte
+	if r.hasGit() {
+		local, _ = readFile(r.common(localName))
+	}
 	return slices.Concat(global, []byte("\n"), local, []byte("\n"))
+}
+
+func (r *Repo) globalRules(key, name string) string {
+	return r.expand(r.Root, cmp.Or(r.config.get(key), r.userGitFile(name)))
 }

@@ -39,7 +39,8 @@ type Repo struct {
 	remoteHead string
 	event      func() string // the GitHub event's JSON
 	program    func() (string, error)
-	index      func() []string
+	readIndex  sync.Once
+	tracked    []string
 	ignores    ignoreRules
 	// startRefs is nil until the snapshot is taken, before which nothing can have changed.
 	startRefs atomic.Pointer[refs]
@@ -60,16 +61,32 @@ func Open(dir string, environ []string) (*Repo, error) {
 		r.env[name] = value
 	}
 	r.program = sync.OnceValues(findGit)
-	r.index = sync.OnceValue(r.listIndex)
 	r.event = sync.OnceValue(func() string { return readLine(r.env["GITHUB_EVENT_PATH"]) })
-	if r.Root, r.GitDirs = discover(resolved); r.hasGit() {
-		_, r.remoteHead, _ = strings.Cut(readLine(r.common(remotePrefix+"origin/HEAD")), remotePrefix+"origin/")
-	}
-	r.config = r.loadConfig()
-	r.branch, r.Head = r.readHead(context.Background())
+	r.Root, r.GitDirs = discover(resolved)
+	r.load()
 	r.Name = r.name()
 	r.StateDir = r.chooseStateDir()
 	return r, nil
+}
+
+func (r *Repo) load() {
+	if r.hasGit() {
+		_, r.remoteHead, _ = strings.Cut(readLine(r.common(remotePrefix+"origin/HEAD")), remotePrefix+"origin/")
+	}
+	r.config = r.loadConfig()
+	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
+	defer cancel()
+	r.branch, r.Head = r.readHead(ctx)
+}
+
+// at describes the folder dir as it is now: as a checkout if it is the top level of one.
+func (r *Repo) at(dir string) *Repo {
+	other := &Repo{Root: dir, env: r.env, program: r.program}
+	if root, gitDirs := discover(dir); root == dir {
+		other.GitDirs = gitDirs
+	}
+	other.load()
+	return other
 }
 
 // discover returns the nearest top level at or above dir, or dir itself if there is none.

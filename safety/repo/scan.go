@@ -17,6 +17,10 @@ type scanner struct {
 	listings map[string]listing
 	// unlock lets the scanner give itself back the right to read a protected folder.
 	unlock bool
+	// checkouts are the folders once seen to be other checkouts. They stay so when they lose their .git.
+	checkouts map[string]bool
+	// beforeReading, if set, is told of each folder that is about to be read.
+	beforeReading func(dir string)
 }
 
 // listing is what matters in one folder.
@@ -28,7 +32,7 @@ type listing struct {
 }
 
 func newScanner(p *Protected) *scanner {
-	return &scanner{Protected: p, listings: map[string]listing{}}
+	return &scanner{Protected: p, listings: map[string]listing{}, checkouts: map[string]bool{}}
 }
 
 // tops are the folders that hold all that a command can change.
@@ -68,9 +72,13 @@ func (s *scanner) list(dir string) listing {
 	if s.unlock && now.perm()&0o500 != 0o500 && (s.matches(dir) || s.leadsTo(dir)) {
 		_ = unix.Fchmodat(unix.AT_FDCWD, dir, uint32(now.perm()|0o700), unix.AT_SYMLINK_NOFOLLOW) // else its files count as deleted
 	}
+	if s.beforeReading != nil {
+		s.beforeReading(dir)
+	}
 	found := listing{stamp: now, settled: now.settled()}
 	entries, _ := os.ReadDir(dir)
-	if s.isOtherCheckout(dir, entries) {
+	if s.checkouts[dir] || s.isOtherCheckout(dir, entries) {
+		s.checkouts[dir] = true
 		entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name() != ".git" })
 	}
 	_, inGitDir := s.inGitDir(strings.ToLower(dir))

@@ -16,6 +16,9 @@ import (
 // ErrBusy is wrapped by Begin's error when another run holds the checkout.
 var ErrBusy = errors.New("another run is at work in this checkout")
 
+// errLocked is what lockPath returns when another process has the lock.
+const errLocked = unix.EWOULDBLOCK
+
 // chooseStateDir returns the first place outside the checkout that this user can write and no
 // other user controls.
 func (r *Repo) chooseStateDir() string {
@@ -51,8 +54,8 @@ func canOwn(dir string) bool {
 	return isDir(dir) && unix.Access(dir, unix.W_OK|unix.X_OK) == nil
 }
 
-// runsDir creates StateDir and returns the folder in it for this checkout's runs.
-func (r *Repo) runsDir() (string, error) {
+// statePrefix creates StateDir and returns how the paths of this checkout's entries in it start.
+func (r *Repo) statePrefix() (string, error) {
 	if err := os.MkdirAll(r.StateDir, 0o700); err != nil || !canOwn(r.StateDir) {
 		return "", fmt.Errorf("cannot keep the snapshot in %s; set HOME to a folder that only you can write", r.StateDir)
 	}
@@ -62,13 +65,13 @@ func (r *Repo) runsDir() (string, error) {
 
 // lock takes the kernel's lock on the checkout's own folder: it ends with the process, holds
 // between users, and has no file that a command could delete. Where a folder cannot be locked
-// (NFS), a file beside runsDir is.
-func (r *Repo) lock(runsDir string) (*os.File, error) {
+// (NFS), a file in the state folder is.
+func (r *Repo) lock(prefix string) (*os.File, error) {
 	file, err := lockPath(r.Root, os.O_RDONLY)
-	if err != nil && !errors.Is(err, unix.EWOULDBLOCK) {
-		file, err = lockPath(runsDir+".lock", os.O_RDWR|os.O_CREATE)
+	if err != nil && !errors.Is(err, errLocked) {
+		file, err = lockPath(prefix+".lock", os.O_RDWR|os.O_CREATE)
 	}
-	if errors.Is(err, unix.EWOULDBLOCK) {
+	if errors.Is(err, errLocked) {
 		return nil, fmt.Errorf("%w (%s); wait for it, or give this run its own clone or worktree", ErrBusy, r.Root)
 	}
 	return file, err

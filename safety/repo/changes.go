@@ -1,0 +1,190 @@
+package repo
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Changes is how the files differ from what they were before the run, committed or not.
+type Changes struct {
+	// Patch applies, with git apply at the top level, to the checkout as it was before the run.
+	Patch []byte
+	// Files are all that changed, sorted. Withheld are those left out of Patch for holding a secret.
+	Files, Withheld []string
+	// Omitted has a sentence for each other file that Patch cannot hold.
+	Omitted []string
+}
+
+// edited is a path that may have changed. Before or after is nil if nothing was there.
+type edited struct{ before, after *file }
+
+// Changes may be called at any time and more than once. holdsSecret may be nil.
+func (run *Run) Changes(ctx context.Context, holdsSecret func([]byte) bool) (Changes, error) {
+	if !run.started.Load() {
+		return Changes{}, nil
+	}
+	run.mu.Lock()
+	defer run.mu.Unlock()
+	changes, err := run.snapshot.changes(ctx, holdsSecret)
+	if err != nil {
+		return Changes{}, fmt.Errorf("cannot work out what the run changed: %w", err)
+	}
+	return changes, nil
+}
+
+func (s *snapshot) changes(ctx context.Context, holdsSecret func([]byte) bool) (Changes, error) {
+	var result Changes
+	now, err := takeInventory(ctx, s.repo, s.shadow())
+	if err == nil {
+		err = s.keeper.rescue(false)
+	}
+	if err != nil {
+		return result, err
+	}
+	edits := s.compare(now)
+	omitted := s.foldSubmodules(ctx, now, edits)
+	for name, e := range edits {
+		if reason := s.whyOmitted(name, e); reason != "" {
+			delete(edits, name)
+			if e.before == nil || e.after == nil || e.before.stamp != e.after.stamp {
+				omitted[name] = reason
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(omitted)) {
+		result.Files = append(result.Files, name)
+		result.Omitted = append(result.Omitted, fmt.Sprintf("%q is not in the patch: %s", name, omitted[name]))
+	}
+	if len(edits) > 0 {
+		err = s.diff(ctx, edits, holdsSecret, &result)
+	}
+	slices.Sort(result.Files)
+	return result, err
+}
+
+// compare finds, by their stamps, the files that may have changed.
+func (s *snapshot) compare(now *inventory) map[string]edited {
+	// What was listed before counts whatever git has been told to ignore since.
+	var unlisted []*file
+	for _, f := range s.files {
+		if now.byName[f.name] == nil && !f.ignored {
+			unlisted = append(unlisted, &file{name: f.name})
+		}
+	}
+	stampFiles(s.repo.Root, unlisted)
+
+	edits := map[string]edited{}
+	for _, after := range slices.Concat(now.files, unlisted) {
+		before := s.byName[after.name]
+		switch {
+		case before != nil && before.stamp == after.stamp && (before.settled || !before.stamp.exists()):
+		case !after.stamp.exists() && (before == nil || after.sparse):
+		case before == nil && after.stamp.Changed < s.repo.opened.UnixNano() && s.wasIgnored(after.name):
+		case s.protected.isOutput(s.path(after)):
+		default:
+			e := edited{before, after}
+			if before != nil && !before.stamp.exists() && !before.sparse {
+				e.before = nil
+			}
+			if !after.stamp.exists() {
+				e.after = nil
+			}
+			edits[after.name] = e
+		}
+	}
+	return edits
+}
+
+func (s *snapshot) wasIgnored(name string) bool {
+	for ; name != "."; name = path.Dir(name) {
+		if s.ignored[name] {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *snapshot) whyOmitted(name string, e edited) string {
+	for _, f := range []*file{e.before, e.after} {
+		if f != nil && f.stamp.Size > maxFileSize {
+			return fmt.Sprintf("it is larger than %d MiB", maxFileSize>>20)
+		}
+	}
+	switch lower := "/" + strings.ToLower(name) + "/"; {
+	case strings.Contains(lower, "/.git/") || strings.Contains(lower, "/git~1/"):
+		return "git refuses its name"
+	case e.before != nil && e.before.uncommitted && !s.holds(e.before):
+		return "there is no copy of what it held before"
+	case e.after != nil && e.after.stamp.is(unix.S_IFREG) && unix.Access(s.path(e.after), unix.R_OK) != nil:
+		return "it cannot be read"
+	}
+	return ""
+}
+
+// holds reports whether the file's copy is there, and is not a link that has been written through.
+func (s *snapshot) holds(f *file) bool {
+	saved := stampOf(s.copyOf(s.path(f)))
+	// A real copy is younger than the original, but was not written after the snapshot was complete.
+	return saved.exists() && saved.Size == f.stamp.Size && (saved.Modified == f.stamp.Modified || saved.Inode != f.stamp.Inode && saved.Modified <= s.taken.UnixNano())
+}
+
+// foldSubmodules turns the edits in a submodule that went to a published commit, or came or went
+// as a whole, into a change of its pointer. Other edits stay, since a pointer would lead nowhere.
+// It returns the files that are dropped although the commit does not hold them.
+func (s *snapshot) foldSubmodules(ctx context.Context, now *inventory, edits map[string]edited) (omitted map[string]string) {
+	omitted = map[string]string{}
+	var folded []string
+	for _, link := range slices.Concat(now.files, s.files) {
+		if link.staged.mode != gitlinkMode || withinAny(folded, link.name) {
+			continue
+		}
+		before, old := s.submodule(link.name)
+		after, current := now.submodule(link.name)
+		if old != nil && current != nil && (old.Head == current.Head || !current.isPublished(ctx)) ||
+			after == nil && slices.ContainsFunc(now.files, func(f *file) bool { return within(link.name, f.name) }) {
+			continue
+		}
+		folded = append(folded, link.name)
+		for name, e := range edits {
+			if within(link.name, name) {
+				delete(edits, name)
+				if e.after != nil && !e.after.isStaged(s.repo.Root) {
+					omitted[name] = "its submodule went to another commit, and the patch holds only that"
+				}
+			}
+		}
+		if before == nil || after == nil || before.staged != after.staged {
+			edits[link.name] = edited{before, after}
+		}
+	}
+	return omitted
+}
+
+// submodule returns the commit that a submodule is at, if there is one by that name, and its
+// checkout, if it has one.
+func (inv *inventory) submodule(name string) (*file, *checkout) {
+	var link *file
+	if f := inv.byName[name]; f != nil && f.staged.mode == gitlinkMode {
+		link = &file{name: name, staged: f.staged}
+	}
+	for _, c := range inv.checkouts {
+		if c.prefix == name+"/" && c.Head != "" {
+			if link != nil {
+				link.staged.id = c.Head
+			}
+			return link, c
+		}
+	}
+	return link, nil
+}
+
+func (c *checkout) isPublished(ctx context.Context) bool {
+	own, err := c.git.words(ctx, "", "rev-list", "--max-count=1", c.Head, "--not", "--remotes", "--")
+	return err == nil && len(own) == 0
+}

@@ -1,0 +1,202 @@
+package repo
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	journalSuffix = ".credentials"
+	// liftedNote tells a reader where the credentials went, and the next run that this is still
+	// the file that they came from.
+	liftedNote = "# qcr-ci holds this file's credentials until its run ends; if it was killed, its next run puts them back\n"
+)
+
+// lifted is the credentials that are out of the checkout. The journal is written before any
+// config file is, so that they survive a kill at any point.
+type lifted struct {
+	Files []liftedFile
+
+	repo        *Repo
+	journal     string
+	credentials []credential
+}
+
+type liftedFile struct {
+	Path             string
+	Original, Lifted []byte
+}
+
+func readJournal(path string) *lifted {
+	l := &lifted{journal: path}
+	data, _ := readFile(path)
+	_ = json.Unmarshal(data, l) // a torn journal means that nothing was lifted yet
+	return l
+}
+
+func (l *lifted) isNeeded() bool {
+	return slices.ContainsFunc(l.Files, func(f liftedFile) bool {
+		data, _ := readFile(f.Path)
+		return bytes.Contains(data, []byte(liftedNote))
+	})
+}
+
+func (run *Run) liftCredentials() error {
+	r, left := run.repo, readJournal(run.prefix+journalSuffix)
+	if left.repo = r; left.isNeeded() {
+		run.repairs = append(run.repairs, "put back the git credentials that a killed run had lifted from this checkout")
+	}
+	if err := left.putBack(true); err != nil {
+		return err
+	}
+	l := &lifted{repo: r, journal: left.journal}
+	run.lifted = l
+	for _, path := range r.configFiles() {
+		data, _ := readFile(path)
+		if found := r.credentialsIn(path, data); len(found) > 0 {
+			l.credentials = append(l.credentials, found...)
+			l.Files = append(l.Files, liftedFile{path, data, withoutCredentials(data, found)})
+		}
+	}
+	if len(l.Files) == 0 {
+		return nil
+	}
+	journal, err := json.Marshal(l)
+	if err == nil {
+		err = os.WriteFile(l.journal, journal, 0o600)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot set the checkout's credentials aside: %w", err)
+	}
+	for _, f := range l.Files {
+		if err := r.rewrite(f.Path, f.Lifted); err != nil {
+			run.repairs = append(run.repairs, fmt.Sprintf("commands can read the git credentials in %s, since it cannot be "+
+				"rewritten (%v); make it writable, or check out without keeping them", f.Path, err))
+		}
+	}
+	return nil
+}
+
+func withoutCredentials(data []byte, found []credential) []byte {
+	var edits []edit
+	for _, c := range found {
+		standIn := ""
+		if c.clean != "" {
+			standIn = entry{Key: c.Key, Value: c.clean}.line()
+		}
+		edits = append(edits, edit{c.text, standIn})
+		_, subsection, _ := c.parts()
+		if _, secret := splitCredentials(subsection); secret != "" {
+			edits = append(edits, edit{c.header, ""})
+		}
+	}
+	return appendLines(applyEdits(data, edits), liftedNote)
+}
+
+func appendLines(data []byte, lines string) []byte {
+	if len(data) > 0 && !bytes.HasSuffix(data, []byte("\n")) {
+		data = append(data, '\n')
+	}
+	return append(data, lines...)
+}
+
+// putBack returns the credentials to their files. After a killed run it leaves alone a file that
+// has been made anew since.
+func (l *lifted) putBack(afterKill bool) error {
+	for _, f := range l.Files {
+		now, _ := readFile(f.Path)
+		if !stampOf(f.Path).isFile() || bytes.Equal(now, f.Original) || afterKill && !bytes.Contains(now, []byte(liftedNote)) {
+			continue
+		}
+		if err := l.repo.rewrite(f.Path, l.repo.withCredentials(f, now)); err != nil {
+			return fmt.Errorf("cannot put the git credentials back in %s; the next run tries again: %w", f.Path, err)
+		}
+	}
+	if err := os.Remove(l.journal); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// withCredentials keeps what has changed in the file meanwhile, a newer credential included.
+func (r *Repo) withCredentials(f liftedFile, now []byte) []byte {
+	if bytes.Equal(now, f.Lifted) {
+		return f.Original
+	}
+	now = bytes.ReplaceAll(now, []byte(liftedNote), nil)
+	entries, _ := parseConfig(now)
+	newer := r.credentialsIn(f.Path, now)
+	var edits []edit
+	var blocks strings.Builder
+	for _, c := range r.credentialsIn(f.Path, f.Original) {
+		if c.clean == "" {
+			if !slices.ContainsFunc(newer, func(n credential) bool { return n.purpose() == c.purpose() }) {
+				blocks.WriteString(c.block())
+			}
+		} else if i := slices.IndexFunc(entries, func(e entry) bool { return e.Key == c.Key && e.Value == c.clean }); i >= 0 {
+			edits = append(edits, edit{entries[i].text, c.line()})
+			entries = slices.Delete(entries, i, i+1)
+		}
+	}
+	return appendLines(applyEdits(now, edits), blocks.String())
+}
+
+// purpose is the same for a credential and for the one that a later job writes in its place.
+func (c credential) purpose() string {
+	clean, _ := splitCredentials(c.Key)
+	return clean
+}
+
+// rewrite replaces a config file's text, and keeps its owner and mode.
+func (r *Repo) rewrite(path string, data []byte) error {
+	if stampOf(path).is(unix.S_IFLNK) {
+		path = realPath(path)
+	}
+	v := readVersion(path)
+	v.data = string(data)
+	return r.write(path, v, nil)
+}
+
+// Secrets returns the credentials that were found in the checkout's config.
+func (run *Run) Secrets() []string {
+	var all []string
+	for _, c := range run.lifted.credentials {
+		all = append(all, c.secrets...)
+	}
+	slices.Sort(all)
+	return slices.DeleteFunc(slices.Compact(all), func(secret string) bool { return secret == "" })
+}
+
+// UnconfinedEnv returns the variables that give git its credentials back and turn its hooks off.
+func (run *Run) UnconfinedEnv() []string {
+	var env []string
+	settings := run.repo.environmentConfig()
+	for _, c := range run.lifted.credentials {
+		granted := c.granted()
+		if granted.isInclude() {
+			granted.Value = run.repo.included(granted)
+		}
+		// Submodules repeat the credential, and a server refuses a header that comes twice.
+		if !slices.ContainsFunc(settings, func(e entry) bool { return e.Value == granted.Value && e.Key == granted.Key }) {
+			settings = append(settings, granted)
+		}
+		// The job token only: a config file must not be able to ask for any variable, such as the model's key.
+		if token := run.repo.env[jobToken]; c.needsJobToken && token != "" {
+			env = []string{jobToken + "=" + token}
+		}
+	}
+	settings = append(settings, entry{Key: "core.hooksPath", Value: os.DevNull}, entry{Key: "core.fsmonitor"})
+	for i, e := range settings {
+		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, e.Key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, e.Value))
+	}
+	return append(env, "GIT_CONFIG_COUNT="+strconv.Itoa(len(settings)))
+}

@@ -1,0 +1,208 @@
+package repo
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// adviceMark comes before the command that ends a line of Lost.
+const adviceMark = "; to get it back, run: "
+
+// Lost has a line for each kind of thing from before the run that is no longer there: uncommitted
+// work, branches, tags, stashes, a git directory. Where it can be had back, the line ends in the
+// shell command that does it. The commands work for keepFor.
+func (run *Run) Lost() []string {
+	if !run.started.Load() {
+		return nil
+	}
+	run.mu.Lock()
+	defer run.mu.Unlock()
+	return run.assess()
+}
+
+func (run *Run) assess() []string {
+	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
+	defer cancel()
+	s := run.snapshot
+	failure := s.keeper.rescue(false)
+	lines := slices.Concat(s.lostHistory(ctx), s.lostFiles(ctx))
+	if len(lines) > 0 {
+		failure = errors.Join(failure, s.keeper.rescue(true))
+	}
+	if failure = errors.Join(failure, ctx.Err()); failure != nil {
+		lines = append(lines, fmt.Sprintf("cannot tell in full what was lost (%v); what was saved before the run is in %s", failure, s.copyOf(s.repo.Root)))
+	}
+	run.assessed, run.lostWork = true, run.lostWork || len(lines) > 0
+	return lines
+}
+
+func (s *snapshot) lostFiles(ctx context.Context) (lines []string) {
+	var saved, unsaved []*file
+	for _, f := range s.destroyedFiles(ctx) {
+		if s.holds(f) {
+			saved = append(saved, f)
+		} else {
+			unsaved = append(unsaved, f)
+		}
+	}
+	if len(saved) > 0 {
+		line := "uncommitted work in " + nameSome(saved) + " was deleted or overwritten"
+		archive := filepath.Join(s.dir, "lost.tar")
+		if err := s.writeArchive(archive, saved); err != nil {
+			_ = os.Remove(archive) // a part of it would mislead
+			line += "; copy it back from " + s.copyOf(s.repo.Root)
+		} else {
+			line += fmt.Sprintf("%smkdir -p %[3]s && tar -xpf %[2]s -C %[3]s", adviceMark, shellQuote(archive), shellQuote(s.repo.Root))
+		}
+		lines = append(lines, line)
+	}
+	if len(unsaved) > 0 {
+		lines = append(lines, "uncommitted work in "+nameSome(unsaved)+" was deleted or overwritten, and was too large or unreadable to be copied")
+	}
+	return lines
+}
+
+// destroyedFiles returns the saved files of which something uncommitted is gone.
+func (s *snapshot) destroyedFiles(ctx context.Context) []*file {
+	var before, after []*file
+	for _, f := range s.files {
+		if f.uncommitted {
+			before, after = append(before, f), append(after, &file{name: f.name})
+		}
+	}
+	stampFiles(s.repo.Root, after)
+	var changed []edited
+	var ids []string
+	for i, f := range before {
+		// Inside an ignored folder, tools rewrite their own files all the time.
+		rewritten := f.ignored && !s.ignored[f.name] && after[i].stamp.exists()
+		if (f.stamp != after[i].stamp || !f.settled && s.holds(f)) && !rewritten {
+			changed = append(changed, edited{f, after[i]})
+			if f.committed != "" {
+				ids = append(ids, f.committed)
+			}
+		}
+	}
+	committed, _ := s.shadow().blobs(ctx, ids) // without them, every line counts as uncommitted
+	moved := sync.OnceValue(func() map[stamp]bool { return s.identities(ctx) })
+	var destroyed []*file
+	for _, e := range changed {
+		if e.before.stamp.identity() == e.after.stamp.identity() && e.before.stamp.Size > maxFileSize {
+			continue
+		}
+		old, err := readContent(s.copyOf(s.path(e.before)), e.before.stamp)
+		base, tracked := committed[e.before.committed]
+		switch {
+		case err == nil && tracked && (sameText(old, base) || isPointerTo(base, old)):
+		case !e.after.stamp.exists() && moved()[e.before.stamp.identity()]:
+		case err != nil || !s.holds(e.before) || !e.after.stamp.exists() || dropsWork(base, old, s.read(e.after)):
+			destroyed = append(destroyed, e.before)
+		}
+	}
+	return destroyed
+}
+
+func (s *snapshot) read(f *file) []byte {
+	data, _ := readContent(s.path(f), f.stamp)
+	return data
+}
+
+// identity is the part of a stamp that survives a rename.
+func (s stamp) identity() stamp { return stamp{Inode: s.Inode, Size: s.Size, Modified: s.Modified} }
+
+func (s *snapshot) identities(ctx context.Context) map[stamp]bool {
+	all := map[stamp]bool{}
+	if now, err := takeInventory(ctx, s.repo, s.shadow()); err == nil {
+		for _, f := range now.files {
+			all[f.stamp.identity()] = true
+		}
+	}
+	return all
+}
+
+func withoutCR(data []byte) []byte { return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")) }
+
+func sameText(a, b []byte) bool { return bytes.Equal(withoutCR(a), withoutCR(b)) }
+
+// dropsWork reports whether going from before to after undid the uncommitted change, or took away
+// a line that is not committed. Adding lines and changing their indentation lose nothing.
+func dropsWork(committed, before, after []byte) bool {
+	if bytes.Equal(before, after) {
+		return false
+	}
+	if len(committed) > 0 && sameText(after, committed) {
+		return true
+	}
+	missing := map[string]bool{}
+	for line := range strings.Lines(string(before)) {
+		missing[strings.TrimSpace(line)] = true
+	}
+	delete(missing, "")
+	for _, text := range [][]byte{committed, after} {
+		for line := range bytes.Lines(text) {
+			delete(missing, string(bytes.TrimSpace(line)))
+		}
+	}
+	return len(missing) > 0
+}
+
+func nameSome(files []*file) string {
+	const most = 5
+	var names []string
+	for _, f := range files[:min(most, len(files))] {
+		names = append(names, strconv.Quote(f.name))
+	}
+	if len(files) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(files)-most)
+	}
+	return strings.Join(names, ", ")
+}
+
+// writeArchive packs the copies, since tar puts back any names, modes and links in one command.
+func (s *snapshot) writeArchive(path string, files []*file) error {
+	out, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	archive := tar.NewWriter(out)
+	for _, f := range files {
+		if err = s.addToArchive(archive, f); err != nil {
+			break
+		}
+	}
+	return errors.Join(err, archive.Close(), out.Close())
+}
+
+func (s *snapshot) addToArchive(archive *tar.Writer, f *file) (err error) {
+	header := &tar.Header{Name: f.name, Mode: int64(f.stamp.perm()), ModTime: time.Unix(0, f.stamp.Modified).Truncate(time.Second),
+		Uid: os.Getuid(), Gid: os.Getgid(), Format: tar.FormatGNU}
+	saved := s.copyOf(s.path(f))
+	if f.stamp.is(unix.S_IFLNK) {
+		header.Typeflag = tar.TypeSymlink
+		header.Linkname, err = os.Readlink(saved)
+		return errors.Join(err, archive.WriteHeader(header))
+	}
+	source, err := os.Open(saved)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	header.Size = f.stamp.Size
+	if err = archive.WriteHeader(header); err == nil {
+		_, err = io.Copy(archive, source)
+	}
+	return err
+}

@@ -1,0 +1,114 @@
+package repo
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// lostHistory covers all that was in the git directories: refs, stashes and staged versions.
+func (s *snapshot) lostHistory(ctx context.Context) (lines []string) {
+	var gone []string
+	for _, c := range s.checkouts {
+		if !c.isUsable() || withinAny(gone, c.own("")) || !exists(s.copyOf(c.own(""))) {
+			continue
+		}
+		now, err := c.readRefs(ctx)
+		switch {
+		case ctx.Err() != nil:
+		case err != nil || now["HEAD"] != "" && !c.hasObject(ctx, now["HEAD"]):
+			gone = append(gone, c.common(""))
+			lines = append(lines, s.lostGitDir(c))
+		default:
+			lines = slices.Concat(lines, s.lostRefs(ctx, c, now), s.lostStaged(ctx, c))
+		}
+	}
+	return lines
+}
+
+func (r *Repo) hasObject(ctx context.Context, id string) bool {
+	_, err := r.live().run(ctx, "", "cat-file", "-e", id)
+	return err == nil
+}
+
+func (s *snapshot) lostGitDir(c *checkout) string {
+	dir := c.common("")
+	prepare := "mkdir -p " + shellQuote(filepath.Dir(dir))
+	if exists(dir) {
+		prepare = fmt.Sprintf("mv %s \"$(mktemp -d %s)\"", shellQuote(dir), shellQuote(filepath.Join(s.dir, "damaged-XXXXXX")))
+	}
+	return fmt.Sprintf("the git directory %q was deleted or damaged%s%s && cp -R %s %s",
+		dir, adviceMark, prepare, shellQuote(s.copyOf(dir)), shellQuote(dir))
+}
+
+func (s *snapshot) lostRefs(ctx context.Context, c *checkout, now refs) (lines []string) {
+	git := "git -C " + shellQuote(c.Root)
+	for _, name := range c.refs.names() {
+		id := c.refs[name]
+		if now[name] == id || strings.HasPrefix(name, remotePrefix) || strings.HasPrefix(name, "refs/bisect/") {
+			continue
+		}
+		// What was rewritten comes back beside its successor, not over it.
+		what, restore := name+" was deleted", "update-ref "+shellQuote(name)
+		beside := "update-ref " + shellQuote(name+"-before-"+id[:7])
+		switch {
+		case strings.HasPrefix(name, stashPrefix):
+			what, restore = "the stash entry "+id[:7]+" was dropped", "stash store -m recovered"
+		case name == "HEAD":
+			if c.branch != "" || c.reaches(ctx, now, id) || c.reaches(ctx, c.refs.under(branchPrefix), id) {
+				continue
+			}
+			what, restore = "no ref leads to "+id[:7]+" any more, where HEAD was", "branch before-"+id[:7]
+		case now[name] == "":
+		case strings.HasPrefix(name, "refs/tags/"):
+			what, restore = name+" was moved", beside
+		case c.reaches(ctx, refs{name: now[name]}, id):
+			continue
+		default:
+			what, restore = name+" no longer holds "+id[:7], beside
+		}
+		if c.prefix != "" {
+			what = fmt.Sprintf("in %q, %s", c.prefix, what)
+		}
+		// The fetch brings the objects back if they have been pruned.
+		lines = append(lines, fmt.Sprintf("%s%s%s fetch -q --update-shallow --no-tags %s %s && %s %s %s",
+			what, adviceMark, git, shellQuote(s.copyOf(c.common(""))), id, git, restore, id))
+	}
+	return lines
+}
+
+// reaches reports whether the commit is in the history of any of the refs.
+func (r *Repo) reaches(ctx context.Context, from refs, id string) bool {
+	apart, err := r.commits(ctx, refs{"": id}, from, "--max-count=1")
+	return err == nil && len(apart) == 0 && r.hasObject(ctx, id)
+}
+
+// lostStaged finds versions that only the index held: staged, then edited again, all before the run.
+func (s *snapshot) lostStaged(ctx context.Context, c *checkout) (lines []string) {
+	var candidates []*file
+	var ids []string
+	for _, f := range c.files {
+		if f.staged.id != "" && f.staged.id != f.committed && f.staged.mode != gitlinkMode && !f.wasStaged {
+			candidates, ids = append(candidates, f), append(ids, f.staged.id, f.committed)
+		}
+	}
+	if len(candidates) == 0 {
+		return nil
+	}
+	content, _ := s.shadow().blobs(ctx, ids)
+	index, _ := c.git.records(ctx, "ls-files", "-z", "--stage")
+	still := map[string]bool{}
+	for _, record := range index {
+		still[strings.Fields(record)[1]] = true
+	}
+	for _, f := range candidates {
+		work, _ := readContent(s.copyOf(s.path(f)), f.stamp)
+		if !still[f.staged.id] && dropsWork(content[f.committed], content[f.staged.id], work) {
+			lines = append(lines, fmt.Sprintf("the staged version of %q left the index%sgit --git-dir=%s cat-file blob %s > %s",
+				f.name, adviceMark, shellQuote(s.copyOf(c.common(""))), f.staged.id, shellQuote(s.path(f)+".staged")))
+		}
+	}
+	return lines
+}

@@ -1,0 +1,178 @@
+package repo
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// diff has the shadow compare the edited files, and adds what really differs to result.
+func (s *snapshot) diff(ctx context.Context, edits map[string]edited, holdsSecret func([]byte) bool, result *Changes) error {
+	g := s.shadow()
+	defer os.Remove(filepath.Join(g.dir, "index")) // inventories need it empty
+	defer os.Remove(filepath.Join(g.dir, "index.lock"))
+	before, err := s.stageBefore(ctx, edits)
+	if err != nil {
+		return err
+	}
+	if err := s.stageAfter(ctx, edits); err != nil {
+		return err
+	}
+	out, err := g.run(ctx, "", "diff-index", "--cached", "--raw", "-z", "--patch", "--binary", "--no-renames", before, "--")
+	if err != nil {
+		return err
+	}
+	changes, patch := parseChanges(out)
+	var ids []string
+	for _, c := range changes {
+		ids = append(ids, c.old.id, c.new.id)
+	}
+	content, err := g.blobs(ctx, ids)
+	if err != nil {
+		return err
+	}
+	result.Patch = make([]byte, 0, len(patch))
+	for _, c := range changes {
+		var part []byte
+		if part, patch = cutPart(patch, c); len(part) == 0 {
+			return errors.New("git listed a change to " + c.name + " but printed none")
+		}
+		if isPointerTo(content[c.old.id], content[c.new.id]) && c.old.mode == c.new.mode {
+			continue
+		}
+		result.Files = append(result.Files, c.name)
+		if part = withoutSecrets(part, content[c.old.id], content[c.new.id], holdsSecret); part == nil {
+			result.Withheld = append(result.Withheld, c.name)
+		}
+		result.Patch = append(result.Patch, part...)
+	}
+	return nil
+}
+
+// stageBefore fills the shadow's index with the edited files as they were, and returns that tree.
+func (s *snapshot) stageBefore(ctx context.Context, edits map[string]edited) (string, error) {
+	var entries, copies []string
+	for name, e := range edits {
+		if e.before == nil {
+			continue
+		}
+		// Git looks at the staged version to decide how to convert line endings.
+		if staged := e.before.staged; len(staged.id) == s.idLength() {
+			if e.before.stamp.exists() && s.repo.tracksModes() {
+				staged.mode = e.before.stamp.gitMode()
+			}
+			entries = append(entries, indexInfo(staged, name))
+		}
+		if e.before.uncommitted {
+			copies = append(copies, name)
+		}
+	}
+	// Among the copies, git finds the attributes in the index.
+	for _, f := range s.files {
+		if _, changed := edits[f.name]; !changed && path.Base(f.name) == ".gitattributes" && f.stamp.exists() && len(f.staged.id) == s.idLength() {
+			entries = append(entries, indexInfo(f.staged, f.name))
+		}
+	}
+	g := s.shadow()
+	if err := g.setEntries(ctx, entries); err != nil {
+		return "", err
+	}
+	if err := g.in(filepath.Join(s.dir, filesDir)).addFiles(ctx, copies); err != nil {
+		return "", err
+	}
+	tree, err := g.words(ctx, "", "write-tree", "--missing-ok")
+	return strings.Join(tree, ""), err
+}
+
+func (s *snapshot) stageAfter(ctx context.Context, edits map[string]edited) error {
+	var entries, present []string
+	for name, e := range edits {
+		switch {
+		case e.after == nil:
+			entries = append(entries, indexInfo(blob{"0", strings.Repeat("0", s.idLength())}, name))
+		case !e.after.stamp.exists(): // a submodule
+			entries = append(entries, indexInfo(e.after.staged, name))
+		default:
+			present = append(present, name)
+		}
+	}
+	if err := s.shadow().setEntries(ctx, entries); err != nil {
+		return err
+	}
+	return s.shadow().in(s.repo.Root).addFiles(ctx, present)
+}
+
+func indexInfo(b blob, name string) string { return b.mode + " " + b.id + "\t" + name }
+
+func (g git) setEntries(ctx context.Context, entries []string) error {
+	// In the index's own order, each entry is appended and none is moved.
+	slices.SortFunc(entries, func(a, b string) int {
+		return strings.Compare(a[strings.IndexByte(a, '\t'):], b[strings.IndexByte(b, '\t'):])
+	})
+	return g.updateIndex(ctx, entries, "--index-info")
+}
+
+func (g git) addFiles(ctx context.Context, names []string) error {
+	slices.Sort(names)
+	return g.updateIndex(ctx, names, "--add", "--remove", "--replace", "--stdin")
+}
+
+// cutPart takes one change's text off the front of a patch. A change of type has two headers.
+func cutPart(patch []byte, c change) (part, rest []byte) {
+	end := 0
+	for range 1 + strings.Count(c.status, "T") {
+		next := bytes.Index(patch[end:], []byte("\ndiff --git "))
+		if next < 0 {
+			return patch, nil
+		}
+		end += next + 1
+	}
+	return patch[:end], patch[end:]
+}
+
+// isPointerTo reports whether pointer is what Git LFS, whose filter we do not run, would make of content.
+func isPointerTo(pointer, content []byte) bool {
+	return bytes.HasPrefix(pointer, []byte("version https://git-lfs.")) &&
+		bytes.Contains(pointer, fmt.Appendf(nil, "\noid sha256:%x\n", sha256.Sum256(content)))
+}
+
+// withoutSecrets returns one file's part of the patch, or nil if that would give a secret away.
+// A secret that stays where it was, out of the patch's sight, is no reason to drop the change.
+func withoutSecrets(part, before, after []byte, holds func([]byte) bool) []byte {
+	if holds == nil {
+		return part
+	}
+	held := holds(before)
+	if held != holds(after) || held && bytes.Contains(part, []byte("\nGIT binary patch\n")) {
+		return nil
+	}
+	if held {
+		var plain, oldSide, newSide []byte
+		for line := range bytes.Lines(part) {
+			if bytes.HasPrefix(line, []byte("@@ ")) { // git quotes a far line here, cut short
+				line = slices.Concat(line[:bytes.Index(line, []byte(" @@"))], []byte(" @@\n"))
+			}
+			plain = append(plain, line...)
+			if line[0] != '+' {
+				oldSide = append(oldSide, line[1:]...)
+			}
+			if line[0] != '-' {
+				newSide = append(newSide, line[1:]...)
+			}
+		}
+		if part = plain; holds(oldSide) || holds(newSide) {
+			return nil
+		}
+	}
+	if holds(part) {
+		return nil
+	}
+	return part
+}

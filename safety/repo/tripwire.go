@@ -1,0 +1,157 @@
+package repo
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Violation is a change to a protected path that no decision approved. It has been put back.
+type Violation struct {
+	// Path is relative to the top level if it lies there.
+	Path string
+	// Change is "created", "changed" or "deleted".
+	Change string
+	// SavedAt is the copy of what was taken out. It is empty if that was nothing, or nothing readable.
+	SavedAt string
+}
+
+// watched is one protected file.
+type watched struct {
+	stamp   stamp
+	settled bool
+	// accepted is what the file is put back to.
+	accepted version
+	// trusted are the versions from the start and from approved changes, the latest last.
+	trusted []version
+	// borrowed is set while accepted is so only because of the commit that is checked out.
+	borrowed bool
+}
+
+// finding is a protected file that is not as it was accepted.
+type finding struct {
+	*watched
+	path string
+	now  version
+}
+
+type tripwire struct {
+	*snapshot
+	scanner *scanner
+	watcher *watcher
+	files   map[string]*watched
+	// startDirs are the folders that were there at the start.
+	startDirs map[string]listing
+	head      string // when a version was last borrowed
+	gitGone   bool   // with approval
+	undone    int
+}
+
+func newTripwire(s *snapshot) *tripwire {
+	// Whatever is protected must be so from the start, or an old file would later look new.
+	s.protected.findLinks.Do(s.protected.followTopLinks)
+	t := &tripwire{snapshot: s, scanner: s.protected.followLinks(true), files: map[string]*watched{}, head: s.repo.Head}
+	t.scanner.unlock = true
+	for _, path := range t.scan() {
+		w := &watched{}
+		w.trust(w.read(path))
+		t.files[path] = w
+	}
+	t.startDirs = maps.Clone(t.scanner.listings)
+	return t
+}
+
+func (t *tripwire) close() {
+	if t != nil {
+		t.watcher.close()
+	}
+}
+
+// read stamps the file first, so that a write during the read shows next time.
+func (w *watched) read(path string) version {
+	w.stamp = stampOf(path)
+	w.settled = w.stamp.settled()
+	return readVersion(path)
+}
+
+func (w *watched) trust(v version) {
+	w.trusted = append(slices.DeleteFunc(w.trusted, v.same), v)
+	w.accepted, w.borrowed = v, false
+}
+
+// Tripwire puts back each change to a protected path since the last call, unless approved accepts
+// its path or it is harmless. Violations and an error can come together.
+func (run *Run) Tripwire(approved func(resolved string) bool) ([]Violation, error) {
+	if !run.started.Load() {
+		return nil, nil
+	}
+	if approved == nil {
+		approved = func(string) bool { return false }
+	}
+	run.mu.Lock()
+	defer run.mu.Unlock()
+	t := run.tripwire
+	violations, err := t.checkGitDirs(approved)
+	// Putting one thing back can uncover another, such as what lay behind a link.
+	const rounds = 4
+	for i := 0; i < rounds && err == nil; i++ {
+		findings := t.withoutCheckedOut(t.withoutHarmless(t.find(), approved))
+		if len(findings) == 0 {
+			break
+		}
+		violations, err = t.undo(findings, violations)
+	}
+	return violations, err
+}
+
+// scan returns the protected files that exist, or nothing if none can have appeared.
+func (t *tripwire) scan() []string {
+	if t.watcher.isQuiet() {
+		return nil
+	}
+	if t.watcher == nil && len(t.scanner.listings) > manyFolders {
+		t.watcher = newWatcher(t.scanner)
+	}
+	return t.scanner.scan(t.repo.tops(), true)
+}
+
+func (t *tripwire) find() (findings []finding) {
+	for _, path := range t.scan() {
+		if t.files[path] == nil {
+			t.files[path] = &watched{trusted: []version{{}}}
+		}
+	}
+	t.returnBorrowed()
+	for path, w := range t.files {
+		if w.settled && w.stamp == stampOf(path) {
+			continue
+		}
+		if now := w.read(path); !now.same(w.accepted) {
+			findings = append(findings, finding{w, path, now})
+		} else if !now.exists() && len(w.trusted) == 1 && !w.borrowed {
+			delete(t.files, path)
+		}
+	}
+	slices.SortFunc(findings, func(a, b finding) int { return strings.Compare(a.path, b.path) })
+	return findings
+}
+
+// returnBorrowed has the versions that came with a commit judged again once HEAD has left it.
+func (t *tripwire) returnBorrowed() {
+	head := sync.OnceValue(t.currentHead)
+	for _, w := range t.files {
+		if w.borrowed && head() != t.head {
+			w.trust(w.trusted[len(w.trusted)-1])
+			w.settled = false
+		}
+	}
+}
+
+func (t *tripwire) currentHead() string {
+	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
+	defer cancel()
+	_, head := t.repo.readHead(ctx)
+	return head
+}

@@ -1,0 +1,127 @@
+package repo
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// undo adds to violations what it puts back, but for a hook manager's work.
+func (t *tripwire) undo(findings []finding, violations []Violation) (_ []Violation, failures error) {
+	reported := map[string]bool{}
+	for _, v := range violations {
+		reported[v.Path] = true
+	}
+	for _, f := range findings {
+		back, expected := t.withoutHookManager(f)
+		name := t.display(f.path)
+		if !expected && !reported[name] && !(reported[".git"] && within(".git", name)) {
+			violations = append(violations, Violation{name, f.change(), t.keepCopy(f.path, f.now)})
+		}
+		f.settled = false
+		if back.opaque {
+			f.trust(f.now)
+			failures = errors.Join(failures, fmt.Errorf("cannot put back %s, which could not be read at the start", f.path))
+		} else if err := t.repo.write(f.path, back, func(path string) { t.keepCopy(path, readVersion(path)) }); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("cannot put back the protected path %s: %w", f.path, err))
+		}
+		t.removeNewFolders(filepath.Dir(f.path))
+	}
+	return violations, failures
+}
+
+func (f finding) change() string {
+	switch {
+	case !f.now.exists():
+		return "deleted"
+	case !f.accepted.exists():
+		return "created"
+	}
+	return "changed"
+}
+
+func (t *tripwire) display(path string) string {
+	name, _ := relative(t.repo.Root, path)
+	return cmp.Or(name, path)
+}
+
+// keepCopy returns where it saved v. A link is saved as a file that holds its target.
+func (t *tripwire) keepCopy(path string, v version) string {
+	if !v.exists() || v.opaque {
+		return ""
+	}
+	t.undone++
+	saved := filepath.Join(t.dir, undoneDir, strconv.Itoa(t.undone), filepath.Base(path))
+	if writeState(saved, v.data) != nil {
+		return "" // on a full disk, putting back matters more
+	}
+	return saved
+}
+
+// removeNewFolders takes away the empty protected folders that were made to hold a file.
+func (t *tripwire) removeNewFolders(dir string) {
+	for ; t.protected.matches(dir) || t.protected.leadsTo(dir); dir = filepath.Dir(dir) {
+		root, name, err := t.repo.openTop(dir)
+		if err != nil {
+			return
+		}
+		_, old := t.startDirs[dir]
+		removed := !old && stampOf(dir).is(unix.S_IFDIR) && root.Remove(name) == nil
+		if root.Close(); !removed {
+			return
+		}
+	}
+}
+
+// checkGitDirs puts a deleted git directory back as it was at the start.
+func (t *tripwire) checkGitDirs(approved func(string) bool) (violations []Violation, err error) {
+	for _, dir := range slices.Backward(t.repo.GitDirs) {
+		head := dir + "/HEAD"
+		whole := stampOf(dir).is(unix.S_IFDIR) && (dir != t.repo.common("") || stampOf(dir+"/objects").exists())
+		if t.gitGone || whole && stampOf(head).exists() {
+			continue
+		}
+		if t.gitGone = approved(dir); t.gitGone {
+			break
+		}
+		if whole {
+			violations = append(violations, Violation{Path: t.display(head), Change: "deleted"})
+			err = t.repo.write(head, readVersion(t.copyOf(head)), nil)
+		} else {
+			violations = append(violations, Violation{t.display(dir), "deleted", t.keepCopy(dir, readVersion(dir))})
+			err = t.restoreGitDir(dir)
+		}
+		if err != nil {
+			return violations, fmt.Errorf("cannot put back the git directory %s: %w", dir, err)
+		}
+	}
+	return violations, nil
+}
+
+func (t *tripwire) restoreGitDir(dir string) error {
+	if parent := filepath.Dir(dir); realPath(parent) != parent {
+		return fmt.Errorf("%s has become a link", parent)
+	}
+	if err := errors.Join(t.keeper.rescue(true), os.RemoveAll(dir)); err != nil {
+		return err
+	}
+	if err := os.CopyFS(dir, os.DirFS(t.copyOf(dir))); err != nil {
+		return err
+	}
+	// Git refuses a repository that is not its user's.
+	var owner unix.Stat_t
+	if os.Geteuid() != 0 || unix.Lstat(t.repo.Root, &owner) != nil {
+		return nil
+	}
+	return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		_ = os.Lchown(path, int(owner.Uid), int(owner.Gid)) // root may lack the capability
+		return err
+	})
+}

@@ -1,0 +1,125 @@
+package repo
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// version is what a path holds, held in memory. The zero value is nothing, or a folder.
+type version struct {
+	mode uint64
+	data string // a file's content or a link's target
+	// opaque is set for what cannot be read; data then only tells one from another.
+	opaque   bool
+	uid, gid int
+}
+
+// readVersion finds nothing beyond a symlink.
+func readVersion(path string) version {
+	var owner unix.Stat_t
+	status := stampOf(path)
+	if unix.Lstat(path, &owner) != nil || status.is(unix.S_IFDIR) || realPath(filepath.Dir(path)) != filepath.Dir(path) {
+		return version{}
+	}
+	v := version{mode: status.Mode, uid: int(owner.Uid), gid: int(owner.Gid), opaque: true, data: fmt.Sprint(status)}
+	if status.isFile() {
+		if data, err := readContent(path, status); err == nil {
+			v.data, v.opaque = string(data), false
+		}
+	}
+	return v
+}
+
+func (v version) exists() bool  { return v.mode != 0 }
+func (v version) status() stamp { return stamp{Mode: v.mode} }
+func (v version) isText() bool  { return v.status().is(unix.S_IFREG) && !v.opaque }
+
+// same compares as git does: of the permissions, only the right to execute counts.
+func (v version) same(other version) bool {
+	return v.exists() == other.exists() && v.status().gitMode() == other.status().gitMode() &&
+		v.data == other.data && v.opaque == other.opaque
+}
+
+// write makes path hold v, whole or not at all. We are not confined and commands can plant links,
+// so nothing outside the checkout is ever touched. If displaced is not nil, whatever stands in the
+// way of the folders above path is passed to it and removed.
+func (r *Repo) write(path string, v version, displaced func(path string)) error {
+	root, name, err := r.openTop(path)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if displaced != nil {
+		if err := clearWay(root, name, v, displaced); err != nil {
+			return err
+		}
+	}
+	if !v.exists() {
+		return root.RemoveAll(name)
+	}
+	draft := filepath.Join(filepath.Dir(name), ".qcr-"+rand.Text())
+	if err = create(root, draft, v); err == nil {
+		if info, statErr := root.Lstat(name); statErr == nil && info.IsDir() {
+			_ = root.RemoveAll(name) // the rename reports it if this fails
+		}
+		err = root.Rename(draft, name)
+	}
+	if err != nil {
+		_ = root.Remove(draft) // it may never have been made
+	}
+	return err
+}
+
+func (r *Repo) openTop(path string) (root *os.Root, name string, err error) {
+	for _, top := range r.tops() {
+		if name, ok := relative(top, path); ok {
+			root, err := os.OpenRoot(top)
+			return root, name, err
+		}
+	}
+	return nil, "", fmt.Errorf("%s is outside the checkout", path)
+}
+
+func create(root *os.Root, name string, v version) (err error) {
+	if v.status().is(unix.S_IFLNK) {
+		err = root.Symlink(v.data, name)
+	} else if err = root.WriteFile(name, []byte(v.data), 0o600); err == nil {
+		err = root.Chmod(name, v.status().perm())
+	}
+	_ = root.Lchown(name, v.uid, v.gid) // only root can, and only root needs to
+	return err
+}
+
+// clearWay makes each folder above name a real one that we may write in.
+func clearWay(root *os.Root, name string, v version, displaced func(path string)) error {
+	dir := "."
+	for part := range strings.SplitSeq("./"+filepath.Dir(name), "/") {
+		dir = filepath.Join(dir, part)
+		info, err := root.Lstat(dir)
+		if err == nil && info.IsDir() {
+			if info.Mode()&0o700 != 0o700 {
+				_ = root.Chmod(dir, info.Mode()|0o700) // it may be another user's, and writable all the same
+			}
+			continue
+		}
+		if !v.exists() {
+			return nil
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			displaced(filepath.Join(root.Name(), dir))
+			_ = root.Remove(dir) // Mkdir reports it if this fails
+		}
+		if err := root.Mkdir(dir, 0o777); err != nil {
+			return err
+		}
+		_ = root.Lchown(dir, v.uid, v.gid) // as in create
+	}
+	return nil
+}

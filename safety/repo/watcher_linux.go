@@ -1,0 +1,77 @@
+package repo
+
+import (
+	"encoding/binary"
+	"errors"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// manyFolders is where a look at each folder after each command begins to cost more than the
+// few milliseconds that the kernel takes to close a watcher.
+const manyFolders = 300
+
+// watcher lets the tripwire skip its scan when no protected path can have appeared.
+type watcher struct {
+	scanner *scanner
+	fd      int // negative once the kernel has refused something; then every scan is made
+	dirs    map[int32]string
+	events  []byte
+}
+
+func newWatcher(s *scanner) *watcher {
+	w := &watcher{scanner: s, dirs: map[int32]string{}, events: make([]byte, 64<<10)}
+	w.fd, _ = unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
+	// Each folder is watched before it is read, so nothing falls between the two.
+	for dir := range s.listings {
+		w.add(dir)
+	}
+	s.beforeReading = w.add
+	return w
+}
+
+func (w *watcher) add(dir string) {
+	if w.fd < 0 {
+		return
+	}
+	const mask = unix.IN_CREATE | unix.IN_MOVE | unix.IN_DELETE | unix.IN_ATTRIB | unix.IN_MOVE_SELF | unix.IN_ONLYDIR | unix.IN_DONT_FOLLOW
+	id, err := unix.InotifyAddWatch(w.fd, dir, mask)
+	if err == nil {
+		w.dirs[int32(id)] = dir
+	} else if !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ENOTDIR) {
+		w.close()
+	}
+}
+
+// isQuiet reports whether only ordinary files have come, gone or changed since the last call.
+func (w *watcher) isQuiet() bool {
+	if w == nil || w.fd < 0 {
+		return false
+	}
+	// A command that is still running could keep the queue from ever being empty.
+	const mostReads = 64
+	quiet := true
+	for range mostReads {
+		n, err := unix.Read(w.fd, w.events)
+		if err != nil {
+			return quiet && errors.Is(err, unix.EAGAIN)
+		}
+		for rest := w.events[:n]; len(rest) > 0 && quiet; {
+			id, mask := int32(binary.NativeEndian.Uint32(rest)), binary.NativeEndian.Uint32(rest[4:])
+			end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(rest[12:])
+			name := strings.TrimRight(string(rest[unix.SizeofInotifyEvent:end]), "\x00")
+			path := w.dirs[id] + "/" + name
+			quiet = name != "" && mask&unix.IN_ISDIR == 0 && !w.scanner.matches(path) && !w.scanner.leadsTo(path)
+			rest = rest[end:]
+		}
+	}
+	return false
+}
+
+func (w *watcher) close() {
+	if w != nil && w.fd >= 0 {
+		unix.Close(w.fd)
+		w.fd = -1
+	}
+}

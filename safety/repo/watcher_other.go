@@ -1,0 +1,14 @@
+//go:build !linux
+
+package repo
+
+import "math"
+
+// Without inotify, the tripwire looks at every folder every time.
+const manyFolders = math.MaxInt
+
+type watcher struct{}
+
+func newWatcher(*scanner) *watcher { return nil }
+func (*watcher) isQuiet() bool     { return false }
+func (*watcher) close()            {}
