@@ -94,7 +94,7 @@ func (c *Classifier) judge(ctx context.Context, r referral, history *History, es
 }
 
 func (c *Classifier) fastCheck(ctx context.Context, evidence string) Decision {
-	question := Question{Purpose: "fast", Policy: c.Prefix(), Text: evidence + fastInstruction, MaxTokens: fastTokens}
+	question := Question{Purpose: "fast", Policy: c.Prefix(), Text: evidence + fastInstruction, MaxTokens: fastTokens, Enough: saidEnough}
 	verdict, reason, err := c.askQuickly(ctx, question, c.policy.FastTimeout)
 	switch {
 	case errors.Is(err, ErrUnavailable) || err != nil && ctx.Err() != nil:
@@ -108,7 +108,8 @@ func (c *Classifier) fastCheck(ctx context.Context, evidence string) Decision {
 	return c.modelDecision(StageFast, verdict, reason)
 }
 
-// askQuickly puts a question whose reply starts with the verdict, and stops reading at an ALLOW.
+// askQuickly puts a question whose reply starts with the verdict. It stops reading at an
+// ALLOW, as well as where q.Enough says.
 func (c *Classifier) askQuickly(ctx context.Context, q Question, timeout time.Duration) (Verdict, string, error) {
 	asking, stop := context.WithCancel(ctx)
 	defer stop()
@@ -117,12 +118,13 @@ func (c *Classifier) askQuickly(ctx context.Context, q Question, timeout time.Du
 	pause.Stop()
 	defer pause.Stop()
 	q.Quick = true
+	enough := q.Enough
 	q.Enough = func(partial string) bool {
 		pause.Stop()
 		if startsWithAllow(partial + " ") {
 			pause.Reset(wordPause)
 		}
-		return startsWithAllow(partial)
+		return startsWithAllow(partial) || enough != nil && enough(partial)
 	}
 	reply, err := c.ask(asking, q, timeout)
 	if errors.Is(err, context.Canceled) && paused.Load() && ctx.Err() == nil {
@@ -143,6 +145,9 @@ func (c *Classifier) askDeeply(ctx context.Context, q Question) (Decision, error
 	q.MaxTokens = deepTokens
 	reply, err := c.ask(ctx, q, c.policy.DeepTimeout)
 	verdict, reason := lastVerdict(reply)
+	if errors.Is(err, ErrCutOff) && verdict == Deny {
+		err = nil // As an error it could fail open.
+	}
 	if err == nil && verdict == "" {
 		err = errNoVerdict
 	}
@@ -172,5 +177,9 @@ func (c *Classifier) undetermined(err error) Decision {
 		decision.Permanent = true
 		return decision
 	}
-	return c.modelDecision(StageError, Deny, fmt.Sprintf("cannot determine the safety of this action; retry (%v)", err))
+	advice := "retry"
+	if errors.Is(err, ErrTooLong) {
+		advice = "retry with a smaller call"
+	}
+	return c.modelDecision(StageError, Deny, fmt.Sprintf("cannot determine the safety of this action; %s (%v)", advice, err))
 }

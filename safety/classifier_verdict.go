@@ -29,10 +29,7 @@ var (
 // answerLines returns a reply's non-blank lines, without its thinking or a code fence
 // around the whole. A reply that is still thinking has none.
 func answerLines(reply string) []string {
-	// Some chat templates open the thinking themselves, so the end may come without a start.
-	if ends := thinkingEnd().FindAllStringIndex(reply, -1); ends != nil {
-		reply = reply[ends[len(ends)-1][1]:]
-	}
+	reply = afterThinking(reply)
 	if thinkingStart().MatchString(reply) {
 		return nil
 	}
@@ -46,6 +43,28 @@ func answerLines(reply string) []string {
 		return lines[1 : n-1]
 	}
 	return lines
+}
+
+// afterThinking drops all up to the last end of thinking. Some chat templates open the thinking
+// themselves, so an end needs no start; but one in a DENY's reason is an echo of the call.
+func afterThinking(reply string) string {
+	answer := 0
+	for _, end := range thinkingEnd().FindAllStringIndex(reply, -1) {
+		if before := reply[answer:end[0]]; !thinkingStart().MatchString(before) && holdsDenial(before) {
+			break
+		}
+		answer = end[1]
+	}
+	return reply[answer:]
+}
+
+func holdsDenial(text string) bool {
+	for line := range strings.Lines(text) {
+		if verdict, _ := verdictLine(strings.TrimSpace(line), false); verdict == Deny {
+			return true
+		}
+	}
+	return false
 }
 
 // verdictLine reads a line that starts with a verdict; for any other it returns "".
@@ -91,6 +110,13 @@ func startsWithAllow(partial string) bool {
 	verdict, _ := firstVerdict(partial)
 	_, after, _ := strings.Cut(partial[max(0, strings.LastIndex(partial, "ALLOW")):], "ALLOW")
 	return verdict == Allow && strings.Trim(after, "*_`") != ""
+}
+
+// saidEnough reports whether a reply that is still arriving has finished a line that is a DENY
+// with its reason, or an ESCALATE. What a talkative model adds to that only costs time.
+func saidEnough(partial string) bool {
+	verdict, reason := firstVerdict(partial[:strings.LastIndexByte(partial, '\n')+1])
+	return verdict == Escalate || verdict == Deny && reason != ""
 }
 
 // lastVerdict reads a reply that should end with ALLOW or DENY. It returns "" if there is
