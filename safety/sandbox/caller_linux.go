@@ -1,0 +1,96 @@
+package sandbox
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// The methods here look into the process that made a call.
+
+func (c *call) proc(name string) string { return "/proc/" + strconv.Itoa(int(c.pid)) + "/" + name }
+
+func (c *call) descriptor(fd int) string { return c.proc("fd/" + strconv.Itoa(fd)) }
+
+// transfer copies between data and the caller's memory, and stops where that memory ends.
+func (c *call) transfer(move func(int, []unix.Iovec, []unix.RemoteIovec, uint) (int, error), address uint64, data []byte) (int, error) {
+	if len(data) == 0 {
+		return 0, nil
+	}
+	local := []unix.Iovec{{Base: &data[0], Len: uint64(len(data))}}
+	return move(int(c.pid), local, []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}, 0)
+}
+
+func (c *call) read(address uint64, size int) ([]byte, error) {
+	data := make([]byte, size)
+	n, err := c.transfer(unix.ProcessVMReadv, address, data)
+	if err == nil && n < size {
+		err = unix.EFAULT
+	}
+	return data, err
+}
+
+func (c *call) readPath(address uint64) (string, error) {
+	var data [unix.PathMax]byte
+	n, err := c.transfer(unix.ProcessVMReadv, address, data[:])
+	if err != nil {
+		return "", err
+	}
+	path, _, ended := bytes.Cut(data[:n], []byte{0})
+	if !ended {
+		return "", unix.ENAMETOOLONG
+	}
+	return string(path), nil
+}
+
+// octalField returns a number from a file of "name:\tvalue" lines, such as status.
+func (c *call) octalField(file, name string) (int, error) {
+	text, err := os.ReadFile(c.proc(file))
+	if err != nil {
+		return 0, unix.EBADF
+	}
+	_, rest, _ := strings.Cut(string(text), "\n"+name+":\t")
+	digits, _, _ := strings.Cut(rest, "\n")
+	value, err := strconv.ParseInt(digits, 8, 32)
+	return int(value), err
+}
+
+// fileFlags returns O_NONBLOCK and O_CLOEXEC as the caller's descriptor has them.
+func (c *call) fileFlags(fd int) (int, error) {
+	flags, err := c.octalField("fdinfo/"+strconv.Itoa(fd), "flags")
+	return flags & (unix.O_NONBLOCK | unix.O_CLOEXEC), err
+}
+
+// pinned is a file that the supervisor holds, so that what it judges is what it acts on.
+type pinned int
+
+// pin finds a path as the caller would. An empty path is dir itself.
+func (c *call) pin(dir int, path string, flags int) (pinned, error) {
+	start := c.descriptor(dir)
+	if dir == unix.AT_FDCWD {
+		start = c.proc("cwd")
+	}
+	switch {
+	case path == "":
+		path, flags = start, flags&^unix.O_NOFOLLOW
+	case path[0] != '/':
+		path = start + "/" + path
+	case strings.HasPrefix(path, "/proc/self/"):
+		path = c.proc(strings.TrimPrefix(path, "/proc/self/"))
+	case strings.HasPrefix(path, "/dev/fd/"):
+		path = c.proc(strings.TrimPrefix(path, "/dev/"))
+	}
+	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC|flags, 0)
+	return pinned(fd), err
+}
+
+func (p pinned) close() { unix.Close(int(p)) }
+
+// link returns a path that leads to the file and to no other.
+func (p pinned) link() string { return ownDescriptor(int(p)) }
+
+// path returns where the file lies, or something like "pipe:[1]".
+func (p pinned) path() (string, error) { return os.Readlink(p.link()) }

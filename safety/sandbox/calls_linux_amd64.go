@@ -1,0 +1,27 @@
+package sandbox
+
+import "golang.org/x/sys/unix"
+
+const nativeArchitecture = unix.AUDIT_ARCH_X86_64
+
+// openCalls maps the calls that open a file to the index of their flags.
+func openCalls() map[int]int { return map[int]int{unix.SYS_OPEN: 1, unix.SYS_OPENAT: 2} }
+
+// legacyFileHandlers covers the calls that newer architectures have only in their "at" forms.
+func (s *supervisor) legacyFileHandlers() map[int]handler {
+	const microsecond = 1000
+	handlers := map[int]handler{
+		unix.SYS_CHMOD:     s.chmod(byPath, 1),
+		unix.SYS_CHOWN:     s.chown(byPath, 1),
+		unix.SYS_LCHOWN:    s.chown(place{dir: none, path: 0, flags: none, noFollow: true}, 1),
+		unix.SYS_UTIME:     s.setTimes(byPath, 1, 0),
+		unix.SYS_UTIMES:    s.setTimes(byPath, 1, microsecond),
+		unix.SYS_FUTIMESAT: s.setTimes(byDirAndPath, 2, microsecond),
+	}
+	if s.Kernel.ABI < abiRefer {
+		second := place{dir: none, path: 1, flags: none}
+		handlers[unix.SYS_RENAME] = s.move(byPath, second, none, unix.Renameat2)
+		handlers[unix.SYS_LINK] = s.move(byPath, second, none, hardLink)
+	}
+	return handlers
+}

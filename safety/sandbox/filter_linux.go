@@ -1,0 +1,157 @@
+package sandbox
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// filter is a piece of a seccomp program. A piece either returns a verdict or falls through.
+type filter []unix.SockFilter
+
+// Offsets into struct seccomp_data. An argument's is that of its lower half.
+const (
+	callNumber   = 0
+	architecture = 4
+)
+
+func argument(n int) uint32 { return 16 + 8*uint32(n) }
+
+var (
+	allow  = unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW}
+	notify = unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_USER_NOTIF}
+)
+
+func fail(errno unix.Errno) unix.SockFilter {
+	return unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(errno)}
+}
+
+// when runs then if the masked field has the value.
+func when(field, mask, value uint32, then ...unix.SockFilter) filter {
+	return append(filter{
+		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: field},
+		{Code: unix.BPF_ALU | unix.BPF_AND, K: mask},
+		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: value, Jf: uint8(len(then))},
+	}, then...)
+}
+
+func equal(field uint32, value int, then ...unix.SockFilter) filter {
+	return when(field, ^uint32(0), uint32(value), then...)
+}
+
+func on(number int, then ...unix.SockFilter) filter { return equal(callNumber, number, then...) }
+
+// socketTypeMask takes the flags off a socket's type.
+const socketTypeMask = 0xf
+
+func (s *supervisor) filter() filter {
+	const x32Calls = 0x40000000
+	// Calls of another architecture have other numbers, and would pass every check.
+	program := filter{
+		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: architecture},
+		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: nativeArchitecture, Jt: 1},
+		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_KILL_PROCESS},
+	}
+	program = append(program, when(callNumber, x32Calls, x32Calls, fail(unix.ENOSYS))...)
+	// io_uring makes calls that no filter sees, and the keyrings hold the user's credentials.
+	for _, number := range []int{unix.SYS_IO_URING_SETUP, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY} {
+		program = append(program, on(number, fail(unix.ENOSYS))...)
+	}
+	program = slices.Concat(program, s.socketFilter(), s.signalFilter(), s.fileFilter())
+	for _, number := range slices.Sorted(maps.Keys(s.handlers)) {
+		program = append(program, on(number, notify)...)
+	}
+	return append(program, allow)
+}
+
+// socketFilter lets through what the supervisor need not see, and refuses other families of socket.
+func (s *supervisor) socketFilter() filter {
+	inet := notify
+	if s.OpenNetwork {
+		inet = allow
+	}
+	return slices.Concat(
+		on(unix.SYS_SOCKET, slices.Concat(
+			equal(argument(0), unix.AF_UNIX, notify),
+			equal(argument(0), unix.AF_INET, inet),
+			equal(argument(0), unix.AF_INET6, inet),
+			equal(argument(0), unix.AF_NETLINK, equal(argument(2), unix.NETLINK_ROUTE, allow)...), // lists the interfaces
+			filter{fail(unix.EAFNOSUPPORT)})...),
+		on(unix.SYS_SOCKETPAIR, equal(argument(0), unix.AF_UNIX, slices.Concat(
+			when(argument(1), socketTypeMask, unix.SOCK_STREAM, allow),
+			when(argument(1), socketTypeMask, unix.SOCK_SEQPACKET, allow))...)...),
+		on(unix.SYS_SENDTO, equal(argument(5), 0, allow)...), // no address
+	)
+}
+
+// signalFilter keeps `kill $PPID`, `kill -1` and pkill from the launcher and the runner. From
+// ABI 6 Landlock does the same, except for the confined thread, which is inside its domain.
+func (s *supervisor) signalFilter() filter {
+	runnerGroup, _ := unix.Getpgid(s.Runner)
+	targets := []int{os.Getpid(), -os.Getpid(), s.threadID, s.Runner, -1}
+	if runnerGroup > 0 {
+		targets = append(targets, -runnerGroup)
+	}
+	var refuse, program filter
+	for _, target := range targets {
+		refuse = append(refuse, equal(argument(0), target, fail(unix.EPERM))...)
+	}
+	for _, number := range []int{
+		unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO,
+		unix.SYS_PIDFD_OPEN, unix.SYS_PRLIMIT64,
+	} {
+		program = append(program, on(number, refuse...)...)
+	}
+	return program
+}
+
+// fileFilter refuses the changes to files that neither Landlock nor the supervisor judges.
+func (s *supervisor) fileFilter() filter {
+	if s.Kernel.ABI == 0 {
+		return nil
+	}
+	var program filter
+	// An access control list is a file's mode by another name. Programs expect file systems without.
+	for _, number := range []int{
+		unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT,
+		unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_REMOVEXATTRAT,
+	} {
+		program = append(program, on(number, fail(unix.EOPNOTSUPP))...)
+	}
+	if s.Kernel.ABI >= abiTruncate {
+		return program
+	}
+	// O_TRUNC empties a file even when it is not opened for writing.
+	for number, flags := range openCalls() {
+		for _, mode := range []uint32{unix.O_RDONLY, unix.O_ACCMODE} {
+			program = append(program, on(number, when(argument(flags), unix.O_ACCMODE|unix.O_TRUNC, mode|unix.O_TRUNC, fail(unix.EACCES))...)...)
+		}
+	}
+	return append(program, on(unix.SYS_OPENAT2, fail(unix.ENOSYS))...)
+}
+
+// installFilter applies program to the calling thread, and returns the supervisor's descriptor.
+func installFilter(program filter) (int, error) {
+	install := func(flags uintptr) (int, error) {
+		header := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
+		flags |= unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
+		return result(unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&header))))
+	}
+	// From Linux 5.19, a signal need not restart a call that the supervisor is carrying out.
+	listener, err := install(unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+	if errors.Is(err, unix.EINVAL) {
+		return install(0)
+	}
+	return listener, err
+}
+
+func result(value, _ uintptr, errno unix.Errno) (int, error) {
+	if errno != 0 {
+		return -1, errno
+	}
+	return int(value), nil
+}

@@ -1,0 +1,183 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+)
+
+// The values of Config.Mode and Config.Network.
+const (
+	ModeAuto    = "auto"
+	ModeRequire = "require"
+	ModeOff     = "off"
+
+	NetworkProxy = "proxy"
+	NetworkOpen  = "open"
+	NetworkNone  = "none"
+)
+
+var (
+	// ErrRequired means that the mode is "require" and this system cannot enforce the limits.
+	ErrRequired = errors.New("the sandbox is required but cannot be enforced here")
+	// ErrUndecided marks an error from Config.Authorize that is no verdict on the host.
+	ErrUndecided = errors.New("no decision could be reached")
+
+	errClosed = errors.New("the sandbox is closed")
+)
+
+// Config describes a Sandbox.
+type Config struct {
+	// Mode is auto if empty, and Network is proxy.
+	Mode, Network string
+	Limits        *Limits
+	// Env is the commands' environment. Environ is the job's whole one, which names its own proxy.
+	Env, Environ []string
+	// Authorize is asked once for each host and port, and again only after ErrUndecided or the
+	// end of its context. Calls for different hosts may overlap. If it is nil, no host is allowed.
+	Authorize func(ctx context.Context, host string, port int, command string) error
+}
+
+// Sandbox runs commands. Its methods are safe for concurrent use.
+type Sandbox struct {
+	config  Config
+	kernel  kernel
+	status  Status
+	gateway *gateway
+	running runningCommands
+
+	mu       sync.Mutex
+	closed   bool
+	launcher *launcher // nil until the first command
+	proxy    *proxy    // likewise
+	env      environments
+}
+
+// New finds out what the system can enforce and hides this process's memory from its children.
+// It starts nothing: the launcher and the proxy wait for the first command.
+func New(config Config) (*Sandbox, error) {
+	config.Mode, config.Network = cmp.Or(config.Mode, ModeAuto), cmp.Or(config.Network, NetworkProxy)
+	if config.Mode != ModeAuto && config.Mode != ModeRequire && config.Mode != ModeOff {
+		return nil, fmt.Errorf("unknown sandbox mode %q; use auto, require or off", config.Mode)
+	}
+	if config.Network != NetworkProxy && config.Network != NetworkOpen && config.Network != NetworkNone {
+		return nil, fmt.Errorf("unknown network mode %q; use proxy, open or none", config.Network)
+	}
+	if err := hideMemory(); err != nil {
+		return nil, fmt.Errorf("hide the runner's memory from commands: %w", err)
+	}
+	s := &Sandbox{config: config}
+	if config.Mode != ModeOff {
+		s.kernel = probeKernel(config.Environ)
+	}
+	s.status = describe(config, s.kernel)
+	if config.Mode == ModeRequire && !s.kernel.suffices() {
+		return nil, fmt.Errorf("%w: %s; use --sandbox auto to run with more review instead", ErrRequired, strings.Join(s.status.Gaps, "; "))
+	}
+	s.gateway = newGateway(config, &s.running)
+	return s, nil
+}
+
+// Status says what is enforced.
+func (s *Sandbox) Status() Status { return s.status }
+
+// ready returns a live launcher, and makes on first use what commands need.
+func (s *Sandbox) ready() (*launcher, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil, errClosed
+	}
+	if s.launcher != nil && s.launcher.alive() {
+		return s.launcher, nil
+	}
+	limits := s.config.Limits
+	started, err := startLauncher(setup{
+		Zones: limits.zones, Private: limits.private, Kernel: s.kernel,
+		Runner: os.Getpid(), OpenNetwork: s.config.Network == NetworkOpen,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("start the sandbox's launcher: %w", err)
+	}
+	if s.launcher == nil {
+		if err := s.prepare(); err != nil {
+			started.close()
+			return nil, err
+		}
+	}
+	s.launcher = started
+	return started, nil
+}
+
+func (s *Sandbox) prepare() error {
+	s.env = newEnvironments(s.config.Env)
+	if s.config.Mode == ModeOff {
+		return nil
+	}
+	limits := s.config.Limits
+	// Where the job's own TMPDIR is writable, commands get by without the run's folder.
+	if err := os.MkdirAll(filepath.Join(limits.private, "tmp"), 0o700); err != nil && within(limits.temp, limits.private) {
+		return fmt.Errorf("make a temporary folder for commands: %w; set TMPDIR to a writable folder", err)
+	}
+	if s.kernel.ABI > 0 {
+		s.env.useWritablePlaces(limits)
+	}
+	if s.config.Network == NetworkOpen {
+		return nil
+	}
+	var err error
+	if s.proxy, err = startProxy(s.gateway); err != nil {
+		return fmt.Errorf("start the sandbox's proxy: %w; bring up the loopback interface, or use --network open", err)
+	}
+	s.env.useProxy(s.proxy.port)
+	return nil
+}
+
+// StopBackground kills every process that a command has started, and waits until they are gone.
+func (s *Sandbox) StopBackground() {
+	s.mu.Lock()
+	current := s.launcher
+	s.mu.Unlock()
+	if current != nil {
+		// If the launcher has died, its processes were killed then.
+		_, _ = current.call(context.Background(), request{Sweep: true})
+	}
+}
+
+// Close kills what commands have left running, and removes the run's temporary folder.
+func (s *Sandbox) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil
+	}
+	s.closed = true
+	if s.launcher != nil {
+		s.launcher.close()
+	}
+	s.gateway.close()
+	if s.proxy != nil {
+		s.proxy.close()
+	}
+	return removeTree(s.config.Limits.private)
+}
+
+// removeTree also removes read-only folders, which Go's module cache is made of.
+func removeTree(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // RemoveAll reports what is left
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
