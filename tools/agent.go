@@ -1,0 +1,17 @@
+package tools
+
+import "context"
+
+func agentTool() *Tool {
+	return &Tool{
+		Name:        "Agent",
+		Description: "Delegate a task to a subagent and get its answer. It has your tools, but sees only the prompt.",
+		Mutates:     true,
+		onRequest:   true,
+		params:      []param{{name: "prompt", kind: kindString}},
+		run: func(ctx context.Context, c Call) (Output, error) {
+			answer, err := c.set.env.Delegate(ctx, c.args.text("prompt"))
+			return Output{Text: answer}, err
+		},
+	}
+}

@@ -1,0 +1,16 @@
+package tools
+
+import "context"
+
+func askUserQuestionTool() *Tool {
+	return &Tool{
+		Name:        "AskUserQuestion",
+		Description: "Ask the user a question. In CI nobody answers.",
+		Schema:      schemaOf([]param{{name: "question", kind: kindString}}),
+		onRequest:   true,
+		run: func(context.Context, Call) (Output, error) {
+			return say("Nobody is there to answer, and this is no approval. Take the safest reading of the task and " +
+				"say in your final answer what you assumed, or call GiveUp.")
+		},
+	}
+}

@@ -1,0 +1,135 @@
+package tools
+
+import (
+	"fmt"
+	"os"
+	"strings"
+)
+
+const (
+	// shownOutput is how much of a command's output the model gets.
+	shownOutput = 16 << 10
+	// Of a longer output, the first savedHead and the last savedTail bytes go to a file.
+	savedHead = 16 << 20
+	savedTail = 256 << 10
+	// captureStep is how much output is redacted at a time.
+	captureStep = 256 << 10
+)
+
+// capture takes output of any length in constant memory. It redacts the output as it comes,
+// keeps both ends for the model, and saves a long one to a file.
+type capture struct {
+	env    Env
+	source string // names the saved file
+	limit  int
+	total  int64
+
+	// pending[done:] is still to be redacted; the bytes before it are context.
+	pending []byte
+	done    int
+	skipped int64
+
+	head, tail string
+	size       int64 // after redaction
+	file       *os.File
+	saveErr    error
+}
+
+func newCapture(env Env, source string, limit int) *capture {
+	return &capture{env: env, source: source, limit: limit}
+}
+
+// Write never fails, so that a full disk does not end the command.
+func (c *capture) Write(data []byte) (int, error) {
+	margin := c.env.Secrets.Margin()
+	for rest := data; len(rest) > 0; {
+		n := min(len(rest), captureStep)
+		c.pending, rest = append(c.pending, rest[:n]...), rest[n:]
+		c.total += int64(n)
+		switch waiting := len(c.pending) - c.done; {
+		case c.size < savedHead && waiting >= captureStep+margin:
+			c.redactUntil(len(c.pending) - margin)
+			c.dropDone(margin)
+		case c.size >= savedHead && waiting >= 4*savedTail:
+			c.skipped += int64(waiting - savedTail)
+			c.done = len(c.pending) - savedTail
+			c.dropDone(margin)
+		}
+	}
+	return len(data), nil
+}
+
+func (c *capture) dropDone(margin int) {
+	dropped := max(c.done-margin, 0)
+	c.pending, c.done = c.pending[:copy(c.pending, c.pending[dropped:])], c.done-dropped
+}
+
+func (c *capture) redactUntil(end int) {
+	text := string(c.pending)
+	c.keep(redactPart(text, c.env.Secrets.Spans(text), c.done, end))
+	c.done = end
+}
+
+// keep takes redacted text.
+func (c *capture) keep(text string) {
+	wasShort := c.size <= int64(c.limit)
+	if c.size += int64(len(text)); c.size > int64(c.limit) {
+		if wasShort {
+			c.file, c.saveErr = createSaved(c.env.Limits, c.source)
+			c.save(c.head)
+		}
+		c.save(text)
+	}
+	c.head += text[:min(len(text), c.limit-len(c.head))]
+	if len(text) < c.limit {
+		text = c.tail + text
+	}
+	c.tail = text[max(len(text)-c.limit, 0):]
+}
+
+func (c *capture) save(text string) {
+	if c.saveErr == nil {
+		_, c.saveErr = c.file.WriteString(text)
+	}
+}
+
+// text ends the capture and returns what the model is shown.
+func (c *capture) text() string {
+	if c.skipped > 0 {
+		c.save(fmt.Sprintf("\n[… %d bytes not saved …]\n", c.skipped))
+	}
+	c.redactUntil(len(c.pending))
+	if c.size <= int64(c.limit) {
+		return c.head
+	}
+	if c.file != nil {
+		c.file.Close()
+	}
+	var where string
+	switch {
+	case c.saveErr != nil:
+		where = "it could not be saved: " + c.saveErr.Error()
+	case c.skipped > 0:
+		where = fmt.Sprintf("the first %d MiB and the end are in %s", savedHead>>20, c.file.Name())
+	default:
+		where = "all of it is in " + c.file.Name()
+	}
+	// Cut between lines where that loses little.
+	const slack = 200
+	head, tail := firstBytes(c.head, c.limit*3/8), lastBytes(c.tail, c.limit*5/8)
+	if i := strings.LastIndexByte(head, '\n'); i >= len(head)-slack {
+		head = head[:i]
+	}
+	if i := strings.IndexByte(tail, '\n'); i < slack {
+		tail = tail[i+1:]
+	}
+	cut := c.size + c.skipped - int64(len(head)+len(tail))
+	return fmt.Sprintf("%s\n[… %d bytes of the output cut; %s …]\n%s", head, cut, where, tail)
+}
+
+// page returns a text that is already in memory as a capture would.
+func (env Env) page(source, text string) Output {
+	c := newCapture(env, source, pageBytes)
+	_, _ = c.Write([]byte(text))
+	return Output{Text: c.text(), Bytes: c.total}
+}

@@ -1,0 +1,14 @@
+package tools
+
+import "context"
+
+func giveUpTool() *Tool {
+	return &Tool{
+		Name:        "GiveUp",
+		Description: "End the run as failed, when the task cannot be done.",
+		params:      []param{{name: "reason", kind: kindString}},
+		run: func(_ context.Context, c Call) (Output, error) {
+			return Output{Text: c.args.text("reason"), GaveUp: true}, nil
+		},
+	}
+}

@@ -1,0 +1,123 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/qcr-ci/qcr-ci/safety/secrets"
+	"github.com/qcr-ci/qcr-ci/tools/search"
+)
+
+// mostResults is how many lines or paths a search lists.
+const mostResults = 200
+
+const nothingFound = "[nothing found; files that git ignores are searched only if path names them or their folder]"
+
+func grepTool() *Tool {
+	return &Tool{
+		Name:        "Grep",
+		Description: "Search files for a regular expression (RE2). Lists path:line:text.",
+		params: []param{
+			{name: "pattern", kind: kindString},
+			optionalPath,
+			{name: "glob", kind: kindString, optional: true, about: "Like *.go"},
+		},
+		run: runGrep,
+	}
+}
+
+func runGrep(ctx context.Context, c Call) (Output, error) {
+	pattern, err := search.Compile(c.args.text("pattern"))
+	if err != nil {
+		return Output{}, err
+	}
+	glob, err := search.CompileGlob(c.args.text("glob"))
+	if err != nil {
+		return Output{}, err
+	}
+	file, info, err := c.open()
+	if err != nil {
+		return Output{}, err
+	}
+	file.Close()
+
+	var lines []string
+	switch {
+	case c.set.env.Limits.IsHidden(c.path) || !info.IsDir() && secrets.IsCredentialFile(c.path):
+		err = errors.New("Grep does not search credential files or stores") //nolint:staticcheck // starts with the tool's name
+	case info.IsDir():
+		lines, err = c.set.grepFolder(ctx, c.path, pattern, glob)
+	default:
+		lines, err = newFileSearcher(c.set, pattern).search(ctx, c.path, nil)
+	}
+	return listResults(lines, "pattern, path or glob"), err
+}
+
+// grepFolder searches on every core, and yet always returns the same first lines: files are
+// handed out in order, and all that were handed out are searched.
+func (s *Set) grepFolder(ctx context.Context, folder string, pattern *search.Pattern, glob search.Glob) ([]string, error) {
+	const batchSize, mostWorkers = 32, 8
+	type batch struct{ paths, lines []string }
+	var (
+		batches []*batch
+		found   atomic.Int64
+		workers sync.WaitGroup
+		queue   = make(chan *batch, mostWorkers)
+	)
+	for range min(runtime.GOMAXPROCS(0), mostWorkers) {
+		workers.Go(func() {
+			searcher := newFileSearcher(s, pattern)
+			for b := range queue {
+				for _, path := range b.paths {
+					b.lines, _ = searcher.search(ctx, path, b.lines) // binary and unreadable files are passed over
+				}
+				b.paths = nil
+				found.Add(int64(len(b.lines)))
+			}
+		})
+	}
+	next := &batch{}
+	send := func() {
+		queue <- next
+		batches, next = append(batches, next), &batch{}
+	}
+	err := search.Walk{Limits: s.env.Limits, Glob: glob, Visit: func(path string, kind fs.FileMode) bool {
+		if kind.IsRegular() && !secrets.IsCredentialFile(path) {
+			if next.paths = append(next.paths, path); len(next.paths) == batchSize {
+				send()
+			}
+		}
+		return found.Load() <= mostResults
+	}}.Run(ctx, folder)
+	send()
+	close(queue)
+	workers.Wait()
+
+	var lines []string
+	for _, b := range batches {
+		lines = append(lines, b.lines...)
+	}
+	return lines, errors.Join(err, ctx.Err())
+}
+
+// listResults shows the first results of a search that stopped once it had more than mostResults.
+func listResults(results []string, narrowBy string) Output {
+	if len(results) == 0 {
+		return Output{Text: nothingFound}
+	}
+	shown, size := 0, 0
+	for shown < min(len(results), mostResults) && size < shownOutput {
+		shown, size = shown+1, size+len(results[shown])
+	}
+	text := strings.Join(results[:shown], "\n")
+	if shown < len(results) {
+		text += fmt.Sprintf("\n[there are more than these %d; narrow the %s]", shown, narrowBy)
+	}
+	return Output{Text: text}
+}

@@ -1,0 +1,205 @@
+package tools
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/qcr-ci/qcr-ci/safety/spell"
+)
+
+// param is one field of a tool's input.
+type param struct {
+	name     string
+	kind     kind
+	optional bool
+	// mayBeEmpty lets a required string be "".
+	mayBeEmpty bool
+	about      string
+}
+
+// kind is a field's type, by its name in JSON Schema. An array holds strings.
+type kind string
+
+const (
+	kindString  kind = "string"
+	kindInteger kind = "integer"
+	kindBoolean kind = "boolean"
+	kindArray   kind = "array"
+)
+
+// input is a call's fields. An optional one that is absent reads as its zero value.
+type input map[string]any
+
+func (in input) text(name string) string { value, _ := in[name].(string); return value }
+func (in input) number(name string) int  { value, _ := in[name].(int); return value }
+func (in input) flag(name string) bool   { value, _ := in[name].(bool); return value }
+
+func schemaOf(params []param) json.RawMessage {
+	var properties, required []string
+	for _, p := range params {
+		property := fmt.Sprintf(`%q:{"type":%q`, p.name, p.kind)
+		if p.kind == kindArray {
+			property += `,"items":{"type":"string"}`
+		}
+		if p.about != "" {
+			property += fmt.Sprintf(`,"description":%q`, p.about)
+		}
+		if properties = append(properties, property+"}"); !p.optional {
+			required = append(required, strconv.Quote(p.name))
+		}
+	}
+	return fmt.Appendf(nil, `{"type":"object","properties":{%s},"required":[%s]}`, strings.Join(properties, ","), strings.Join(required, ","))
+}
+
+// signature is the tool's name with its fields, the optional ones marked by "?".
+func (t *Tool) signature() string {
+	if t.params == nil {
+		return t.Name
+	}
+	names := make([]string, len(t.params))
+	for i, p := range t.params {
+		if names[i] = p.name; p.optional {
+			names[i] += "?"
+		}
+	}
+	return t.Name + "{" + strings.Join(names, ", ") + "}"
+}
+
+func parseInput(tool *Tool, arguments string) (input, error) {
+	object, err := parseObject(arguments)
+	if err != nil {
+		return nil, fmt.Errorf("%w; send one JSON object for %s", err, tool.signature())
+	}
+	in, seen := input{}, map[string]bool{}
+	object.ForEach(func(key, value gjson.Result) bool {
+		name := strings.ToValidUTF8(key.Str, "\ufffd")
+		switch folded := strings.ToLower(strings.ToUpper(name)); {
+		case seen[folded]:
+			err = fmt.Errorf("the field %q is given twice", name)
+		case tool.params == nil:
+			seen[folded] = true
+			in[name], err = decodeAny(value.Raw)
+		default:
+			seen[folded] = true
+			err = in.set(tool, name, value)
+		}
+		return err == nil
+	})
+	for _, p := range tool.params {
+		if _, given := in[p.name]; err == nil && !given && !p.optional {
+			err = fmt.Errorf("the field %q is missing or empty; the call is %s", p.name, tool.signature())
+		}
+	}
+	return in, err
+}
+
+func parseObject(arguments string) (gjson.Result, error) {
+	const longestEscape = len(`\u0000`)
+	if len(arguments) > longestEscape*largestFile {
+		return gjson.Result{}, errFileTooLarge
+	}
+	if strings.TrimSpace(arguments) == "" {
+		arguments = "{}"
+	}
+	if !json.Valid([]byte(arguments)) {
+		return gjson.Result{}, fmt.Errorf("the arguments are not valid JSON (%w)", json.Unmarshal([]byte(arguments), new(struct{})))
+	}
+	object := gjson.Parse(arguments)
+	if !object.IsObject() {
+		return object, errors.New("the arguments are not an object")
+	}
+	return object, nil
+}
+
+// decodeAny keeps numbers as they were written. Of two equal keys deeper down only the last
+// stays, for the gate and the tool alike.
+func decodeAny(raw string) (value any, err error) {
+	decoder := json.NewDecoder(strings.NewReader(raw))
+	decoder.UseNumber()
+	err = decoder.Decode(&value)
+	return value, err
+}
+
+func (in input) set(tool *Tool, name string, value gjson.Result) error {
+	i := slices.IndexFunc(tool.params, func(p param) bool { return p.name == name })
+	if i < 0 {
+		names := make([]string, len(tool.params))
+		for i, p := range tool.params {
+			names[i] = p.name
+		}
+		return fmt.Errorf("there is no field %q; did you mean %q? The call is %s", name, spell.Nearest(name, names), tool.signature())
+	}
+	p := tool.params[i]
+	if value.Type == gjson.Null || value.Raw == `""` && !p.mayBeEmpty {
+		return nil
+	}
+	converted, wanted := p.kind.convert(value)
+	if wanted != "" {
+		return fmt.Errorf("the field %q must be %s, not %s", name, wanted, value.Raw)
+	}
+	in[name] = converted
+	return nil
+}
+
+// convert returns the value, or else what it should have been. Small models put numbers and
+// booleans in quotes, which leaves no doubt about their meaning.
+func (k kind) convert(value gjson.Result) (converted any, wanted string) {
+	switch k {
+	case kindInteger:
+		n, err := strconv.ParseFloat(value.String(), 64)
+		if err != nil || n < 0 || n != math.Trunc(n) || n > math.MaxInt32 {
+			return nil, "a whole number from 0 to 2147483647"
+		}
+		return int(n), ""
+	case kindBoolean:
+		word := strings.ToLower(value.String())
+		if word != "true" && word != "false" {
+			return nil, "true or false"
+		}
+		return word == "true", ""
+	case kindArray:
+		if !value.IsArray() {
+			return nil, "an array of strings"
+		}
+		items := []string{}
+		for _, item := range value.Array() {
+			items = append(items, strings.ToValidUTF8(item.String(), "\ufffd"))
+		}
+		return items, ""
+	}
+	if value.Type != gjson.String {
+		return nil, "a string"
+	}
+	return strings.ToValidUTF8(value.Str, "\ufffd"), ""
+}
+
+// canonical writes the fields in the order of params, or by name if there are none.
+func (in input) canonical(params []param) json.RawMessage {
+	if params == nil {
+		return appendJSON(nil, in)
+	}
+	out := []byte("{")
+	for _, p := range params {
+		if value, given := in[p.name]; given {
+			out = append(appendJSON(fmt.Appendf(out, "%q:", p.name), value), ',')
+		}
+	}
+	return append(bytes.TrimSuffix(out, []byte(",")), '}')
+}
+
+// appendJSON leaves <, > and & as they are, for whoever reads the audit log.
+func appendJSON(out []byte, value any) []byte {
+	buffer := bytes.NewBuffer(out)
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // every value here was decoded from JSON
+	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
+}

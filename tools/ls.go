@@ -1,0 +1,42 @@
+package tools
+
+import (
+	"context"
+	"io/fs"
+	"strings"
+
+	"github.com/qcr-ci/qcr-ci/tools/search"
+)
+
+func lsTool() *Tool {
+	return &Tool{
+		Name:        "Ls",
+		Description: "List a folder (directory). Folders end in /, symbolic links in @.",
+		onRequest:   true,
+		params:      []param{optionalPath},
+		run:         runLs,
+	}
+}
+
+func runLs(_ context.Context, c Call) (Output, error) {
+	if err := c.needFolder(); err != nil {
+		return Output{}, err
+	}
+	entries, err := search.ReadFolder(c.set.env.Limits, c.path)
+	if err != nil {
+		return Output{}, err
+	}
+	if len(entries) == 0 {
+		return say("[the folder is empty]")
+	}
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		switch names[i] = entry.Name(); entry.Type() {
+		case fs.ModeDir:
+			names[i] += "/"
+		case fs.ModeSymlink:
+			names[i] += "@"
+		}
+	}
+	return c.set.env.page(c.path, strings.Join(names, "\n")), nil
+}

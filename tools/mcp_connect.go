@@ -1,0 +1,194 @@
+package tools
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+const (
+	// mcpStartTimeout leaves time for npx or docker to download a server.
+	mcpStartTimeout = 60 * time.Second
+	// mcpStopTimeout is waited once after closing a server's input, and once after SIGTERM.
+	mcpStopTimeout = 500 * time.Millisecond
+)
+
+// ConnectMCP starts every server and lists its tools. A command runs in dir, outside the sandbox,
+// with env and its own variables. The error may quote a server, so redact it. After an error
+// nothing is left running; otherwise closeAll sees to that.
+func ConnectMCP(ctx context.Context, config MCPConfig, env []string, dir string) (extra []*Tool, closeAll func(), err error) {
+	connections := make([]mcpConnection, len(config.servers))
+	each := func(do func(*mcpConnection)) {
+		var group sync.WaitGroup
+		for i := range connections {
+			group.Go(func() { do(&connections[i]) })
+		}
+		group.Wait()
+	}
+	for i, server := range config.servers {
+		connections[i].server = server
+	}
+	starting, giveUp := context.WithTimeoutCause(ctx, mcpStartTimeout, fmt.Errorf("no answer in %v", mcpStartTimeout))
+	defer giveUp()
+	var first sync.Once
+	each(func(c *mcpConnection) {
+		if failure := c.open(starting, env, dir); failure != nil {
+			first.Do(func() {
+				giveUp()
+				c.close() // so that all it printed has arrived
+				err = fmt.Errorf("MCP server %q did not start: %w%s", c.server.name, failure, c.stderr.lastLines())
+			})
+		}
+	})
+	closeAll = func() { each((*mcpConnection).close) }
+	if err != nil {
+		closeAll()
+		return nil, nil, err
+	}
+	taken := map[string]bool{}
+	for i := range connections {
+		for _, listed := range connections[i].tools {
+			extra = append(extra, mcpTool(&connections[i], listed, taken))
+		}
+	}
+	return extra, closeAll, nil
+}
+
+type mcpConnection struct {
+	server  mcpServer
+	session *mcp.ClientSession
+	tools   []*mcp.Tool
+	process *exec.Cmd
+	stderr  recentOutput
+	hangUp  context.CancelFunc
+	closed  sync.Once
+}
+
+func (c *mcpConnection) open(starting context.Context, env []string, dir string) (err error) {
+	const mostTools = 2000 // ends a list whose pages never do
+	// An SSE stream lasts as long as the context that opened it.
+	var ctx context.Context
+	ctx, c.hangUp = context.WithCancel(context.WithoutCancel(starting))
+	defer context.AfterFunc(starting, c.hangUp)()
+	defer func() {
+		if err != nil && starting.Err() != nil {
+			err = context.Cause(starting)
+		}
+	}()
+
+	client := mcp.NewClient(&mcp.Implementation{Name: "qcr-ci", Version: "1"}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
+	if c.session, err = client.Connect(ctx, c.transport(env, dir), nil); err != nil {
+		return err
+	}
+	if offers := c.session.InitializeResult().Capabilities; offers == nil || offers.Tools == nil {
+		return nil
+	}
+	for tool, err := range c.session.Tools(ctx, nil) {
+		if err != nil {
+			return fmt.Errorf("listing its tools: %w", err)
+		}
+		if c.tools = append(c.tools, tool); len(c.tools) > mostTools {
+			return fmt.Errorf("it lists more than %d tools", mostTools)
+		}
+	}
+	return nil
+}
+
+func (c *mcpConnection) transport(env []string, dir string) mcp.Transport {
+	s := c.server
+	client := &http.Client{Transport: withHeaders(s.headers), CheckRedirect: stayOnHost}
+	switch s.transport {
+	case "http":
+		return &mcp.StreamableClientTransport{Endpoint: s.url, HTTPClient: client, DisableStandaloneSSE: true}
+	case "sse":
+		return &mcp.SSEClientTransport{Endpoint: s.url, HTTPClient: client}
+	}
+	c.process = exec.Command(s.command, s.args...)
+	c.process.Dir, c.process.Env = filepath.Join(dir, s.cwd), append([]string{}, env...)
+	if filepath.IsAbs(s.cwd) {
+		c.process.Dir = s.cwd
+	}
+	for name, value := range s.env {
+		c.process.Env = append(c.process.Env, name+"="+value)
+	}
+	c.process.Stderr, c.process.WaitDelay = &c.stderr, mcpStopTimeout/5
+	c.process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	return &mcp.CommandTransport{Command: c.process, TerminateDuration: mcpStopTimeout}
+}
+
+// close waits only so long for a polite end, then kills the server and whatever it started.
+func (c *mcpConnection) close() {
+	c.closed.Do(func() {
+		if c.session != nil {
+			done := make(chan error, 1)
+			go func() { done <- c.session.Close() }()
+			select {
+			case <-done:
+			case <-time.After(2 * mcpStopTimeout):
+			}
+		}
+		c.hangUp()
+		if c.process != nil && c.process.Process != nil {
+			_ = syscall.Kill(-c.process.Process.Pid, syscall.SIGKILL) // fails if none is left
+		}
+	})
+}
+
+type withHeaders map[string]string
+
+func (h withHeaders) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	for name, value := range h {
+		request.Header.Set(name, value)
+	}
+	return http.DefaultTransport.RoundTrip(request)
+}
+
+// stayOnHost keeps a redirect from taking the headers, which hold the server's key, elsewhere.
+func stayOnHost(request *http.Request, earlier []*http.Request) error {
+	const mostRedirects = 5
+	if from := earlier[0].URL; request.URL.Host != from.Host || request.URL.Scheme != from.Scheme || len(earlier) > mostRedirects {
+		return errors.New("the server redirects to another host, or without end; give its final url")
+	}
+	return nil
+}
+
+// recentOutput keeps the end of what a server prints. It drops only whole lines, so that the
+// redaction that follows meets no part of a secret.
+type recentOutput struct {
+	mutex   sync.Mutex
+	text    []byte
+	midLine bool
+}
+
+func (r *recentOutput) Write(data []byte) (int, error) {
+	const kept = 2 << 10
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.text = append(r.text, data...)
+	for len(r.text) > kept || r.midLine && len(r.text) > 0 {
+		var ended bool
+		_, r.text, ended = bytes.Cut(r.text, []byte("\n"))
+		r.midLine = !ended
+	}
+	return len(data), nil
+}
+
+func (r *recentOutput) lastLines() string {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if text := strings.TrimSpace(string(r.text)); text != "" {
+		return "; it printed:\n" + text
+	}
+	return ""
+}

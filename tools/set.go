@@ -1,0 +1,162 @@
+package tools
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/qcr-ci/qcr-ci/safety/sandbox"
+	"github.com/qcr-ci/qcr-ci/safety/spell"
+)
+
+// Set is one agent's tools and what they remember. It is safe for concurrent use.
+type Set struct {
+	env   Env
+	tools []*Tool
+
+	mutex    sync.Mutex
+	offered  []*Tool
+	notes    []string
+	todos    []string
+	read     recentPaths
+	changed  recentPaths
+	versions map[string]uint64 // for each file that was read, its contents as the agent last knew them
+}
+
+// New returns the built-in tools and the extra ones from ConnectMCP.
+func New(env Env, extra ...*Tool) *Set {
+	env.Cwd = sandbox.Resolve(".", env.Cwd)
+	s := &Set{env: env, versions: map[string]uint64{}}
+	s.tools = []*Tool{
+		shellTool(), readFileTool(), writeFileTool(), editFileTool(), grepTool(), globTool(), giveUpTool(), toolSearchTool(extra),
+		lsTool(), deletePathTool(), webFetchTool(), todoWriteTool(), memoryTool(), thinkingTool(), nowTool(), askUserQuestionTool(),
+	}
+	if env.Delegate != nil {
+		s.tools = append(s.tools, agentTool())
+	}
+	for _, tool := range s.tools {
+		if tool.Schema == nil {
+			tool.Schema = schemaOf(tool.params)
+		}
+	}
+	s.tools = append(s.tools, extra...)
+	s.offered = slices.DeleteFunc(s.usable(), func(t *Tool) bool { return t.onRequest })
+	return s
+}
+
+// usable leaves out the write tools in read-only mode. A call to one still reaches the gate,
+// which denies it on the record.
+func (s *Set) usable() []*Tool {
+	return slices.DeleteFunc(slices.Clone(s.tools), func(t *Tool) bool { return t.editsFiles && s.env.ReadOnly })
+}
+
+// Offered returns the tools to send with a request. The list grows only at its end, by ToolSearch.
+func (s *Set) Offered() []*Tool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return slices.Clone(s.offered)
+}
+
+// Has reports whether a tool can be called by this name, offered or not.
+func (s *Set) Has(name string) bool { return s.find(name) != nil }
+
+func (s *Set) find(name string) *Tool {
+	if name == "ReadDir" {
+		name = "Ls"
+	}
+	if i := slices.IndexFunc(s.tools, func(t *Tool) bool { return t.Name == name }); i >= 0 {
+		return s.tools[i]
+	}
+	return nil
+}
+
+// Prepare validates a call. Its error is for the model, and says how to put the call right.
+func (s *Set) Prepare(name, arguments string) (Call, error) {
+	c := Call{Tool: s.find(name), set: s}
+	if c.Tool == nil {
+		return Call{}, s.errorForModel(s.unknownTool(name))
+	}
+	var err error
+	if c.args, err = parseInput(c.Tool, arguments); err == nil && c.Tool.check != nil {
+		err = c.Tool.check(c.args)
+	}
+	if err == nil && c.Tool.takesPath() {
+		err = c.preparePath()
+	}
+	if err != nil {
+		return Call{}, s.errorForModel(fmt.Errorf("%s: %w", c.Tool.Name, err))
+	}
+	c.Input = c.args.canonical(c.Tool.params)
+	return c, nil
+}
+
+// errorForModel bounds a message that quotes the model's own input.
+func (s *Set) errorForModel(err error) error {
+	const longestMessage = 4 << 10
+	return errors.New(Clip(s.env.Secrets.Redact(err.Error()), longestMessage))
+}
+
+func (s *Set) unknownTool(name string) error {
+	if name == "Agent" {
+		return errors.New("there is no Agent tool here: a subagent cannot start another, so do the work yourself")
+	}
+	nearest := spell.Nearest(name, namesOf(s.usable()))
+	if usual := s.find(usualMeaning(name)); usual != nil {
+		nearest = usual.Name
+	}
+	return fmt.Errorf("there is no tool %q; did you mean %s? The tools are %s",
+		name, s.find(nearest).signature(), strings.Join(namesOf(s.Offered()), ", "))
+}
+
+// usualMeaning knows the names that models have learnt from other agents.
+func usualMeaning(name string) string {
+	for _, group := range []string{
+		"Shell bash sh run exec command terminal", "EditFile edit replace patch", "WriteFile write create",
+		"ReadFile read cat view open", "WebFetch fetch web curl", "Grep search rg", "Glob find", "Ls list",
+		"DeletePath delete remove rm", "Agent task",
+	} {
+		names := strings.Fields(group)
+		for word := range strings.SplitSeq(strings.ToLower(name), "_") {
+			if slices.Contains(names, word) && !strings.HasPrefix(name, mcpPrefix) {
+				return names[0]
+			}
+		}
+	}
+	return ""
+}
+
+func namesOf(tools []*Tool) []string {
+	names := make([]string, len(tools))
+	for i, tool := range tools {
+		names[i] = tool.Name
+	}
+	return names
+}
+
+// Notes returns what must outlast a compaction: Memory, the to-do list, and the files read and changed.
+func (s *Set) Notes() string {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	var text strings.Builder
+	section := func(heading string, items []string) {
+		if len(items) > 0 {
+			fmt.Fprintf(&text, "%s:\n- %s\n", heading, strings.Join(items, "\n- "))
+		}
+	}
+	section("Memory", s.notes)
+	section("To-do list", s.todos)
+	section("Files read", s.read)
+	section("Files changed", s.changed)
+	return s.env.Secrets.Redact(text.String())
+}
+
+// recentPaths is the paths used last, so that Notes stays small in a long run.
+type recentPaths []string
+
+func (r *recentPaths) add(path string) {
+	const mostPaths = 40
+	*r = append(slices.DeleteFunc(*r, func(known string) bool { return known == path }), path)
+	*r = (*r)[max(len(*r)-mostPaths, 0):]
+}

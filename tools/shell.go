@@ -1,0 +1,87 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/qcr-ci/qcr-ci/safety/sandbox"
+)
+
+const (
+	longestCommand = 1 << 20
+	usualTimeout   = 300 // seconds
+	exitStopped    = 124 // as from timeout(1)
+	exitNotStarted = 126
+)
+
+func shellTool() *Tool {
+	return &Tool{
+		Name:        "Shell",
+		Description: "Run a bash command in a sandbox. Each call is a new shell in the working folder, with no stdin.",
+		Mutates:     true,
+		params: []param{
+			{name: "command", kind: kindString},
+			{name: "timeout", kind: kindInteger, optional: true, about: fmt.Sprint("Seconds; default ", usualTimeout)},
+			{name: "unconfined", kind: kindBoolean, optional: true, about: "Ask to leave the sandbox (docker, git push)"},
+		},
+		check: checkCommand,
+		run:   runShell,
+	}
+}
+
+func checkCommand(in input) error {
+	switch command := in.text("command"); {
+	case len(command) > longestCommand:
+		return errors.New("the limit for a command is 1 MiB; put the text in a file with WriteFile")
+	case strings.Contains(command, "\x00"):
+		return errors.New(`a command cannot hold a NUL byte; printf '\0' prints one`)
+	default:
+		return refusePlaceholder(command)
+	}
+}
+
+func runShell(ctx context.Context, c Call) (Output, error) {
+	seconds := cmp.Or(c.args.number("timeout"), usualTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(seconds)*time.Second,
+		fmt.Errorf("timed out after %d s; give a larger timeout, or start it with `> FILE 2>&1 &` and read FILE later", seconds))
+	defer cancel()
+	return runCommand(ctx, c.set.env, c.args.text("command"), c.args.flag("unconfined")), nil
+}
+
+// RunCommand runs one of the operator's own commands as Shell would, with no deadline but ctx's.
+func RunCommand(ctx context.Context, env Env, line string, unconfined bool) Output {
+	return env.finish(runCommand(ctx, env, line, unconfined))
+}
+
+func runCommand(ctx context.Context, env Env, line string, unconfined bool) Output {
+	output := newCapture(env, line, shownOutput)
+	command := sandbox.Command{Line: line, Dir: env.Cwd, Unconfined: unconfined, Output: output}
+	if unconfined {
+		command.Env = env.UnconfinedEnv
+	}
+	exit, err := env.Sandbox.Run(ctx, command)
+	out := Output{Text: output.text(), ExitCode: exit.Code, Bytes: output.total, Refusals: exit.Refusals}
+
+	ending := fmt.Sprint("exit code ", exit.Code)
+	switch {
+	case exit.Stopped || err != nil && ctx.Err() != nil:
+		out.ExitCode, ending = exitStopped, fmt.Sprint("stopped: ", context.Cause(ctx))
+	case err != nil:
+		out.ExitCode, ending = exitNotStarted, "the command could not be run: "+err.Error()
+	case exit.Code != 0 && !unconfined:
+		out.Refusals = append(out.Refusals, env.Sandbox.Explain(out.Text)...)
+	}
+	if out.Text != "" && !strings.HasSuffix(out.Text, "\n") {
+		out.Text += "\n"
+	}
+	out.Text += "[" + ending + "]"
+	for i, refusal := range out.Refusals {
+		out.Refusals[i] = env.Secrets.Redact(refusal)
+		out.Text += "\n[" + out.Refusals[i] + "]"
+	}
+	return out
+}

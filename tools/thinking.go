@@ -1,0 +1,13 @@
+package tools
+
+import "context"
+
+func thinkingTool() *Tool {
+	return &Tool{
+		Name:        "Thinking",
+		Description: "Think a step through before you act. Nothing happens.",
+		Schema:      schemaOf([]param{{name: "thought", kind: kindString}}),
+		onRequest:   true,
+		run:         func(context.Context, Call) (Output, error) { return say("Go on.") },
+	}
+}

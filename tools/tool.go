@@ -1,0 +1,105 @@
+// Package tools holds what the agent can do. A call is first prepared, which validates it and
+// gives the input that the gate judges, and only then run.
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/sandbox"
+	"github.com/qcr-ci/qcr-ci/safety/secrets"
+)
+
+// Env is the run that the tools work in.
+type Env struct {
+	Cwd      string
+	Limits   *sandbox.Limits
+	Sandbox  *sandbox.Sandbox
+	Secrets  *secrets.Set
+	ReadOnly bool
+	// UnconfinedEnv is added to the variables of an unconfined command.
+	UnconfinedEnv []string
+	// DeniesHost returns the pattern that forbids a host, if one does.
+	DeniesHost func(host string) (pattern string, denied bool)
+	// Delegate runs a subagent. If it is nil, there is no Agent tool.
+	Delegate func(ctx context.Context, prompt string) (string, error)
+}
+
+// Tool is one thing that the model can call.
+type Tool struct {
+	Name, Description string
+	Schema            json.RawMessage
+	// Mutates marks a tool whose calls may change things, and so must run in order.
+	Mutates bool
+	// Remote marks a tool whose results come from the web or an MCP server.
+	Remote bool
+
+	// params gives the schema and the checks. A tool that brings its own Schema takes any fields.
+	params []param
+	// onRequest keeps the tool out of requests until ToolSearch has found it.
+	onRequest bool
+	// editsFiles keeps the tool from being offered in read-only mode.
+	editsFiles bool
+	// keepsLastLink makes a path that ends in a symbolic link mean the link, not its target.
+	keepsLastLink bool
+	// check, if set, refuses or rewrites the input before the gate sees it.
+	check func(input) error
+	run   func(context.Context, Call) (Output, error)
+}
+
+// Call is a valid call, ready to be judged and run.
+type Call struct {
+	Tool *Tool
+	// Input is canonical JSON: what the gate reads here is exactly what runs.
+	Input json.RawMessage
+
+	set  *Set
+	args input
+	// path is where the "path" argument led when the call was prepared.
+	path string
+}
+
+// Output is the result of a call.
+type Output struct {
+	// Text is for the model. It is redacted first, then cut.
+	Text string
+	// ExitCode is a command's own, and 1 for any other call that failed.
+	ExitCode int
+	// Bytes is the size of the result before it was cut.
+	Bytes  int64
+	GaveUp bool
+	// Refusals says what the sandbox kept a command from doing.
+	Refusals []string
+}
+
+// Run carries the call out. A failure is a result too, worded so that the model can recover.
+func (c Call) Run(ctx context.Context) Output {
+	out, err := Output{}, context.Cause(ctx)
+	if err == nil && c.path != "" && c.path != c.resolvePath() {
+		err = fmt.Errorf("%s has led somewhere else since the call was checked; try again", c.args.text("path"))
+	}
+	if err == nil {
+		out, err = c.Tool.run(ctx, c)
+	}
+	if err != nil {
+		out = Output{Text: "Error: " + err.Error(), ExitCode: 1}
+	}
+	return c.set.env.finish(out)
+}
+
+// finish is the last step of every result.
+func (env Env) finish(out Output) Output {
+	const longestResult = pageBytes + 4<<10 // room for a note after a full page
+	if out.Bytes == 0 {
+		out.Bytes = int64(len(out.Text))
+	}
+	text := strings.ReplaceAll(strings.ToValidUTF8(env.Secrets.Redact(out.Text), "\ufffd"), "\x00", "␀")
+	out.Text = Clip(text, longestResult)
+	return out
+}
+
+func say(format string, values ...any) (Output, error) {
+	return Output{Text: fmt.Sprintf(format, values...)}, nil
+}

@@ -1,0 +1,78 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+func toolSearchTool(extra []*Tool) *Tool {
+	kinds := "web, subagent, notes, to-do list"
+	if len(extra) > 0 {
+		kinds += ", MCP servers"
+	}
+	return &Tool{
+		Name:        "ToolSearch",
+		Description: "Find more tools: " + kinds + ".",
+		// The results quote what MCP servers say of their tools.
+		Remote: len(extra) > 0,
+		params: []param{{name: "query", kind: kindString, mayBeEmpty: true}},
+		run:    runToolSearch,
+	}
+}
+
+func runToolSearch(_ context.Context, c Call) (Output, error) {
+	const mostFound = 5
+	s := c.set
+	others := slices.DeleteFunc(s.usable(), func(t *Tool) bool { return !t.onRequest })
+	words := strings.FieldsFunc(strings.ToLower(c.args.text("query")), func(r rune) bool {
+		return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
+	scores := map[*Tool]int{}
+	for _, tool := range others {
+		scores[tool] = relevance(tool, words)
+	}
+	slices.SortStableFunc(others, func(a, b *Tool) int { return scores[b] - scores[a] })
+	found := 0
+	// Each tool found is sent with every later request, so weak matches stay out.
+	for found < min(len(others), mostFound) && 2*scores[others[found]] > scores[others[0]] {
+		found++
+	}
+
+	var text strings.Builder
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, tool := range others[:found] {
+		fmt.Fprintf(&text, "%s: %s\nInput: %s\n", tool.Name, tool.Description, tool.Schema)
+		if !slices.Contains(s.offered, tool) {
+			s.offered = append(s.offered, tool)
+		}
+	}
+	if found == 0 {
+		text.WriteString("No tool matches.\n")
+	}
+	if found < len(others) {
+		text.WriteString("Search by name for: " + strings.Join(namesOf(others[found:]), ", "))
+	}
+	return Output{Text: text.String()}, nil
+}
+
+func relevance(tool *Tool, words []string) (score int) {
+	const shortestWord = 3
+	name, description := strings.ToLower(tool.Name), strings.ToLower(tool.Description)
+	for _, word := range words {
+		stem := strings.TrimSuffix(word, "s")
+		switch {
+		case word == name:
+			score += 10
+		case len(stem) < shortestWord || slices.Contains([]string{"the", "and", "for", "with", "that", "tool"}, stem):
+		case strings.Contains(name, stem):
+			score += 3
+		case strings.Contains(description, stem):
+			score += 2
+		}
+	}
+	return score
+}

@@ -1,0 +1,155 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
+	"golang.org/x/net/html/charset"
+)
+
+const (
+	largestPage  = 4 << 20
+	fetchTimeout = 30 * time.Second
+)
+
+func webFetchTool() *Tool {
+	return &Tool{
+		Name:        "WebFetch",
+		Description: "Get a web page or other text by its http(s) URL. HTML comes back as Markdown.",
+		Remote:      true,
+		onRequest:   true,
+		params:      []param{{name: "url", kind: kindString}},
+		check:       func(in input) error { return checkWebAddress(in.text("url")) },
+		run:         runWebFetch,
+	}
+}
+
+func checkWebAddress(address string) error {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" {
+		return errors.New("the url must be a valid one that starts with http:// or https:// and names a host")
+	}
+	return nil
+}
+
+func runWebFetch(ctx context.Context, c Call) (Output, error) {
+	env, address := c.set.env, c.args.text("url")
+	ctx, cancel := context.WithTimeoutCause(ctx, fetchTimeout, fmt.Errorf("the page took over %v", fetchTimeout))
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return Output{}, err
+	}
+	request.Header.Set("User-Agent", "qcr-ci")
+	request.Header.Set("Accept", "text/markdown, text/html;q=0.9, */*;q=0.8")
+	client := http.Client{Transport: &http.Transport{DialContext: env.dialAllowed, DisableKeepAlives: true}}
+	response, err := client.Do(request)
+	if err != nil {
+		return Output{}, err
+	}
+	defer response.Body.Close()
+	text, err := env.readPage(ctx, response)
+	if err != nil {
+		return Output{}, fmt.Errorf("%s (HTTP %s): %w", address, response.Status, err)
+	}
+	if final := response.Request.URL.String(); final != request.URL.String() {
+		text = "[redirected to " + final + "]\n" + text
+	}
+	failed := response.StatusCode >= http.StatusMultipleChoices
+	if failed || text == "" {
+		text = "[HTTP " + response.Status + "]\n" + text
+	}
+	out := env.page(address, text)
+	if failed {
+		out.ExitCode = 1
+	}
+	return out, nil
+}
+
+// dialAllowed sees the first URL's host and each redirect's, spelt as it is really looked up.
+func (env Env) dialAllowed(ctx context.Context, network, address string) (net.Conn, error) {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	if pattern, denied := env.DeniesHost(strings.ToLower(strings.TrimSuffix(host, "."))); denied {
+		return nil, fmt.Errorf("the host %s is denied by the operator's pattern %s", host, pattern)
+	}
+	return env.Sandbox.Dial(ctx, network, address)
+}
+
+func (env Env) readPage(ctx context.Context, response *http.Response) (string, error) {
+	contentType := response.Header.Get("Content-Type")
+	body, err := io.ReadAll(io.LimitReader(response.Body, int64(largestPage+env.Secrets.Margin())))
+	if err != nil {
+		return "", err
+	}
+	if contentType == "" {
+		contentType = http.DetectContentType(body)
+	}
+	text := string(body)
+	// The library's last resort is windows-1252, which would garble UTF-8 that names no charset.
+	if encoding, _, named := charset.DetermineEncoding(body, contentType); named || !isUTF8(text) {
+		if text, err = encoding.NewDecoder().String(text); err != nil {
+			return "", err
+		}
+	}
+	if notText([]byte(firstBytes(text, pageBytes))) != nil || strings.HasPrefix(text, "%PDF-") {
+		return "", fmt.Errorf("the answer is %s, not text; curl in Shell can download it", contentType)
+	}
+	note := ""
+	if len(body) > largestPage {
+		kept := min(largestPage, max(len(text)-env.Secrets.Margin(), 0))
+		text, note = redactPart(text, env.Secrets.Spans(text), 0, kept), "\n[only the first 4 MiB were fetched]"
+	}
+	if strings.Contains(strings.ToLower(contentType), "html") {
+		text, err = toMarkdown(ctx, env.Secrets.Redact(text), response.Request.URL.String())
+	}
+	return text + note, err
+}
+
+// isUTF8 forgives a last character that was cut short.
+func isUTF8(text string) bool {
+	text = firstBytes(text, max(len(text)-1, 0))
+	return strings.ToValidUTF8(text, "") == text
+}
+
+// toMarkdown gives up when ctx ends, since the converter itself cannot be stopped.
+func toMarkdown(ctx context.Context, html, address string) (string, error) {
+	var markdown string
+	done := make(chan error, 1)
+	go func() {
+		defer func() {
+			if problem := recover(); problem != nil {
+				done <- fmt.Errorf("%v", problem)
+			}
+		}()
+		var err error
+		markdown, err = converter.NewConverter(
+			converter.WithEscapeMode(converter.EscapeModeDisabled),
+			converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(),
+				table.NewTablePlugin(table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal))),
+		).ConvertString(html, converter.WithDomain(address))
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	case err := <-done:
+		if err != nil {
+			return "", fmt.Errorf("the HTML cannot be converted (%w); curl in Shell gets it as it is", err)
+		}
+		return markdown, nil
+	}
+}

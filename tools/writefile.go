@@ -1,0 +1,60 @@
+package tools
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"strings"
+)
+
+func writeFileTool() *Tool {
+	return &Tool{
+		Name:        "WriteFile",
+		Description: "Create or replace a file, making its folders.",
+		Mutates:     true,
+		editsFiles:  true,
+		params:      []param{requiredPath, {name: "content", kind: kindString, mayBeEmpty: true}},
+		check:       checkWrite,
+		run:         runWriteFile,
+	}
+}
+
+func checkWrite(in input) error {
+	switch content := in.text("content"); {
+	case len(content) > largestFile:
+		return errFileTooLarge
+	case strings.HasSuffix(in.text("path"), "/"):
+		return errors.New("the path ends in a slash; name the file, and its folders are made")
+	default:
+		return refusePlaceholder(content)
+	}
+}
+
+func runWriteFile(_ context.Context, c Call) (Output, error) {
+	content := c.args.text("content")
+	if _, wasRead := c.set.version(c.path); wasRead {
+		old, err := c.load()
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return Output{}, err
+		}
+		content = savedLike(old, content)
+	}
+	if err := c.store(content); err != nil {
+		return Output{}, err
+	}
+	return say("Wrote %s to %s.", plural(len(content), "byte"), c.set.relative(c.path))
+}
+
+// savedLike gives content the byte order mark and CRLF endings that ReadFile did not show in old.
+func savedLike(old []byte, content string) string {
+	const mark = "\ufeff"
+	crlf := bytes.Count(old, []byte("\r\n"))
+	if 2*crlf > bytes.Count(old, []byte("\n")) && !strings.Contains(content, "\r") {
+		content = strings.ReplaceAll(content, "\n", "\r\n")
+	}
+	if bytes.HasPrefix(old, []byte(mark)) && content != "" && !strings.HasPrefix(content, mark) {
+		content = mark + content
+	}
+	return content
+}
