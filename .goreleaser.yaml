@@ -12,7 +12,7 @@ builds:
 archives:
   - formats: [tar.gz]
     name_template: "qcr-ci_{{ .Version }}_{{ .Os }}_{{ .Arch }}"
-    files: [README.md, CHANGELOG.md, docs, examples]
+    files: [README.md, CHANGELOG.md, docs, "examples/*.*"]
 checksum:
   name_template: checksums.txt
   algorithm: sha256

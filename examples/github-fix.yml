@@ -17,7 +17,6 @@ jobs:
       contents: read
     outputs:
       changed: ${{ steps.agent.outputs.changed }}
-      base_sha: ${{ steps.agent.outputs.base_sha }}
     steps:
       - uses: actions/checkout@v7
         with:
@@ -60,18 +59,19 @@ jobs:
       contents: write
       actions: write
     env:
-      BRANCH: ${{ github.head_ref }}
+      BRANCH: ${{ github.event.pull_request.head.ref }}
+      BASE: ${{ github.event.pull_request.head.sha }}
     steps:
       - uses: actions/checkout@v7
         with:
-          ref: ${{ needs.fix.outputs.base_sha }}
+          ref: ${{ env.BASE }}
 
       - uses: actions/download-artifact@v8
         with:
           name: qcr-out
           path: ${{ runner.temp }}/qcr-out
 
-      # If the branch has moved since, the push is refused and the newer commit gets its own run.
+      # The lease refuses the push if the branch has since moved, been rewound or been deleted.
       - name: Apply the patch and push
         run: |
           git apply --index "$RUNNER_TEMP/qcr-out/changes.patch"
@@ -81,7 +81,7 @@ jobs:
           fi
           git -c user.name=qcr-ci -c user.email=qcr-ci@example.invalid \
             commit -m 'Fix the failing tests' -m 'Fixed-by: qcr-ci'
-          git push origin "HEAD:refs/heads/$BRANCH"
+          git push --force-with-lease="refs/heads/$BRANCH:$BASE" origin "HEAD:refs/heads/$BRANCH"
 
       # A push with the job's token starts no workflow. ci.yml needs a workflow_dispatch trigger.
       - name: Run CI on the fix

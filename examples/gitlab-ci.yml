@@ -2,13 +2,13 @@
 # the job that has one runs none of the merge request's code.
 #
 # CI/CD variables:
-#   QCR_IMAGE       your toolchain with qcr-ci added (see project.Dockerfile)
+#   AGENT_IMAGE     your toolchain with qcr-ci added (see project.Dockerfile)
 #   OPENAI_API_KEY  masked
 #   PUSH_TOKEN      masked; a project access token with write_repository, scoped to the environment qcr-push
 stages: [fix, push]
 
 .qcr:
-  image: $QCR_IMAGE
+  image: $AGENT_IMAGE
   interruptible: true
   rules:
     # A fork's branch is not ours to push to, and a merge train's commit is on no branch.
@@ -36,7 +36,7 @@ fix:
     - |
       if git log -1 --format=%B | grep -qx 'Fixed-by: qcr-ci'; then
         echo "The last commit is already a fix; not trying again."
-      elif ! npm ci --ignore-scripts || ! env -u OPENAI_API_KEY npm test; then
+      elif ! npm ci --ignore-scripts || ! npm test; then
         # The service is another host, which only --network open reaches.
         qcr-ci --print "Fix the failing tests with the smallest change that is right." \
           --verify "npm test" --network open
@@ -55,9 +55,10 @@ push:
     name: qcr-push
     action: access
   script:
-    # This push starts a new pipeline. If the branch has moved since, it is refused.
+    # This push starts a new pipeline. The lease refuses it if the branch has since moved or been deleted.
     - |
       if [ -s qcr-out/changes.patch ]; then
+        branch="refs/heads/$CI_MERGE_REQUEST_SOURCE_BRANCH_NAME" base=$(git rev-parse HEAD)
         git apply --index qcr-out/changes.patch
         if ! git diff --cached --quiet -- .gitlab-ci.yml .gitlab; then
           echo "The patch changes the CI definition; review it and apply it by hand."
@@ -65,6 +66,6 @@ push:
         fi
         git -c user.name=qcr-ci -c user.email=qcr-ci@example.invalid \
           commit -m 'Fix the failing tests' -m 'Fixed-by: qcr-ci'
-        git push "$CI_SERVER_PROTOCOL://qcr-ci:$PUSH_TOKEN@$CI_SERVER_FQDN/$CI_PROJECT_PATH.git" \
-          "HEAD:refs/heads/$CI_MERGE_REQUEST_SOURCE_BRANCH_NAME"
+        git push --force-with-lease="$branch:$base" \
+          "$CI_SERVER_PROTOCOL://qcr-ci:$PUSH_TOKEN@$CI_SERVER_FQDN/$CI_PROJECT_PATH.git" "HEAD:$branch"
       fi

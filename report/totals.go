@@ -123,7 +123,7 @@ func (t *totals) write(out io.Writer, asJSON bool) error {
 		fmt.Fprintf(w, "%s\t%s\t%s\n", cell(run.Dir), cell(string(run.Status)), cell(run.Reason))
 	}
 	if more := len(t.Attention) - summaryItems; more > 0 {
-		fmt.Fprintf(w, "and %d more, which --json lists\n", more)
+		fmt.Fprintf(w, "and %d more, which --output-format json lists\n", more)
 	}
 	return w.Flush()
 }

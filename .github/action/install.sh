@@ -33,7 +33,7 @@ download() {
 
 build() {
   local go
-  go=$(command -v go || compgen -G "$tools/go/*/*/bin/go" | tail -n 1) ||
+  go=$(command -v go || compgen -G "$tools/go/*/*/bin/go" | sort -V | tail -n 1) ||
     fail "building from source needs Go 1.21 or later; add actions/setup-go, or use the action by a release tag"
   echo "Building qcr-ci from source."
   # An older Go fetches the toolchain that go.mod names into its module cache.
