@@ -188,6 +188,7 @@ func newTransport() *http.Transport {
 		ForceAttemptHTTP2:   true,
 		// Without pings, every retry of a stalled request would reuse the dead connection.
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+		WriteBufferSize:     256 << 10,
 		MaxIdleConnsPerHost: 8,
 		IdleConnTimeout:     90 * time.Second,
 	}

@@ -1,10 +1,12 @@
 package model
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -89,6 +91,8 @@ func (c *Client) post(ctx context.Context, a *attempt, purpose string, payload [
 	var errorBody strings.Builder
 	watch := func(request *http.Request, next option.MiddlewareNext) (_ *http.Response, err error) {
 		request.URL = c.endpoint.JoinPath(apiPaths[c.api])
+		// net/http sends a body with its headers, in one write, only if it can see that it is in memory.
+		request.Body = io.NopCloser(bytes.NewReader(payload))
 		if response, err = next(request); err != nil {
 			return nil, err
 		}
