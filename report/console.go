@@ -61,7 +61,7 @@ func (c *console) format(label, text string) string {
 	if c.coloured {
 		tag = "\x1b[" + colour(label) + "m" + tag + "\x1b[0m"
 	}
-	return fmt.Sprintf("%6.1fs %s %s", time.Since(c.began).Seconds(), tag, Plain(oneLine(text, 1200)))
+	return fmt.Sprintf("%6.1fs %s %s", time.Since(c.began).Seconds(), tag, Plain(OneLine(text, 1200)))
 }
 
 func (c *console) say(label, text string) {
@@ -76,7 +76,7 @@ func (c *console) show(event Event) {
 	case Start:
 		c.say("start", fmt.Sprintf("qcr-ci %s, agent %s, classifier %s", e.Version, e.Models.Agent, e.Models.Classifier))
 	case Decision:
-		c.say(string(e.Verdict), fmt.Sprintf("%s %s (%s, %s)", e.actor(), oneLine(e.subject(), 160), e.grounds(), duration(e.Ms)))
+		c.say(string(e.Verdict), fmt.Sprintf("%s %s (%s, %s)", e.actor(), OneLine(e.subject(), 160), e.grounds(), duration(e.Ms)))
 		if e.Verdict == safety.Deny {
 			c.say("", e.Reason)
 		}
@@ -87,7 +87,7 @@ func (c *console) show(event Event) {
 		c.say("warning", string(e.Kind)+": "+e.Reason)
 	case Reply:
 		if e.fromAgent() && strings.TrimSpace(e.Text) != "" {
-			c.say(e.Purpose, oneLine(e.Text, 240))
+			c.say(e.Purpose, OneLine(e.Text, 240))
 		}
 	case Notice:
 		c.say("note", e.Text)
@@ -136,7 +136,7 @@ func (c *console) busy(what string) (done func()) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if timer != nil {
-			c.say("", fmt.Sprintf("still waiting for %s (%s)", oneLine(what, 160), time.Since(since).Round(time.Second)))
+			c.say("", fmt.Sprintf("still waiting for %s (%s)", OneLine(what, 160), time.Since(since).Round(time.Second)))
 			timer.Reset(heartbeat)
 		}
 	})

@@ -59,7 +59,7 @@ func (r *Recorder) save(run *record) error {
 	result.AuditHead = r.chain.head
 	run.events = r.out.transcript.content()
 	err = cmp.Or(err,
-		r.out.write(resultFile, func(w io.Writer) error { return writeJSON(w, result, "  ") }),
+		r.out.write(resultFile, func(w io.Writer) error { return WriteJSON(w, result, "  ") }),
 		r.out.write(patchFile, func(w io.Writer) error { _, err := w.Write(run.patch); return err }),
 		run.writeReports(r.out.folder))
 	if r.github != nil && (err == nil || result.Status == Error) {
@@ -71,7 +71,7 @@ func (r *Recorder) save(run *record) error {
 // print writes what stdout holds at the end of a run.
 func (o Options) print(result Result) (err error) {
 	if o.Format == "json" || o.Format == "stream-json" {
-		err = writeJSON(o.Stdout, result, "")
+		err = WriteJSON(o.Stdout, result, "")
 	} else if result.Answer != "" {
 		_, err = fmt.Fprintln(o.Stdout, strings.TrimSuffix(inertAnswer(result.Answer, o.inCI()), "\n"))
 	}

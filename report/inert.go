@@ -133,7 +133,8 @@ func encode(value any, indent string) (string, error) {
 	return inertJSON(text.String()), nil
 }
 
-func writeJSON(w io.Writer, value any, indent string) error {
+// WriteJSON writes value and a newline, spelled so that it is safe in a CI log. An empty indent gives one line.
+func WriteJSON(w io.Writer, value any, indent string) error {
 	text, err := encode(value, indent)
 	if err == nil {
 		_, err = io.WriteString(w, text)
@@ -150,7 +151,7 @@ func clip(text string, limit int) string {
 	return strings.ToValidUTF8(head, "") + " […] " + strings.ToValidUTF8(tail, "")
 }
 
-// oneLine fits text on one line of about limit bytes.
-func oneLine(text string, limit int) string {
+// OneLine fits text on one line of about limit bytes. Untrusted text still needs Plain.
+func OneLine(text string, limit int) string {
 	return strings.Join(strings.Fields(clip(text, limit)), " ")
 }

@@ -49,10 +49,10 @@ func (r record) writeJUnit(w io.Writer) error {
 	m.printf("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n")
 	m.printf("<testsuite name=\"qcr-ci\" tests=\"%d\" failures=\"%d\" errors=\"0\" time=\"%.3f\">\n", len(cases), failures, r.elapsedMs()/1000)
 	for _, c := range cases {
-		m.printf(`<testcase classname="%s" name="%s" time="%.3f">`, c.class, oneLine(c.name, 200), c.ms/1000)
+		m.printf(`<testcase classname="%s" name="%s" time="%.3f">`, c.class, OneLine(c.name, 200), c.ms/1000)
 		if c.message != "" {
 			// GitLab shows the element's text and not its message, so the text has both.
-			m.printf("<failure message=\"%s\">%s\n%s</failure>", oneLine(c.message, shownLine), c.message, clip(c.detail, shownText))
+			m.printf("<failure message=\"%s\">%s\n%s</failure>", OneLine(c.message, shownLine), c.message, clip(c.detail, shownText))
 		}
 		m.printf("</testcase>\n")
 	}

@@ -16,7 +16,7 @@ func prose(text string) string {
 			parts, special = append(parts, code(strings.Join(special, " "))), nil
 		}
 	}
-	for i, word := range strings.Fields(oneLine(text, 2*shownLine)) {
+	for i, word := range strings.Fields(OneLine(text, 2*shownLine)) {
 		if !isPlainWord(word) || i == 0 && couldOpenBlock(word) {
 			special = append(special, word)
 			continue
@@ -41,7 +41,7 @@ func couldOpenBlock(word string) bool {
 }
 
 func code(text string) string {
-	text = shortenTicks(Plain(oneLine(text, 2*shownLine)))
+	text = shortenTicks(Plain(OneLine(text, 2*shownLine)))
 	if text == "" {
 		return ""
 	}

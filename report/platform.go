@@ -69,7 +69,7 @@ func commandData(line string) string { return strings.ReplaceAll(line, "%", "%25
 
 // annotate takes a title of ours, which has neither colon nor comma, and untrusted text.
 func (g *gitHub) annotate(level, title, text string) {
-	fmt.Fprintf(g.log, "::%s title=qcr-ci %s::%s\n", level, title, commandData(Plain(oneLine(text, shownLine))))
+	fmt.Fprintf(g.log, "::%s title=qcr-ci %s::%s\n", level, title, commandData(Plain(OneLine(text, shownLine))))
 }
 
 func (g *gitHub) annotateRun(r record) {
@@ -86,7 +86,7 @@ func (g *gitHub) annotateRun(r record) {
 		warn("saw a test weakened", finding)
 	}
 	for _, d := range r.denials {
-		warn("denied a call", fmt.Sprintf("%s %s: %s (%s)", d.actor, oneLine(d.subject, 160), d.reason, d.grounds))
+		warn("denied a call", fmt.Sprintf("%s %s: %s (%s)", d.actor, OneLine(d.subject, 160), d.reason, d.grounds))
 	}
 	for _, warning := range r.warnings {
 		warn("warning", string(warning.Kind)+": "+warning.Reason)

@@ -58,7 +58,7 @@ func (p page) timeline() error {
 func (t *timeline) add(atMs float64, event Event) {
 	message := func(tag, text string, ms float64) *row {
 		r := t.open(atMs - ms)
-		r.tag, r.subject, r.ms = tag, oneLine(text, shownLine), ms
+		r.tag, r.subject, r.ms = tag, OneLine(text, shownLine), ms
 		r.output = clip(text, shownText)
 		return r
 	}
@@ -98,7 +98,7 @@ func (t *timeline) find(call, tool string, verdict safety.Verdict, startMs float
 
 func (t *timeline) decide(atMs float64, d Decision) {
 	r := t.find(d.Call, d.Tool, safety.Escalate, atMs-d.Ms)
-	r.tag, r.actor, r.subject = string(d.Verdict), d.actor(), oneLine(d.subject(), shownLine)
+	r.tag, r.actor, r.subject = string(d.Verdict), d.actor(), OneLine(d.subject(), shownLine)
 	r.escalated = r.escalated || d.Verdict == safety.Escalate
 	r.ms, r.note = d.Ms, d.grounds()
 	r.reason += strings.TrimSpace(string(d.Verdict)+" at "+d.grounds()+" in "+duration(d.Ms)+". "+clip(d.Reason, shownText)) + "\n"
@@ -113,7 +113,7 @@ func (t *timeline) conclude(atMs float64, o Outcome) {
 	r := t.find(o.Call, o.Tool, safety.Allow, atMs-o.Ms)
 	switch {
 	case o.Tool == verifyTool:
-		r.tag, r.subject = "verify", oneLine(t.start.Verify, shownLine)
+		r.tag, r.subject = "verify", OneLine(t.start.Verify, shownLine)
 	case r.tag == "":
 		r.tag, r.actor = "result", o.Tool
 	}

@@ -87,10 +87,10 @@ func (t *totals) add(run *runTotal) {
 
 func (t *totals) write(out io.Writer, asJSON bool) error {
 	if asJSON {
-		return writeJSON(out, t, "")
+		return WriteJSON(out, t, "")
 	}
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	cell := func(text string) string { return Plain(oneLine(text, 200)) }
+	cell := func(text string) string { return Plain(OneLine(text, 200)) }
 	itself := func(n int) int { return n }
 
 	fmt.Fprintf(w, "%s: %d verified, %d with changes\nCalls: %s\nCost: %s", count(t.Runs, "run"), t.Verified, t.Changed,
