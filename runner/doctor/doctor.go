@@ -1,0 +1,133 @@
+// Package doctor checks what a first run trips over, and names the cure for each failure.
+package doctor
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/qcr-ci/qcr-ci/report"
+	"github.com/qcr-ci/qcr-ci/runner/model"
+	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/repo"
+	"github.com/qcr-ci/qcr-ci/safety/sandbox"
+)
+
+// Subject is the set-up that a run would have.
+type Subject struct {
+	// Agent is nil if it could not be configured, and Classifier also if the gate is off.
+	Agent, Classifier *model.Client
+	// ModelError says why a client could not be configured. The other checks still run.
+	ModelError error
+	Gate       *safety.Classifier
+	// ContextWindow is the operator's figure, or 0.
+	ContextWindow int
+	Sandbox       *sandbox.Sandbox
+	Repo          *repo.Repo
+	// Redact, which may be nil, is applied to all that is printed.
+	Redact func(string) string
+}
+
+type status string
+
+const (
+	passed status = "ok"
+	// warned means that a run can work, but is weaker than it could be.
+	warned  status = "warn"
+	failed  status = "fail"
+	skipped status = "skip"
+)
+
+// finding is the outcome of one check. Every warning and failure has a cure.
+type finding struct {
+	Check  string `json:"check"`
+	Status status `json:"status"`
+	Detail string `json:"detail"`
+	Cure   string `json:"cure,omitempty"`
+	MS     int64  `json:"ms"`
+}
+
+func pass(format string, values ...any) finding {
+	return finding{Status: passed, Detail: fmt.Sprintf(format, values...)}
+}
+
+func skip(why string) finding          { return finding{Status: skipped, Detail: why} }
+func warn(detail, cure string) finding { return finding{Status: warned, Detail: detail, Cure: cure} }
+func fail(detail, cure string) finding { return finding{Status: failed, Detail: detail, Cure: cure} }
+
+// examination is a Subject and what earlier checks learned about it.
+type examination struct {
+	Subject
+	shellWorks bool
+	// opening is the agent's first reply, nil if there was none.
+	opening *model.Reply
+	// classifierDown is set once a further question to the classifier would only fail again.
+	classifierDown bool
+}
+
+// Run makes every check and reports whether none failed. It changes nothing in the checkout.
+// Text is written as each check ends, and JSON as one object after the last.
+func Run(ctx context.Context, subject Subject, out io.Writer, asJSON bool) (healthy bool) {
+	e := &examination{Subject: subject}
+	// They run in turn, or a server with one slot would make each latency look like their sum.
+	checks := []struct {
+		name string
+		run  func(context.Context) finding
+	}{
+		{"shell", e.checkShell}, {"git", e.checkGit}, {"sandbox", e.checkSandbox},
+		{"model", e.checkModel}, {"tools", e.checkTools}, {"context", e.checkWindow},
+		{"fast", e.checkFast}, {"deep", e.checkDeep},
+	}
+	var findings []finding
+	counts := map[status]int{}
+	for _, check := range checks {
+		start := time.Now()
+		found := check.run(ctx)
+		if ctx.Err() != nil {
+			found = skip("interrupted")
+		}
+		found.Check, found.MS = check.name, time.Since(start).Milliseconds()
+		found.Detail, found.Cure = e.printable(found.Detail), e.printable(found.Cure)
+		findings = append(findings, found)
+		counts[found.Status]++
+		if !asJSON {
+			found.print(out)
+		}
+	}
+	healthy = counts[failed] == 0 && ctx.Err() == nil
+	switch {
+	case asJSON:
+		encoded, _ := json.Marshal(map[string]any{"healthy": healthy, "checks": findings})
+		fmt.Fprintf(out, "%s\n", encoded)
+	case healthy:
+		fmt.Fprintf(out, "\nReady to run. Warnings: %d.\n", counts[warned])
+	default:
+		fmt.Fprintf(out, "\nNot ready. Failed: %d, skipped: %d.\n", counts[failed], counts[skipped])
+	}
+	return healthy
+}
+
+func (f finding) print(out io.Writer) {
+	fmt.Fprintf(out, "%-4s  %-7s  %s\n", f.Status, f.Check, f.Detail)
+	if f.Cure != "" {
+		fmt.Fprintf(out, "%15scure: %s\n", "", f.Cure)
+	}
+}
+
+// printable makes a server's or command's text one short line that a CI log takes for no command.
+func (e *examination) printable(text string) string {
+	const limit = 800
+	if e.Redact != nil {
+		text = e.Redact(text)
+	}
+	line := report.Plain(strings.Join(strings.Fields(text), " "))
+	if len(line) > limit {
+		return strings.ToValidUTF8(line[:limit], "") + "..."
+	}
+	return line
+}
+
+func since(start time.Time) time.Duration { return time.Since(start).Round(time.Millisecond) }

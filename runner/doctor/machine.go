@@ -1,0 +1,83 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/qcr-ci/qcr-ci/safety/sandbox"
+)
+
+const (
+	commandTimeout = 10 * time.Second
+	exitNotFound   = 127
+)
+
+// command runs a line the way the agent's commands run. A failure to start it is exit code -1.
+func (e *examination) command(ctx context.Context, line string) (output string, code int) {
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	defer cancel()
+	var written strings.Builder
+	exit, err := e.Sandbox.Run(ctx, sandbox.Command{Line: line, Dir: e.Repo.Root, Output: &written})
+	switch {
+	case err != nil:
+		return err.Error(), -1
+	case exit.Stopped:
+		return fmt.Sprintf("no answer within %s", commandTimeout), -1
+	}
+	return strings.TrimSpace(written.String()), exit.Code
+}
+
+func (e *examination) checkShell(ctx context.Context) finding {
+	version, code := e.command(ctx, `echo "$BASH_VERSION"`)
+	e.shellWorks = code == 0
+	switch {
+	case !e.shellWorks:
+		return fail("a command does not run: "+version, "put bash on the PATH; if it is there, --sandbox off shows whether the sandbox is the cause")
+	case version == "":
+		return warn("commands run in sh, but models write bash", "install bash")
+	}
+	return pass("bash %s", version)
+}
+
+func (e *examination) checkGit(ctx context.Context) finding {
+	if !e.shellWorks {
+		return skip("needs the shell")
+	}
+	version, code := e.command(ctx, "git --version")
+	switch {
+	case code == exitNotFound:
+		return fail("git is not on the PATH", "install git; the snapshot and changes.patch need it")
+	case code != 0:
+		return fail("git does not run: "+version, "repair git or its configuration, until git --version works")
+	case len(e.Repo.GitDirs) == 0:
+		return warn(e.Repo.Root+" is not in a git repository", "run in a checkout, or name one with --cwd")
+	}
+	complaint, code := e.command(ctx, "git rev-parse --git-dir")
+	switch {
+	case code == 0:
+		return pass("%s, checkout %s", version, e.Repo.Root)
+	case strings.Contains(complaint, "safe.directory"):
+		return fail("git refuses the checkout, which belongs to another user", "run as its owner, or add it to git's safe.directory")
+	}
+	return fail("git cannot read the checkout: "+complaint, "repair the checkout, or clone it again")
+}
+
+func (e *examination) checkSandbox(context.Context) finding {
+	if !e.shellWorks {
+		return skip("needs the shell")
+	}
+	enforced := e.Sandbox.Status()
+	state := map[bool]string{true: "enforced", false: "not enforced"}
+	detail := fmt.Sprintf("file limits %s, network limits %s", state[enforced.Files], state[enforced.Network])
+	if enforced.ABI > 0 {
+		detail += fmt.Sprintf(" (Landlock ABI %d)", enforced.ABI)
+	}
+	detail = strings.Join(append([]string{detail}, enforced.Gaps...), "; ")
+	if enforced.Files && enforced.Network {
+		return pass("%s", detail)
+	}
+	return warn(detail, "run on Linux with Landlock and seccomp, without --sandbox off or --network open; "+
+		"until then the classifier reviews every build and test")
+}
