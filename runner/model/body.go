@@ -79,6 +79,10 @@ func (c *Client) encode(request Request, refused extras) ([]byte, extras, error)
 	b.Grow(size)
 	b.text(`{"model":`, c.config.Model)
 	b.raw(`,"stream":true`)
+	if request.Quick && c.profile.takesTemperature && b.use(extraTemperature) {
+		// Otherwise a verdict is drawn by lot, and asking again can overturn a denial.
+		b.raw(`,"temperature":0`)
+	}
 	write := c.writeChatRequest
 	if c.api == responsesAPI {
 		write = c.writeResponsesRequest

@@ -17,6 +17,7 @@ const (
 	extraMaxTokens // replaced by max_completion_tokens
 	extraCaching
 	extraEncryptedReasoning
+	extraTemperature
 )
 
 // thinkingRoom is added to a quick request's cap for a model that thinks regardless.
@@ -28,6 +29,7 @@ var refusalWords = []struct {
 	words []string
 }{
 	{extraEncryptedReasoning, []string{"encrypted content is not supported", "include"}},
+	{extraTemperature, []string{"temperature"}},
 	{extraQuick | extraQuickSecond, []string{"reasoning", "effort", "thinking", "chat_template_kwargs"}},
 	{extraStreamUsage, []string{"stream_options"}},
 	{extraMaxTokens, []string{"max_completion_tokens"}},

@@ -82,8 +82,8 @@ type Request struct {
 	Tools    []ToolSpec
 	// MaxTokens caps the reply; zero leaves that to the server.
 	MaxTokens int
-	// Quick asks for as little thinking as the model allows. A model that thinks
-	// anyway gets room for it on top of MaxTokens.
+	// Quick asks for as little thinking and chance as the model allows. A model that
+	// thinks anyway gets room for it on top of MaxTokens.
 	Quick bool
 	// Enough, if set, ends the reply as soon as it holds for the text so far.
 	Enough func(text string) bool

@@ -28,6 +28,8 @@ type profile struct {
 	alwaysThinks bool
 	// needsReasoning marks a server that wants reasoning_content on every tool turn.
 	needsReasoning bool
+	// takesTemperature marks a server that accepts one for any model; most hosted ones do not.
+	takesTemperature bool
 	// relaysCacheControl marks a gateway that passes cache_control on to Claude.
 	relaysCacheControl bool
 }
@@ -66,11 +68,11 @@ var profiles = []profile{
 	{name: "openrouter", baseURL: "https://openrouter.ai/api/v1", domains: []string{"openrouter.ai"},
 		window: 128_000, quick: reasonings, relaysCacheControl: true},
 	{name: "vllm", baseURL: "http://localhost:8000/v1", port: "8000",
-		window: 32_768, quick: []string{templateOff}},
+		window: 32_768, quick: []string{templateOff}, takesTemperature: true},
 	{name: "ollama", baseURL: "http://localhost:11434/v1", port: "11434",
-		window: 4096, quick: efforts},
+		window: 4096, quick: efforts, takesTemperature: true},
 	{name: "llama.cpp", baseURL: "http://localhost:8080/v1", port: "8080",
-		window: 32_768, quick: []string{templateOff}},
+		window: 32_768, quick: []string{templateOff}, takesTemperature: true},
 	{name: "litellm", baseURL: "http://localhost:4000", port: "4000",
 		window: 128_000, quick: efforts, relaysCacheControl: true},
 	{name: "generic", window: 128_000},

@@ -16,7 +16,7 @@ import (
 func TestEachProviderGetsOnlyItsOwnSwitches(t *testing.T) {
 	const (
 		usage    = `"stream_options":{"include_usage":true},`
-		template = usage + `"max_tokens":256,"chat_template_kwargs":{"enable_thinking":false}`
+		template = usage + `"temperature":0,"max_tokens":256,"chat_template_kwargs":{"enable_thinking":false}`
 		effort   = usage + `"max_tokens":256,"reasoning_effort":"none"`
 		disabled = usage + `"max_tokens":256,"thinking":{"type":"disabled"}`
 		stored   = `"store":false,"max_output_tokens":256,"reasoning":{"effort":"none"}`
@@ -32,7 +32,7 @@ func TestEachProviderGetsOnlyItsOwnSwitches(t *testing.T) {
 		{"https://API.DeepSeek.com", "auto", "deepseek", disabled},
 		{"https://openrouter.ai/api/v1", "auto", "openrouter", usage + `"max_tokens":256,"reasoning":{"effort":"none"}`},
 		{"http://gpu:8000/v1", "auto", "vllm", template},
-		{"http://localhost:11434/v1", "auto", "ollama", effort},
+		{"http://localhost:11434/v1", "auto", "ollama", effort + `,"temperature":0`},
 		{"http://127.0.0.1:8080/v1", "auto", "llama.cpp", template},
 		{"http://localhost:4000", "auto", "litellm", effort},
 		{"https://api.openai.com.example/v1", "auto", "generic", usage + `"max_tokens":256`},
@@ -102,6 +102,7 @@ func TestARefusedSwitchIsDroppedForGood(t *testing.T) {
 		{"openai", "Unknown parameter: 'input[0].content[0].prompt_cache_breakpoint'", 1, map[string]string{"instructions": `"policy"`}},
 		{"anthropic", "thinking.type: disabled is not supported", 1, map[string]string{"thinking": ""}},
 		{"litellm", "UnsupportedParamsError: does not support parameters: ['reasoning_effort']", 2, map[string]string{"reasoning_effort": ""}},
+		{"llama.cpp", "'temperature' is not supported with reasoning", 1, map[string]string{"temperature": "", "chat_template_kwargs.enable_thinking": "false"}},
 		{"vllm", "Extra inputs are not permitted: stream_options", 1, map[string]string{"stream_options": ""}},
 		{"litellm", "'max_tokens' is not supported. Use 'max_completion_tokens' instead", 1, map[string]string{"max_tokens": "", "max_completion_tokens": "256"}},
 	} {
