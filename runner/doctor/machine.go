@@ -75,9 +75,12 @@ func (e *examination) checkSandbox(context.Context) finding {
 		detail += fmt.Sprintf(" (Landlock ABI %d)", enforced.ABI)
 	}
 	detail = strings.Join(append([]string{detail}, enforced.Gaps...), "; ")
-	if enforced.Files && enforced.Network {
-		return pass("%s", detail)
+	switch {
+	case !enforced.Files || !enforced.Network:
+		return warn(detail, "run on Linux with Landlock and seccomp, without --sandbox off or --network open; "+
+			"until then the classifier reviews every build and test")
+	case len(enforced.Gaps) > 0:
+		return warn(detail, "use Linux 6.12 or later, and keep credentials outside the workspace")
 	}
-	return warn(detail, "run on Linux with Landlock and seccomp, without --sandbox off or --network open; "+
-		"until then the classifier reviews every build and test")
+	return pass("%s", detail)
 }
