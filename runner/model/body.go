@@ -16,6 +16,8 @@ import (
 type body struct {
 	bytes.Buffer
 	refused, sent extras
+	// tokenCap is the cap that the request holds, or 0.
+	tokenCap int
 }
 
 // raw appends fragments of JSON.
@@ -69,8 +71,8 @@ func (b *body) cacheKey(system string) {
 	fmt.Fprintf(b, `,"prompt_cache_key":"qcr-%08x"`, crc32.ChecksumIEEE([]byte(system)))
 }
 
-// encode returns a request's JSON and the extras in it.
-func (c *Client) encode(request Request, refused extras) ([]byte, extras, error) {
+// encode returns a request's JSON, without the refused extras.
+func (c *Client) encode(request Request, refused extras) (*body, error) {
 	size := len(request.System) + 512*(1+len(request.Tools))
 	for _, message := range request.Messages {
 		size += len(c.encoded(message)) + 1
@@ -89,7 +91,7 @@ func (c *Client) encode(request Request, refused extras) ([]byte, extras, error)
 	}
 	err := write(b, request)
 	b.raw("}")
-	return b.Bytes(), b.sent, err
+	return b, err
 }
 
 // encoded returns a message's JSON, which is made once.

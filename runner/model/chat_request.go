@@ -25,13 +25,13 @@ func (c *Client) writeChatRequest(b *body, request Request) error {
 	if request.Quick {
 		b.turnThinkingDown(c.profile.quick)
 	}
-	if limit := c.tokenCap(request, b); limit > 0 {
+	if b.tokenCap = c.tokenCap(request, b); b.tokenCap > 0 {
 		// Several servers silently ignore the newer name, and OpenAI refuses the older.
 		name := "max_completion_tokens"
 		if !c.profile.openAI && b.use(extraMaxTokens) {
 			name = "max_tokens"
 		}
-		fmt.Fprintf(b, `,%q:%d`, name, limit)
+		fmt.Fprintf(b, `,%q:%d`, name, b.tokenCap)
 	}
 	c.writeChatMessages(b, request)
 	if len(request.Tools) == 0 {

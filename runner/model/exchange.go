@@ -37,24 +37,24 @@ type attempt struct {
 }
 
 // exchange makes one attempt.
-func (c *Client) exchange(ctx context.Context, request Request, payload []byte) (Reply, *failure) {
+func (c *Client) exchange(ctx context.Context, request Request, payload *body) (Reply, *failure) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	a := &attempt{enough: request.Enough, watchdog: newWatchdog(c.stallTimeout(), cancel)}
 	defer a.watchdog.timer.Stop()
 	a.parser = &chatParser{draft: &a.draft, needsReasoning: c.profile.needsReasoning}
 	if c.api == responsesAPI {
-		a.parser = &responsesParser{draft: &a.draft}
+		a.parser = &responsesParser{draft: &a.draft, tokenCap: int64(payload.tokenCap)}
 	}
 
-	failed := c.post(ctx, a, request.Purpose, payload)
+	failed := c.post(ctx, a, request.Purpose, payload.Bytes())
 	if failed != nil {
 		if failed.status == 0 && errors.Is(context.Cause(ctx), errStalled) {
 			failed = c.stalled(a)
 		}
 		return Reply{}, c.explain(failed)
 	}
-	reply := Reply{Message: &Message{Role: Assistant, Text: a.accepted}, Usage: a.usageFor(len(payload))}
+	reply := Reply{Message: &Message{Role: Assistant, Text: a.accepted}, Usage: a.usageFor(payload.Len())}
 	if !a.satisfied {
 		reply.Message, reply.CutOff = a.parser.message(), a.cutOff
 	}

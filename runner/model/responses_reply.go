@@ -11,7 +11,8 @@ import (
 // its finished items, which alone hold encrypted reasoning and each message's phase.
 type responsesParser struct {
 	*draft
-	items []gjson.Result
+	tokenCap int64
+	items    []gjson.Result
 }
 
 func (p *responsesParser) add(event gjson.Result) *failure {
@@ -62,6 +63,8 @@ func (p *responsesParser) finish(response gjson.Result, status string) *failure 
 		return tooManyCalls()
 	}
 	p.readUsage(response.Get("usage"))
+	// llama.cpp calls a reply completed even when the cap has ended it.
+	p.cutOff = p.cutOff || p.tokenCap > 0 && p.usage.Output == p.tokenCap
 	p.readItems()
 	p.finished, p.closed = true, true
 	return nil

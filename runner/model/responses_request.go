@@ -16,8 +16,8 @@ func (c *Client) writeResponsesRequest(b *body, request Request) error {
 	if request.Quick {
 		b.turnThinkingDown(reasonings)
 	}
-	if limit := c.tokenCap(request, b); limit > 0 {
-		fmt.Fprintf(b, `,"max_output_tokens":%d`, limit)
+	if b.tokenCap = c.tokenCap(request, b); b.tokenCap > 0 {
+		fmt.Fprintf(b, `,"max_output_tokens":%d`, b.tokenCap)
 	}
 	caching := c.profile.openAI && b.use(extraCaching)
 	if caching {

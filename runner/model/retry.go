@@ -22,7 +22,7 @@ func (c *Client) Complete(ctx context.Context, request Request) (Reply, error) {
 	var last *failure
 	refused := extras(c.refused.Load())
 	for retries := 0; ; {
-		body, sent, err := c.encode(request, refused)
+		body, err := c.encode(request, refused)
 		if err != nil {
 			return Reply{}, err
 		}
@@ -34,8 +34,8 @@ func (c *Client) Complete(ctx context.Context, request Request) (Reply, error) {
 			return reply, nil
 		case ctx.Err() != nil:
 			return Reply{}, c.interrupted(ctx, last)
-		case sent.refusedIn(failed) != 0:
-			refused |= sent.refusedIn(failed)
+		case body.sent.refusedIn(failed) != 0:
+			refused |= body.sent.refusedIn(failed)
 			continue
 		}
 		last = failed
