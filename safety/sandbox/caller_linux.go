@@ -92,5 +92,33 @@ func (p pinned) close() { unix.Close(int(p)) }
 // link returns a path that leads to the file and to no other.
 func (p pinned) link() string { return ownDescriptor(int(p)) }
 
-// path returns where the file lies, or something like "pipe:[1]".
-func (p pinned) path() (string, error) { return os.Readlink(p.link()) }
+// pathOf returns where a file lies, or "" for one that has no name, such as a pipe.
+func (s *supervisor) pathOf(file pinned) (string, error) {
+	var stat unix.Statx_t
+	if err := unix.Statx(int(file), "", unix.AT_EMPTY_PATH, unix.STATX_MNT_ID|unix.STATX_NLINK, &stat); err != nil {
+		return "", err
+	}
+	path, err := os.Readlink(file.link())
+	if err != nil || stat.Nlink == 0 || !strings.HasPrefix(path, "/") {
+		return "", err
+	}
+	// Through a mount of another namespace, any file can be made to show any path.
+	if !s.mounts[stat.Mnt_id] {
+		return "", unix.EPERM
+	}
+	return path, nil
+}
+
+func ownMounts() map[uint64]bool {
+	var root unix.Statx_t
+	_ = unix.Statx(unix.AT_FDCWD, "/", 0, unix.STATX_MNT_ID, &root) // under chroot, the table lacks it
+	mounts := map[uint64]bool{root.Mnt_id: true}
+	table, _ := os.ReadFile("/proc/self/mountinfo")
+	for line := range strings.Lines(string(table)) {
+		digits, _, _ := strings.Cut(line, " ")
+		if id, err := strconv.ParseUint(digits, 10, 64); err == nil {
+			mounts[id] = true
+		}
+	}
+	return mounts
+}

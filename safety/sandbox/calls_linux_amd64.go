@@ -7,6 +7,11 @@ const nativeArchitecture = unix.AUDIT_ARCH_X86_64
 // openCalls maps the calls that open a file to the index of their flags.
 func openCalls() map[int]int { return map[int]int{unix.SYS_OPEN: 1, unix.SYS_OPENAT: 2} }
 
+// accessCalls are the calls that ask what may be done to a file. The question follows the path.
+func accessCalls() map[int]place {
+	return map[int]place{unix.SYS_ACCESS: byPath, unix.SYS_FACCESSAT: byDirAndPath, unix.SYS_FACCESSAT2: byDirAndPath}
+}
+
 // legacyFileHandlers covers the calls that newer architectures have only in their "at" forms.
 func (s *supervisor) legacyFileHandlers() map[int]handler {
 	const microsecond = 1000

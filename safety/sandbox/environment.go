@@ -3,6 +3,8 @@ package sandbox
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -58,6 +60,7 @@ func (e *environments) addOptions(name, options string) {
 func (e *environments) useWritablePlaces(l *Limits) {
 	e.set(l.makeCaches()...)
 	e.set("TMPDIR=" + l.temp)
+	e.movePythonUserBase(l)
 	for _, name := range []string{"TMP", "TEMP", "GOTMPDIR", "XDG_RUNTIME_DIR"} {
 		if dir := lookup(e.confined, name); dir != "" && !l.CanWrite(Resolve("/", dir)) {
 			e.set(name + "=" + l.temp)
@@ -66,6 +69,24 @@ func (e *environments) useWritablePlaces(l *Limits) {
 	if !l.CanWrite(Resolve("/", "/tmp")) && findProgram(e.confined, "java") != "" { // the JVM ignores TMPDIR
 		e.addOptions("JAVA_TOOL_OPTIONS", `-Djava.io.tmpdir="`+l.temp+`"`)
 	}
+}
+
+// movePythonUserBase gives a pip install outside any virtual environment a place that lasts for
+// the run. Python would run whatever was put in the real one, in every later step of the job.
+func (e *environments) movePythonUserBase(l *Limits) {
+	old, moved := cmp.Or(l.pathVariable("PYTHONUSERBASE"), filepath.Join(l.home, ".local")), filepath.Join(l.Scratch(), "python")
+	if l.CanWrite(Resolve("/", old)) || findProgram(e.confined, "python3") == "" {
+		return
+	}
+	versions, _ := os.ReadDir(filepath.Join(old, "lib"))
+	for _, version := range versions {
+		packages := filepath.Join("lib", version.Name(), "site-packages")
+		keep := fmt.Sprintf("import site; site.addsitedir(%q)\n", filepath.Join(old, packages))
+		if exists(filepath.Join(old, packages)) && l.WriteFile(filepath.Join(moved, packages, "job.pth"), []byte(keep)) != nil {
+			return
+		}
+	}
+	e.set("PYTHONUSERBASE="+moved, "PATH="+lookup(e.confined, "PATH")+":"+filepath.Join(moved, "bin"))
 }
 
 // useProxy leads tools to the sandbox's proxy in place of the job's own.

@@ -31,6 +31,8 @@ func (s *Sandbox) Explain(output string) []string {
 		switch lower := strings.ToLower(line); {
 		case containsAny(lower, "no new privileges", "sudo: effective uid is not 0", "perm_sudoers", "sudo: unable to", "su: cannot set groups"):
 			refusal = "the sandbox lets no command gain or change privileges; run the command unconfined"
+		case s.status.Network && containsAny(lower, "udp", "dgram", "send") && containsAny(lower, "broken pipe", "epipe"):
+			refusal = "if this is UDP: the sandbox carries only datagrams sent with sendto(2) between commands; --network open lifts the limit"
 		case s.kernel.ABI > 0 && containsAny(lower, "permission denied", "eacces", "accessdenied", "permissionerror", "not writable", "could not create"):
 			refusal = s.config.Limits.explainPaths(line, previous)
 			budget--
@@ -56,7 +58,7 @@ func containsAny(text string, parts ...string) bool {
 // tools name the path on an earlier line.
 func (l *Limits) explainPaths(line, previous string) string {
 	paths := l.pathsIn(line)
-	if len(paths) == 0 && !strings.Contains(line, "publickey") {
+	if !containsAny(line, "/", "publickey") {
 		paths = l.pathsIn(previous)
 	}
 	if len(paths) == 0 {

@@ -24,6 +24,8 @@ func argument(n int) uint32 { return 16 + 8*uint32(n) }
 var (
 	allow  = unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW}
 	notify = unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_USER_NOTIF}
+	// pretend skips the call and reports success.
+	pretend = unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO}
 )
 
 func fail(errno unix.Errno) unix.SockFilter {
@@ -61,6 +63,8 @@ func (s *supervisor) filter() filter {
 	for _, number := range []int{unix.SYS_IO_URING_SETUP, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY} {
 		program = append(program, on(number, fail(unix.ENOSYS))...)
 	}
+	// A process that hid its memory would hide its calls' paths from the supervisor too.
+	program = append(program, on(unix.SYS_PRCTL, equal(argument(0), unix.PR_SET_DUMPABLE, equal(argument(1), 0, pretend)...)...)...)
 	program = slices.Concat(program, s.socketFilter(), s.signalFilter(), s.fileFilter())
 	for _, number := range slices.Sorted(maps.Keys(s.handlers)) {
 		program = append(program, on(number, notify)...)
@@ -121,6 +125,9 @@ func (s *supervisor) fileFilter() filter {
 		unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_REMOVEXATTRAT,
 	} {
 		program = append(program, on(number, fail(unix.EOPNOTSUPP))...)
+	}
+	for number, p := range accessCalls() {
+		program = append(program, on(number, when(argument(p.path+1), unix.W_OK, 0, allow)...)...)
 	}
 	if s.Kernel.ABI >= abiTruncate {
 		return program

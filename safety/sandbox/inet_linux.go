@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"encoding/binary"
-	"errors"
 	"net"
 	"net/netip"
 	"slices"
@@ -11,51 +10,43 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const maxDatagram = 1<<16 - 1
-
 // socket makes the caller's socket, so that it is harmless before the caller has it.
 func (s *supervisor) socket(c *call) (int, error) {
-	family, socketType := c.arg(0), c.arg(1)
+	family, socketType, protocol := c.arg(0), c.arg(1), c.arg(2)
+	isTCP := socketType&socketTypeMask == unix.SOCK_STREAM && (protocol == 0 || protocol == unix.IPPROTO_TCP)
+	isUDP := socketType&socketTypeMask == unix.SOCK_DGRAM && (protocol == 0 || protocol == unix.IPPROTO_UDP)
 	var fd int
 	var err error
-	if family == unix.AF_UNIX {
-		fd, err = s.unixSocket(socketType)
-	} else {
-		fd, err = loopbackSocket(family, socketType, c.arg(2))
+	switch {
+	case family == unix.AF_UNIX:
+		fd, err = s.standInSocket(socketType)
+	case isTCP || isUDP:
+		fd, err = loopbackSocket(family, socketType)
+	default:
+		err = unix.EPROTONOSUPPORT
 	}
 	if err != nil {
 		return 0, err
 	}
 	defer unix.Close(fd)
+	if family != unix.AF_UNIX && isUDP {
+		if err := s.adoptUDP(fd); err != nil {
+			return 0, err
+		}
+	}
 	return c.addFile(fd, addAnywhere, 0, socketType)
 }
 
 // loopbackSocket makes a socket that is tied to the loopback interface. Untying it takes CAP_NET_RAW.
-func loopbackSocket(family, socketType, protocol int) (int, error) {
-	isTCP := socketType&socketTypeMask == unix.SOCK_STREAM && (protocol == 0 || protocol == unix.IPPROTO_TCP)
-	isUDP := socketType&socketTypeMask == unix.SOCK_DGRAM && (protocol == 0 || protocol == unix.IPPROTO_UDP)
-	if !isTCP && !isUDP {
-		return 0, unix.EPROTONOSUPPORT
-	}
-	fd, err := unix.Socket(family, socketType|unix.SOCK_CLOEXEC, protocol)
+func loopbackSocket(family, socketType int) (int, error) {
+	fd, err := unix.Socket(family, socketType|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return 0, err
 	}
-	if err = unix.BindToDevice(fd, "lo"); err == nil && isUDP {
-		err = mute(fd) // IP_PKTINFO would override the tie
-	}
-	if err != nil {
+	if err = unix.BindToDevice(fd, "lo"); err != nil {
 		unix.Close(fd)
 	}
 	return fd, err
-}
-
-// mute makes a datagram socket unable to send, for good. The supervisor sends for it.
-func mute(fd int) error {
-	if err := unix.Shutdown(fd, unix.SHUT_WR); !errors.Is(err, unix.ENOTCONN) { // it takes effect all the same
-		return err
-	}
-	return nil
 }
 
 // address is a socket address from a call. At most one of its parts is set.
@@ -101,19 +92,13 @@ func (s *supervisor) connect(c *call) (int, error) {
 		return 0, errLetThrough
 	}
 	// Programs connect a UDP socket just to learn their own address.
-	if isUDP(c) && to.inet.Port() != dnsPort {
+	if to.inet.Port() != dnsPort && c.udpFamily() != 0 {
 		return 0, errLetThrough
 	}
 	if err := s.checkDestination(to.inet); err != nil {
 		return 0, err
 	}
 	return 0, errLetThrough
-}
-
-func isUDP(c *call) bool {
-	name := make([]byte, 32)
-	n, _ := unix.Getxattr(c.descriptor(c.arg(0)), "system.sockprotoname", name)
-	return n >= 3 && string(name[:3]) == "UDP"
 }
 
 func (s *supervisor) checkDestination(to netip.AddrPort) error {
@@ -136,28 +121,4 @@ func isThisMachine(ip netip.Addr) bool {
 		network, ok := a.(*net.IPNet)
 		return ok && network.IP.Equal(ip.AsSlice())
 	})
-}
-
-// sendTo delivers a datagram that is meant for this machine.
-func (s *supervisor) sendTo(c *call) (int, error) {
-	to := c.readAddress(4, 5)
-	if !to.inet.IsValid() || s.OpenNetwork {
-		return 0, errLetThrough
-	}
-	if err := s.checkDestination(to.inet); err != nil {
-		return 0, err
-	}
-	if !isUDP(c) || c.args[2] > maxDatagram {
-		return 0, errLetThrough
-	}
-	data, err := c.read(c.args[1], int(c.args[2]))
-	if err != nil {
-		return 0, err
-	}
-	conn, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(to.inet))
-	if err != nil {
-		return 0, err
-	}
-	defer conn.Close()
-	return conn.Write(data)
 }

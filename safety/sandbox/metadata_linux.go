@@ -39,6 +39,9 @@ func (s *supervisor) fileHandlers() map[int]handler {
 	handlers[unix.SYS_FCHOWN] = s.chown(byDescriptor, 1)
 	handlers[unix.SYS_FCHOWNAT] = s.chown(byDirAndPath.withFlags(4), 2)
 	handlers[unix.SYS_UTIMENSAT] = s.setTimes(byDirAndPath.withFlags(3), 2, 1)
+	for number, p := range accessCalls() {
+		handlers[number] = s.access(p)
+	}
 	if s.Kernel.ABI < abiTruncate {
 		handlers[unix.SYS_TRUNCATE] = s.change(byPath, "size", func(c *call, file pinned) error {
 			return unix.Truncate(file.link(), int64(c.args[1]))
@@ -116,15 +119,35 @@ func (s *supervisor) change(p place, what string, apply func(*call, pinned) erro
 			return 0, err
 		}
 		defer file.close()
-		path, err := file.path()
+		path, err := s.pathOf(file)
 		if err != nil {
 			return 0, err
 		}
-		// Pipes and sockets have no path, and a terminal is made over to the user who opens it.
-		if filepath.IsAbs(path) && !s.mayChange(path) && !strings.HasPrefix(path, "/dev/pts/") {
+		// A terminal is made over to the user who opens it.
+		if path != "" && !s.mayChange(path) && !strings.HasPrefix(path, "/dev/pts/") {
 			return 0, s.refuse(unix.EPERM, "to change the %s of %q; the setting sandbox.writable adds a path", what, path)
 		}
 		return 0, apply(c, file)
+	}
+}
+
+// access tells the truth about writing, which Landlock does not. Installers such as pip ask
+// before they choose between the system's folder and the user's.
+func (s *supervisor) access(p place) handler {
+	return func(c *call) (int, error) {
+		dir, name, err := p.read(c)
+		if err != nil {
+			return 0, errLetThrough
+		}
+		file, err := c.pin(dir, name, 0)
+		if err != nil {
+			return 0, errLetThrough
+		}
+		defer file.close()
+		if path, _ := s.pathOf(file); path != "" && !isOwnStream(name) && !s.Zones.around(path).Kind.writable() {
+			return 0, unix.EACCES
+		}
+		return 0, errLetThrough
 	}
 }
 
@@ -166,7 +189,7 @@ func (s *supervisor) pinWritableParent(c *call, p place) (parent pinned, name st
 	if parent, err = c.pin(dir, folder, unix.O_DIRECTORY); err != nil {
 		return 0, "", false
 	}
-	if folder, err = parent.path(); err != nil || !s.mayChange(folder) || len(s.Zones.hiddenIn(filepath.Join(folder, name))) > 0 ||
+	if folder, err = s.pathOf(parent); err != nil || !s.mayChange(folder) || len(s.Zones.hiddenIn(filepath.Join(folder, name))) > 0 ||
 		!s.mayChange(filepath.Join(folder, name)) {
 		parent.close()
 		return 0, "", false

@@ -106,12 +106,12 @@ func (l *Limits) addTemp() {
 		}
 	}
 	if !l.CanWrite(l.temp) || len(l.zones.hiddenIn(l.temp)) > 0 && !l.scope.Off {
-		l.temp = filepath.Join(l.private, "tmp")
+		l.temp = l.Scratch()
 	}
 	if !l.zones.around(l.private).Kind.readable() {
 		l.add(l.private, kindReadable)
 	}
-	l.add(filepath.Join(l.private, "tmp"), kindTemp)
+	l.add(l.Scratch(), kindTemp)
 }
 
 func (l *Limits) holdsHomeOrWorkspace(dir string) bool {
@@ -210,7 +210,7 @@ func (l *Limits) makeCaches() (moved []string) {
 			}
 		}
 		if !usable && c.variable != "" && c.inHome != "" {
-			moved = append(moved, c.variable+"="+filepath.Join(l.private, "tmp", c.inHome))
+			moved = append(moved, c.variable+"="+filepath.Join(l.Scratch(), c.inHome))
 		}
 	}
 	return moved

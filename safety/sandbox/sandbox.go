@@ -122,7 +122,7 @@ func (s *Sandbox) prepare() error {
 	}
 	limits := s.config.Limits
 	// Where the job's own TMPDIR is writable, commands get by without the run's folder.
-	if err := os.MkdirAll(filepath.Join(limits.private, "tmp"), 0o700); err != nil && within(limits.temp, limits.private) {
+	if err := os.MkdirAll(limits.Scratch(), 0o700); err != nil && within(limits.temp, limits.private) {
 		return fmt.Errorf("make a temporary folder for commands: %w; set TMPDIR to a writable folder", err)
 	}
 	if s.kernel.ABI > 0 {
@@ -145,8 +145,9 @@ func (s *Sandbox) StopBackground() {
 	current := s.launcher
 	s.mu.Unlock()
 	if current != nil {
-		// If the launcher has died, its processes were killed then.
-		_, _ = current.call(context.Background(), request{Sweep: true})
+		ctx, cancel := context.WithTimeout(context.Background(), killPatience)
+		defer cancel()
+		_, _ = current.call(ctx, request{Sweep: true}) // a launcher that fails is killed, and its processes with it
 	}
 }
 

@@ -21,6 +21,7 @@ type supervisor struct {
 	tell     func(refusal string)
 	handlers map[int]handler
 	own      ownSockets
+	mounts   map[uint64]bool
 }
 
 // handler returns the call's result, or an errno, or one of the two errors below.
@@ -33,7 +34,7 @@ var (
 
 // newSupervisor must be called on the confined thread.
 func newSupervisor(run setup, thread *confinedThread, tell func(string)) *supervisor {
-	s := &supervisor{setup: run, thread: thread, threadID: unix.Gettid(), tell: tell}
+	s := &supervisor{setup: run, thread: thread, threadID: unix.Gettid(), tell: tell, mounts: ownMounts()}
 	s.handlers = map[int]handler{
 		unix.SYS_SOCKET: s.socket, unix.SYS_SOCKETPAIR: s.socketPair,
 		unix.SYS_BIND: s.bind, unix.SYS_CONNECT: s.connect, unix.SYS_SENDTO: s.sendTo,

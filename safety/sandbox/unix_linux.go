@@ -16,6 +16,7 @@ import (
 type ownSockets struct {
 	bound sync.Map // abstract name or fileID
 	types sync.Map // fileID of a socket that is not a stream, to its type
+	udp   sync.Map // inode
 }
 
 // fileID includes the time because inode numbers are used again.
@@ -30,7 +31,7 @@ func identify(path string) fileID {
 	return fileID{stat.Dev, stat.Ino, stat.Mtim}
 }
 
-func (s *supervisor) unixSocket(socketType int) (int, error) {
+func (s *supervisor) standInSocket(socketType int) (int, error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, socketType|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return 0, err
@@ -81,7 +82,7 @@ func (s *supervisor) replaceSocket(c *call, prepare func(fd, socketType int) err
 		socketType = known.(int)
 	}
 	if socketType != unix.SOCK_STREAM && socketType != unix.SOCK_SEQPACKET {
-		return unix.EPERM
+		return s.refuseUnixDatagrams()
 	}
 	fd, err := unix.Socket(unix.AF_UNIX, socketType|flags|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -93,6 +94,10 @@ func (s *supervisor) replaceSocket(c *call, prepare func(fd, socketType int) err
 	}
 	_, err = c.addFile(fd, addAtNumber, c.arg(0), flags)
 	return err
+}
+
+func (s *supervisor) refuseUnixDatagrams() error {
+	return s.refuse(unix.EPERM, "a named Unix datagram socket, which could send to any daemon; use a stream socket, or run the command unconfined")
 }
 
 func (s *supervisor) bind(c *call) (int, error) {
@@ -192,7 +197,7 @@ func (s *supervisor) withPeer(c *call, name string, use func(*unix.SockaddrUnix)
 		return err
 	}
 	defer file.close()
-	path, err := file.path()
+	path, err := s.pathOf(file)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,132 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// A UDP socket cannot be tied to loopback: IP_PKTINFO overrides the tie, and no filter can see
+// that. So commands get sockets that cannot send at all, and the supervisor carries out sendto(2)
+// between them, from a short-lived twin that shares the sender's port.
+
+const maxDatagram = 1<<16 - 1
+
+// mute makes a datagram socket unable to send, for good.
+func mute(fd int) error {
+	if err := unix.Shutdown(fd, unix.SHUT_WR); !errors.Is(err, unix.ENOTCONN) { // it takes effect all the same
+		return err
+	}
+	return nil
+}
+
+func (s *supervisor) adoptUDP(fd int) error {
+	s.own.udp.Store(identify(ownDescriptor(fd)).inode, true)
+	return errors.Join(mute(fd), unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1))
+}
+
+// udpFamily returns the family of the call's socket, or 0 if that is not for UDP.
+func (c *call) udpFamily() int {
+	name := make([]byte, 32)
+	_, _ = unix.Getxattr(c.descriptor(c.arg(0)), "system.sockprotoname", name)
+	return map[string]int{"UDP": unix.AF_INET, "UDPv6": unix.AF_INET6}[unix.ByteSliceToString(name)]
+}
+
+// udpPorts returns the port of every bound UDP socket on the machine, by inode.
+func udpPorts() map[uint64]int {
+	ports := map[uint64]int{}
+	for _, table := range []string{"/proc/net/udp", "/proc/net/udp6"} {
+		text, _ := os.ReadFile(table)
+		for line := range strings.Lines(string(text)) {
+			if fields := strings.Fields(line); len(fields) > 9 {
+				_, digits, _ := strings.Cut(fields[1], ":")
+				port, _ := strconv.ParseUint(digits, 16, 16)
+				inode, _ := strconv.ParseUint(fields[9], 10, 64)
+				ports[inode] = int(port)
+			}
+		}
+	}
+	return ports
+}
+
+func (s *supervisor) sendTo(c *call) (int, error) {
+	to := c.readAddress(4, 5)
+	if to.unix != "" {
+		return 0, s.withPeer(c, to.unix, func(*unix.SockaddrUnix) error { return s.refuseUnixDatagrams() })
+	}
+	if !to.inet.IsValid() || s.OpenNetwork {
+		return 0, errLetThrough
+	}
+	if err := s.checkDestination(to.inet); err != nil {
+		return 0, err
+	}
+	family := c.udpFamily()
+	if family == 0 {
+		return 0, errLetThrough
+	}
+	if c.args[2] > maxDatagram {
+		return 0, unix.EMSGSIZE
+	}
+	data, err := c.read(c.args[1], int(c.args[2]))
+	if err != nil {
+		return 0, err
+	}
+	return len(data), s.deliver(c, family, data, to.inet)
+}
+
+func (s *supervisor) deliver(c *call, family int, data []byte, to netip.AddrPort) error {
+	ports := udpPorts()
+	for inode, port := range ports {
+		if _, own := s.own.udp.Load(inode); !own && port == int(to.Port()) {
+			return s.refuse(unix.ENETUNREACH, "a datagram to %s, where no command listens; --network open lifts the limit", to)
+		}
+	}
+	from, bound := ports[identify(c.descriptor(c.arg(0))).inode]
+	if !bound {
+		var err error
+		if from, err = s.bindSender(c, family); err != nil {
+			return err
+		}
+	}
+	twin, err := loopbackSocket(family, unix.SOCK_DGRAM)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(twin)
+	// The twin must not get the datagram itself, so it leaves a socket's own port alone.
+	if from != int(to.Port()) && unix.SetsockoptInt(twin, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1) == nil {
+		_ = unix.Bind(twin, socketAddress(family, netip.IPv6Unspecified(), from)) // without it, only replies go astray
+	}
+	return unix.Sendto(twin, data, unix.MSG_DONTWAIT, socketAddress(family, to.Addr(), int(to.Port())))
+}
+
+// bindSender replaces the caller's socket with one that has a port, as a first send would give it.
+func (s *supervisor) bindSender(c *call, family int) (port int, err error) {
+	flags, err := c.fileFlags(c.arg(0))
+	if err != nil {
+		return 0, err
+	}
+	fd, err := loopbackSocket(family, unix.SOCK_DGRAM|flags)
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(fd)
+	if err := errors.Join(unix.Bind(fd, socketAddress(family, netip.IPv6Unspecified(), 0)), s.adoptUDP(fd)); err != nil {
+		return 0, fmt.Errorf("give the sender a port: %w", err)
+	}
+	_, err = c.addFile(fd, addAtNumber, c.arg(0), flags)
+	return udpPorts()[identify(ownDescriptor(fd)).inode], err
+}
+
+func socketAddress(family int, ip netip.Addr, port int) unix.Sockaddr {
+	bytes := ip.As16()
+	if family == unix.AF_INET {
+		return &unix.SockaddrInet4{Addr: [4]byte(bytes[12:]), Port: port}
+	}
+	return &unix.SockaddrInet6{Addr: bytes, Port: port}
+}
