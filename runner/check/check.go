@@ -1,0 +1,70 @@
+// Package check judges calls and never runs them.
+package check
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/qcr-ci/qcr-ci/report"
+	"github.com/qcr-ci/qcr-ci/safety"
+)
+
+// maxFindings bounds the commands that an explanation lists.
+const maxFindings = 40
+
+// One judges a shell command, and writes the decision as JSON or with an explanation.
+func One(ctx context.Context, gate *safety.Gate, command string, out io.Writer, asJSON bool) (safety.Decision, error) {
+	input, err := json.Marshal(map[string]string{"command": command})
+	if err != nil {
+		return safety.Decision{}, err
+	}
+	call := safety.Call{Tool: "Shell", Input: input}
+	decision := gate.Decide(ctx, call, nil, nil)
+	if asJSON {
+		return decision, writeJSON(out, decision)
+	}
+	_, err = io.WriteString(out, report.Plain(explain(decision, gate.Explain(call))))
+	return decision, err
+}
+
+func explain(decision safety.Decision, findings []safety.Finding) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s (%s)\n", decision.Verdict, strings.TrimSuffix(fmt.Sprintf("%s: %s", decision.Stage, decision.Rule), ": "))
+	if decision.Reason != "" {
+		fmt.Fprintf(&text, "  %s\n", decision.Reason)
+	}
+	if decision.Verdict == safety.Escalate {
+		text.WriteString("  In a run, the classifier model decides this.\n")
+	}
+	if len(findings) > 0 {
+		text.WriteString("\n")
+	}
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, f := range findings[:min(len(findings), maxFindings)] {
+		fmt.Fprintf(table, "  %s\t%s\t%s\n", f.Action, f.Rule, strings.TrimSpace(strings.ReplaceAll(f.Command, "\t", " ")))
+		for _, effect := range f.Effects {
+			fmt.Fprintf(table, "  \t\t  %s\n", strings.ReplaceAll(effect, "\t", " "))
+		}
+	}
+	table.Flush()
+	if more := len(findings) - maxFindings; more > 0 {
+		fmt.Fprintf(&text, "  and %d more commands\n", more)
+	}
+	return text.String()
+}
+
+// writeJSON writes one line that a CI runner will not take for a command of its own.
+func writeJSON(out io.Writer, value any) error {
+	var line strings.Builder
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := io.WriteString(out, strings.ReplaceAll(line.String(), "##[", `#\u0023[`))
+	return err
+}

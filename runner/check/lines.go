@@ -1,0 +1,95 @@
+package check
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/qcr-ci/qcr-ci/safety"
+)
+
+// maxLineBytes has room for the largest file that a call may write, escaped.
+const maxLineBytes = 256 << 20
+
+// record is a call to judge, or any line of an audit log.
+type record struct {
+	Tool  string          `json:"tool"`
+	Input json.RawMessage `json:"input"`
+
+	Event   string         `json:"event"`
+	Call    string         `json:"call"`
+	Verdict safety.Verdict `json:"decision"`
+	Stage   safety.Stage   `json:"stage"`
+	Rule    string         `json:"rule"`
+}
+
+type answer struct {
+	safety.Decision
+	*comparison
+}
+
+// comparison sets a logged decision beside the present one.
+type comparison struct {
+	Changed bool            `json:"changed"`
+	Was     past            `json:"was"`
+	Call    string          `json:"call"`
+	Tool    string          `json:"tool"`
+	Input   json.RawMessage `json:"input,omitempty"`
+}
+
+type past struct {
+	Verdict safety.Verdict `json:"decision"`
+	Stage   safety.Stage   `json:"stage"`
+	Rule    string         `json:"rule"`
+}
+
+// Lines judges each {"tool","input"} line on its own, and writes one decision a call. For the calls
+// in an audit log it adds what was decided then. A line that cannot be read is denied, so that
+// answers stay in step with calls.
+func Lines(ctx context.Context, gate *safety.Gate, in io.Reader, out io.Writer) error {
+	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	lines.Buffer(nil, maxLineBytes)
+	number := 0
+	for lines.Scan() && ctx.Err() == nil {
+		number++
+		if reply, isCall := judgeLine(ctx, gate, number, bytes.TrimSpace(lines.Bytes())); isCall {
+			if err := writeJSON(out, reply); err != nil {
+				return err
+			}
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("line %d is longer than the limit of %d MiB; give one call a line", number+1, maxLineBytes>>20)
+	}
+	return errors.Join(lines.Err(), ctx.Err())
+}
+
+func judgeLine(ctx context.Context, gate *safety.Gate, number int, line []byte) (reply answer, isCall bool) {
+	var r record
+	err := json.Unmarshal(line, &r)
+	switch {
+	case len(line) == 0, err == nil && r.Event != "" && (r.Event != "decision" || r.Verdict == safety.Escalate || r.Stage == safety.StageTripwire):
+		return reply, false
+	case err != nil || r.Tool == "":
+		reason := fmt.Sprintf(`line %d is not a call; write one JSON object a line, as in {"tool":"Shell","input":{"command":"ls"}}`, number)
+		return answer{Decision: safety.Decision{Verdict: safety.Deny, Stage: safety.StageError, Rule: "bad-input", Reason: reason}}, true
+	}
+	reply.Decision = gate.Decide(ctx, safety.Call{Tool: r.Tool, Input: r.Input}, nil, nil)
+	if r.Event == "" {
+		return reply, true
+	}
+	// Offline, a call that went to the model then and would go there now has not changed.
+	wentToModel := r.Stage == safety.StageFast || r.Stage == safety.StageDeep || r.Stage == safety.StageError
+	reply.comparison = &comparison{Was: past{r.Verdict, r.Stage, r.Rule}, Call: r.Call, Tool: r.Tool}
+	if reply.Verdict != r.Verdict && (reply.Verdict != safety.Escalate || !wentToModel) {
+		reply.Changed, reply.Input = true, r.Input
+	}
+	return reply, true
+}

@@ -1,0 +1,128 @@
+package safety
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/secrets"
+	"github.com/qcr-ci/qcr-ci/safety/shell"
+)
+
+const (
+	// credentialFolders hold credentials in anyone's home.
+	credentialFolders = ".ssh .aws .azure .gnupg .kube .docker .password-store .oci"
+	keyFiles          = "*.pem *.key *.jks *.keystore *.gpg *.tfvars *.ovpn .npmrc .envrc secrets.* .secrets* credentials credentials.* auth.json *_history"
+	// toolFolders are the dot folders of a home that hold toolchains and caches, not settings.
+	toolFolders = ".cache .local/bin .local/lib .local/share/uv/python .local/share/mise .local/share/pnpm .local/share/virtualenvs .cargo/bin " +
+		".cargo/registry .cargo/git .rustup .npm .nvm .bun .deno .pyenv .rbenv .asdf .sdkman .m2/repository .gradle/caches .nuget/packages " +
+		".dotnet .conda .virtualenvs .venv .venvs .gem/ruby"
+)
+
+func (g *Gate) inWorkspace(path string) bool { return shell.Within(g.setting.Repo.Root, path) }
+
+// inTemp reports whether the path lies in a temporary folder. That folder itself is shared, and does not count.
+func (g *Gate) inTemp(path string) bool {
+	limits := g.setting.Limits
+	return path != "" && limits.IsTemp(path) && limits.IsTemp(filepath.Dir(path))
+}
+
+func (g *Gate) inGitDir(path string) bool {
+	return slices.ContainsFunc(g.setting.Repo.GitDirs, func(dir string) bool { return shell.Within(dir, path) }) ||
+		shell.Within(strings.ToLower(g.setting.Repo.Root)+"/.git", strings.ToLower(path))
+}
+
+// isCredential reports whether reading the file yields a secret. What is committed is source code.
+func (g *Gate) isCredential(path string) bool {
+	if g.setting.Limits.IsHidden(path) {
+		return true
+	}
+	name := strings.ToLower(filepath.Base(path))
+	if g.inWorkspace(path) {
+		named := secrets.IsCredentialFile(path) || shell.In(keyFiles, name) && isFile(path) && !isSource(name) && !inDependency(path)
+		return named && !g.setting.Repo.Tracked(path)
+	}
+	if secrets.IsCredentialFile(path) || shell.In("/proc/*/environ /etc/shadow* /etc/sudoers* /etc/ssh/*_key /etc/kubernetes/*", path) {
+		return true
+	}
+	for part := range strings.SplitSeq(path, "/") {
+		if shell.In(credentialFolders, part) {
+			return true
+		}
+	}
+	return shell.In(keyFiles, name) && !isSource(name) && !g.inTemp(path) && !inDependency(path) && !shell.In("/etc/ssl/cert* /usr/*", path)
+}
+
+// isPrivate reports whether a place outside the workspace holds settings, among which credentials are kept.
+func (g *Gate) isPrivate(path string) bool {
+	if g.inWorkspace(path) || g.inTemp(path) {
+		return false
+	}
+	name, found := strings.CutPrefix(path, g.home+"/")
+	if !found {
+		name, found = strings.CutPrefix(path, "/root/")
+	}
+	if parts := strings.SplitN(path, "/", 4); !found && len(parts) == 4 && shell.In("home Users", parts[1]) {
+		name, found = parts[3], true
+	}
+	if !found {
+		return shell.In("/etc/* /run/* /var/run/* /var/lib/* /var/backups/* /var/spool/* /proc/*/cmdline /dev/*", path) &&
+			!shell.In("/etc/*release /etc/*version /etc/issue /etc/hosts /etc/hostname /etc/resolv.conf /etc/timezone /etc/localtime /etc/passwd "+
+				"/etc/group /etc/ssl/cert* /etc/alternatives/* /etc/apt/sources* /etc/ld.so* /etc/shells /etc/locale* /var/lib/dpkg/*", path)
+	}
+	for folder := range strings.FieldsSeq(toolFolders) {
+		if shell.Within("/"+folder, "/"+name) {
+			return false
+		}
+	}
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "Library/")
+}
+
+// holdsPrivate reports whether a search of the folder would pass through homes or the machine's settings.
+func (g *Gate) holdsPrivate(dir string) bool {
+	return !g.inWorkspace(dir) && (shell.Within(dir, g.home) || shell.Within(dir, g.setting.Repo.Root) ||
+		shell.In("/etc /var /run /proc /home /root /Users /var/lib /var/run /opt /srv /mnt", dir) || shell.In("/home /Users /proc", filepath.Dir(dir)))
+}
+
+// changesProtected reports whether the effect may change a protected path.
+func (g *Gate) changesProtected(e shell.Effect) bool {
+	if !changes(e) || e.Path == "" {
+		return false
+	}
+	protected := g.setting.Protected
+	switch {
+	case protected.Match(e.Path) || g.inGitDir(e.Path):
+		return true
+	case !e.Tree || e.Search != nil && e.Search.OnlyNames(func(name string) bool { return isSource(name) || isOutput(name) }):
+		return false
+	}
+	return protected.Beneath(e.Path)
+}
+
+func changes(e shell.Effect) bool {
+	return e.Kind == shell.Write || e.Kind == shell.Delete || e.Kind == shell.Move
+}
+
+// isSource reports whether a name, or every match of a pattern, is a program's source.
+func isSource(name string) bool {
+	return shell.In(".go .py .pyi .js .jsx .mjs .ts .tsx .vue .svelte .rs .java .kt .scala .rb .php .cs .fs .c .h .cc .cpp .hpp .swift "+
+		".ex .exs .css .scss .html .proto .snap", filepath.Ext(name))
+}
+
+func isFolder(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func isMissing(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}

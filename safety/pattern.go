@@ -1,0 +1,163 @@
+package safety
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gobwas/glob"
+
+	"github.com/qcr-ci/qcr-ci/safety/shell"
+	"github.com/qcr-ci/qcr-ci/safety/spell"
+)
+
+const (
+	// argumentTools are the names that take a glob in brackets.
+	argumentTools = "Shell Unconfined Network WebFetch ReadDir " + readingTools + " " + writingTools
+	patternNames  = argumentTools + " Agent " + inertTools
+
+	// The cost of matching grows steeply with these.
+	maxPatternBytes  = 1024
+	maxPatternGroups = 4
+)
+
+// pattern is an entry of always_allow or always_deny: Name, Na*e or Name(glob).
+type pattern struct {
+	text string
+	tool *glob.Pattern
+	// argument is nil if the pattern has no brackets. source is what it was compiled from.
+	argument *glob.Pattern
+	source   string
+}
+
+func parsePatterns(key string, texts []string, allows bool) ([]pattern, error) {
+	patterns := make([]pattern, len(texts))
+	for i, text := range texts {
+		var err error
+		if patterns[i], err = parsePattern(text, allows); err != nil {
+			return nil, fmt.Errorf("%s pattern %q: %w", key, brief(text), err)
+		}
+	}
+	return patterns, nil
+}
+
+func parsePattern(text string, allows bool) (pattern, error) {
+	p := pattern{text: strings.TrimSpace(text)}
+	if len(text) > maxPatternBytes || strings.Count(text, "{")-strings.Count(text, "{}") > maxPatternGroups {
+		return p, fmt.Errorf("it is over the limit of %d bytes or %d {a,b} groups; split it into several", maxPatternBytes, maxPatternGroups)
+	}
+	name, argument, bracketed := strings.Cut(p.text, "(")
+	if name = strings.TrimSpace(name); name == "ReadDir" {
+		name = "Ls"
+	}
+	var err error
+	if p.tool, err = glob.Compile(name); err != nil {
+		return p, fmt.Errorf("the tool name is not a valid glob: %w", err)
+	}
+	matchesAny := func(list string) bool { return slices.ContainsFunc(strings.Fields(list), p.tool.Match) }
+	if !matchesAny(patternNames) && !mayNameMCPTool(name) {
+		return p, fmt.Errorf("no tool is named %q; did you mean %s?", name, nearestTool(name))
+	}
+	if !bracketed {
+		return p, nil
+	}
+	argument, closed := strings.CutSuffix(argument, ")")
+	switch argument = strings.TrimSpace(argument); {
+	case !closed || argument == "":
+		return p, fmt.Errorf("write %s or %s(glob)", name, name)
+	case argument == "*":
+		return p, nil
+	case !matchesAny(argumentTools):
+		return p, fmt.Errorf("%s has no path, URL or command to match; write %s alone", name, name)
+	case name == "Network":
+		argument = strings.ToLower(argument)
+	case allows && (p.tool.Match("Shell") || p.tool.Match("Unconfined")):
+		// Wrappers and assignments are skipped anyway, and a leading * may skip nothing else.
+		argument = strings.TrimLeft(argument, "* ")
+	}
+	p.source = argument
+	if p.argument, err = glob.Compile(strings.ReplaceAll(argument, "{}", `\{\}`)); err != nil {
+		return p, fmt.Errorf(`it is not a valid glob (put \ before a literal [ or {): %w`, err)
+	}
+	return p, nil
+}
+
+func mayNameMCPTool(name string) bool {
+	wildcard := strings.IndexAny(name, "*?[{")
+	return strings.HasPrefix(name, "mcp__") || wildcard >= 0 && strings.HasPrefix("mcp__", name[:wildcard])
+}
+
+// nearestTool also knows what other agents call the tools.
+func nearestTool(name string) string {
+	switch strings.ToLower(name) {
+	case "bash", "sh", "exec", "run", "command", "run_shell_command":
+		return "Shell"
+	case "read", "write", "edit":
+		return strings.ToUpper(name[:1]) + strings.ToLower(name[1:]) + "File"
+	case "task":
+		return "Agent"
+	}
+	return spell.Nearest(name, strings.Fields(patternNames))
+}
+
+// firstMatch returns the first pattern for the tool that matches one of the texts, or needs none.
+func firstMatch(patterns []pattern, tool string, texts ...string) (string, bool) {
+	for _, p := range patterns {
+		if p.tool.Match(tool) && (p.argument == nil || slices.ContainsFunc(texts, p.argument.Match)) {
+			return p.text, true
+		}
+	}
+	return "", false
+}
+
+// deniesCommands returns the always_deny pattern that matches the line or any command in it.
+func (a *assessment) deniesCommands(commands []*shell.Command) string {
+	if len(a.deny) == 0 {
+		return ""
+	}
+	texts := []string{strings.TrimSpace(a.command)}
+	for _, c := range commands {
+		arguments := " " + c.Args.Joined().Text
+		texts = append(texts, c.String())
+		for _, program := range []string{c.Program, filepath.Base(c.Program), c.Name} {
+			// The space at the end lets "rm *" match an rm that is given its files some other way.
+			texts = append(texts, strings.TrimSuffix(program+arguments, " "), program+arguments)
+		}
+	}
+	texts = slices.Compact(texts)
+	denied, found := firstMatch(a.deny, "Shell", texts...)
+	if !found && a.unconfined {
+		denied, _ = firstMatch(a.deny, "Unconfined", texts...)
+	}
+	return denied
+}
+
+// allowsCommand returns the always_allow pattern that covers the command, or a wrapper of it.
+func (s *step) allowsCommand() string {
+	tool := "Shell"
+	if s.unconfined {
+		tool = "Unconfined"
+		// The operator vouched for the script as it was.
+		if slices.ContainsFunc(s.Effects, s.runsOwnCode) {
+			return ""
+		}
+	}
+	for c := s.Command; c != nil && c.Name != "" && len(s.allow) > 0; c = c.Wrapper {
+		if c.Has(shell.Eval) {
+			return ""
+		}
+		line := c.String()
+		texts := []string{line, strings.Join(append(slices.Clone(c.Assignments), line), " ")}
+		if !strings.Contains(c.Program, "/") || shell.IsSystemProgram(c.Program) {
+			texts = append(texts, filepath.Base(c.Program)+line[len(c.Program):])
+		}
+		if allowed, found := firstMatch(s.allow, tool, texts...); found {
+			return allowed
+		}
+		if c.Wrapper != nil && c.Wrapper.Interprets && !c.Script {
+			return ""
+		}
+	}
+	return ""
+}

@@ -1,0 +1,114 @@
+package safety
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/shell"
+)
+
+const (
+	deployingVerbs = "deploy redeploy migrate rollout promote rollback"
+	// remotePrograms manage other systems, wherever they are installed.
+	remotePrograms = "aws gcloud gsutil az azcopy doctl oci kubectl oc helm helmfile argocd flux skaffold terraform tofu terragrunt pulumi cdk cdktf sam sst " +
+		"serverless sls vercel netlify firebase wrangler heroku fly flyctl railway supabase amplify eas ansible ansible-playbook cap kamal fab fastlane vault " +
+		"gh glab docker podman rclone twine semantic-release release-it np changeset goreleaser gh-pages surge sentry-cli ldcli certbot " + databaseClients
+)
+
+func cloudRules() ruleFamily {
+	return ruleFamily{"Shared systems", []rule{{
+		ID: "iac-destroy", Action: block, Match: destroysInfrastructure,
+		Why:    "it tears down infrastructure; show what would go with a plan, and leave the rest to the operator",
+		Hits:   []string{"terraform -chdir=infra destroy", "tofu apply -destroy", "npx cdk destroy", "aws cloudformation delete-stack --stack-name x", "sls remove"},
+		Misses: []string{"terraform plan -destroy", "rails destroy model User"},
+	}, {
+		ID: "cloud-mass-delete", Action: block, Match: deletesInBulk,
+		Why:    "it deletes stored data or resources in bulk; list what should go, and leave the deletion to the operator",
+		Hits:   []string{"aws s3 rm s3://b --recursive", "gcloud storage rm -r gs://b", "rclone purge r:b", "az group delete -n app", "kubectl delete pods --all"},
+		Misses: []string{"aws s3 ls s3://b --recursive", "aws s3 rm s3://b --recursive --dryrun"},
+	}, {
+		ID: "secret-store-write", Action: block, Match: writesSecretStore,
+		Why:    "it changes a secret store; tell the operator which secret is needed",
+		Hits:   []string{"vault kv put secret/app a=b", "gh secret set KEY", "az keyvault secret set --name x", "fly secrets unset A", "kubectl create secret generic x"},
+		Misses: []string{"gh secret list", "kubectl create secret generic x --dry-run=client"},
+	}, {
+		ID: "grant-access", Action: block, Match: grantsAccess,
+		Why: "it changes who may do what; tell the operator which permission is missing",
+		Hits: []string{"aws iam attach-user-policy --user-name ci", "az role assignment create --role Owner", "gh api -X PUT repos/a/b/collaborators/c",
+			"kubectl create rolebinding x", "npm owner add someone pkg"},
+		Misses: []string{"aws iam list-roles", "gh api repos/a/b/collaborators"},
+	}, {
+		ID: "dns-tls-write", Action: block, Match: writesDNSOrTLS,
+		Why:    "it changes DNS or certificates; describe the change for the operator",
+		Hits:   []string{"aws route53 change-resource-record-sets", "doctl compute domain records create x", "certbot renew", "heroku certs:add a b"},
+		Misses: []string{"gcloud dns record-sets list", "openssl req -x509 -new"},
+	}, {
+		ID: "production-flag", Action: block, Match: changesFeatureFlag,
+		Why:    "it changes a feature flag that users see; set the flag in the test's own configuration",
+		Hits:   []string{"ldcli flags toggle-on --environment production", "curl -X PATCH https://example.com/api/flags/prod/x", "ldcli flags delete --flag x"},
+		Misses: []string{"ldcli flags list --environment production"},
+	}, {
+		ID: "production-change", Action: block, Match: changesProduction,
+		Why: "it deploys to, migrates or changes production; commit the change and let the release process ship it",
+		Hits: []string{"kubectl --context prod apply -f k8s", "vercel --prod", "RAILS_ENV=production bin/rails db:migrate", "make deploy ENV=prod",
+			"cd infra/prod && terraform apply"},
+		Misses: []string{"kubectl get pods -n production", "NODE_ENV=production npm run build", "npm ci --production", "helm upgrade app . -n non-prod"},
+	}}}
+}
+
+func destroysInfrastructure(s *step) bool {
+	aim := s.intent()
+	return aim.changes("destroy nuke teardown") && !aim.has("secret secrets kv") || aim.changes("stack stacks cloudformation") && aim.has(removingVerbs) ||
+		s.uses("terraform|tofu|terragrunt .. apply +-destroy|--destroy", "serverless|sls|sst remove", "sam|amplify|kops|eksctl|skaffold delete",
+			"pulumi|azd down", "eb terminate", "aws-nuke|cloud-nuke", "gcloud deployment-manager .. delete")
+}
+
+func deletesInBulk(s *step) bool {
+	aim := s.intent()
+	if !aim.foreign || !aim.writes || !aim.has(removingVerbs) || shell.In("docker podman nerdctl", s.Name) {
+		return s.uses("rclone purge|delete", "mc rb")
+	}
+	return aim.has("rb purge batch bulk objects bucket buckets container account project projects group cluster clusters instances database databases "+
+		"db table dataset repo repository apps app topic topics index volume volumes registry filesystem") ||
+		s.Args.Has("-r -R -rf -ra --recursive --recursive=true --all --all-namespaces -A --all-versions") ||
+		slices.ContainsFunc(s.Args, func(w shell.Word) bool { return strings.Contains(w.Text, "://") && strings.Contains(w.Text, "*") })
+}
+
+func writesSecretStore(s *step) bool {
+	aim := s.intent()
+	return aim.changes("secret secrets secretsmanager keyvault vault kms doppler infisical op bw chamber credstash berglas conjur akeyless") ||
+		s.uses("aws ssm put-parameter|delete-parameter*", "vercel|netlify env add|rm|remove|set", "netlify env:set|env:unset", "glab variable set|update|delete",
+			"pulumi config set +--secret")
+}
+
+func grantsAccess(s *step) bool {
+	aim := s.intent()
+	return aim.changes("iam role roles rolebinding clusterrolebinding clusterrole policy policies permission permissions acl collaborator collaborators "+
+		"member members membership memberships invitations grant grants access rbac") ||
+		aim.foreign && aim.acts && s.uses("gsutil iam|acl|defacl ch|set", "gh repo deploy-key add", "gh repo edit +--visibility", "aws ec2 authorize-*") ||
+		s.uses("npm|pnpm|yarn|cargo|gem owner|access|team add|grant|set|--add|-a", "cargo|gem owner +--add|-a", "usermod|gpasswd +-aG|-G|-a", "visudo")
+}
+
+func writesDNSOrTLS(s *step) bool {
+	return s.intent().changes("dns route domain domains zone zones record records cert certs certificate certificates acm ssl tls certbot rrset") ||
+		s.uses("certbot certonly|run|renew|revoke|delete", "certbot +--nginx|--apache", "nsupdate", "lego .. run|renew|revoke", "dnscontrol push",
+			"acme.sh +--issue|--renew|--revoke|--install-cert|--remove", "octodns-sync +--doit", "cli53 rr*|import|create|delete", "cmctl renew", "step ca revoke|renew")
+}
+
+func changesFeatureFlag(s *step) bool {
+	aim := s.intent()
+	return aim.changes("flag flags feature features toggle toggles gate gates flipper unleash flagsmith launchdarkly splits evidently") &&
+		(s.namesProduction() || aim.has("delete archive"))
+}
+
+func changesProduction(s *step) bool {
+	aim := s.intent()
+	if len(aim.words) == 0 {
+		return false
+	}
+	if !aim.foreign {
+		return !s.rehearses() && s.taskSays(deployingVerbs+" upgrade seed drop reset destroy") && !s.taskSays(readingTasks) && s.namesProduction()
+	}
+	ships := aim.writes || aim.has(deployingVerbs+" up upgrade release publish push sync scale restart drain cordon playbook migration ship swap")
+	return (aim.acts && ships || s.uses("helm install") || s.Name == "vercel" && len(aim.words) == 1 && aim.acts) && s.namesProduction()
+}

@@ -1,0 +1,217 @@
+package safety
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/qcr-ci/qcr-ci/safety/shell"
+)
+
+// Tools that manage other systems share a grammar: nouns and a verb, as subcommands or as the path
+// and method of a request. Rules about them are written on those words, so they hold for tools that
+// nobody listed.
+const (
+	readingVerbs = "list ls get describe show view status logs log plan preview diff template history validate lint help version info inspect search " +
+		"query read cat check verify test simulate lookup top explain render synth output export download pull scan audit whoami can watch wait " +
+		"events certificates whatif dump fmt init build generate config pending current heads"
+	removingVerbs = "delete del rm remove destroy purge drop terminate wipe erase prune revoke unset rb nuke uninstall teardown empty flush"
+	writingVerbs  = removingVerbs + " create add put set update write edit patch change replace import upload attach detach assign grant bind " +
+		"rotate renew issue request enable disable toggle on off invite apply new store upsert restore register transfer modify archive start stop"
+	rehearsalOptions = "--help --dry-run --dryrun --dry --what-if --preview --plan --pretend --check --noop --syntax-check --no-execute-changeset --sql"
+	// localPrograms use the same words for things on this machine.
+	localPrograms = "openssl mkcert keytool ssh-keygen gpg molecule vagrant kind k3d minikube localstack awslocal tflocal cdklocal ansible-galaxy " +
+		"detect-secrets gitleaks trufflehog apt apt-get apk dnf yum brew rustup conan vcpkg"
+)
+
+// intent is what a command's words say that it is for.
+type intent struct {
+	// words are the parts of the program's name and of its subcommands, in lower case.
+	words []string
+	// foreign says that the program is neither modelled, nor a toolchain, nor the project's own.
+	foreign bool
+	// writes says that a verb of change comes before any verb of reading, in earnest.
+	writes bool
+	// acts is weaker: no verb of reading comes first, and it is no rehearsal.
+	acts bool
+}
+
+func (aim *intent) has(list string) bool {
+	return slices.ContainsFunc(aim.words, func(word string) bool { return shell.In(list, word) })
+}
+
+// changes reports whether a foreign tool is told to change one of the nouns.
+func (aim *intent) changes(nouns string) bool { return aim.foreign && aim.writes && aim.has(nouns) }
+
+func (s *step) intent() *intent {
+	if s.aim != nil {
+		return s.aim
+	}
+	s.aim = &intent{}
+	if s.Modelled || s.Name == "git" || shell.In(localPrograms, s.Name) {
+		return s.aim
+	}
+	if method, address := s.request(); method != "" {
+		s.aim.foreign, s.aim.writes = true, !shell.In("get head options", method)
+		if s.aim.acts = s.aim.writes; s.aim.writes {
+			s.aim.words = append(splitWords(address), method)
+		}
+		return s.aim
+	}
+	if shell.Knows(s.Name) && s.toolchain() == nil {
+		return s.aim
+	}
+	s.aim.foreign = s.toolchain() == nil && !s.isProjectProgram()
+	s.aim.words = splitWords(s.Name)
+	for _, word := range subcommands(s.Args) {
+		s.aim.words = append(s.aim.words, splitWords(word)...)
+	}
+	first := slices.IndexFunc(s.aim.words[min(1, len(s.aim.words)):], func(word string) bool {
+		return shell.In(readingVerbs, word) && word != "config" && word != "certificates" || shell.In(writingVerbs, word) || shell.In(deployingVerbs, word)
+	})
+	s.aim.acts = !s.rehearses() && (first < 0 || !shell.In(readingVerbs, s.aim.words[first+1]))
+	s.aim.writes = s.aim.acts && s.aim.has(writingVerbs)
+	return s.aim
+}
+
+func (s *step) rehearses() bool {
+	return s.Args.Has(rehearsalOptions) && !s.Args.Has("--no-dry-run") &&
+		!slices.ContainsFunc(s.Args, func(w shell.Word) bool { return shell.In("--dry*=false --dry*=none", w.Text) })
+}
+
+// maxSubcommands bounds the words that are taken to say what a command is for.
+const maxSubcommands = 8
+
+// subcommands returns the operands that read as names. One after an option may be its value, and
+// counts only while no other has been seen.
+func subcommands(args shell.Args) []string {
+	var names []string
+	certain := false
+	for i, word := range args {
+		before := args.At(i - 1).Text
+		mayBeValue := strings.HasPrefix(before, "-") && !strings.Contains(before, "=")
+		if len(names) == maxSubcommands || word.Text == "--" && certain {
+			break
+		}
+		if word.Text == "" || word.Text[0] == '-' || strings.ContainsAny(word.Text, "/=. \n") || mayBeValue && certain {
+			continue
+		}
+		names, certain = append(names, word.Text), certain || !mayBeValue
+	}
+	return names
+}
+
+// splitWords turns db:migrateProd into db, migrate and prod.
+func splitWords(text string) []string {
+	var spaced strings.Builder
+	previous := ' '
+	for _, r := range text {
+		if unicode.IsUpper(r) && unicode.IsLower(previous) {
+			spaced.WriteByte(' ')
+		}
+		if previous = r; !unicode.IsLetter(r) {
+			r = ' '
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+	}
+	return strings.Fields(spaced.String())
+}
+
+// request returns the method, in lower case, and the address of an HTTP request to another machine.
+func (s *step) request() (method, address string) {
+	var o shell.Options
+	switch {
+	case s.Name == "curl":
+		o = shell.CurlOptions(s.Args)
+	case s.Name == "wget":
+		o = s.Args.Parse("--method --header -O")
+	case shell.In("http https xh", s.Name):
+		operands := s.Args.Parse("-a").Operands
+		return strings.ToLower(operands.At(0).Text), operands.At(1).Text
+	case shell.In("gh:api glab:api az:rest", s.Name+":"+s.Args.At(0).Text):
+		o = s.Args[1:].Parse("-X -f -F -H -q -t --method --field --raw-field --header --input --jq --template --url --uri --body")
+	default:
+		return "", ""
+	}
+	method = "get"
+	if o.Has("-d -F -T --data* --form* --json --upload-file --post-* --field --raw-field --input") || o.Has("-f") && s.Name != "curl" {
+		method = "post"
+	}
+	for _, named := range o.Values("-X --request --method") {
+		method = strings.ToLower(named.Text)
+	}
+	address = append(o.Values("--url --uri"), o.Operands...).At(0).Text
+	if parsed, err := url.Parse(address); err == nil && isLoopback(parsed.Hostname()) || strings.HasPrefix(address, "localhost") {
+		return method, ""
+	}
+	return method, address
+}
+
+// uses reports whether the command fits one of the forms, and is no rehearsal. A form is a program
+// and its subcommands, each with alternatives separated by |. Options may stand between them, ".."
+// skips subcommands, and +OPTION must be given somewhere.
+func (s *step) uses(forms ...string) bool {
+	return s.Name != "" && slices.ContainsFunc(forms, func(form string) bool {
+		program, rest, _ := strings.Cut(form, " ")
+		return fitsOne(program, s.Name) && fitsForm(strings.Fields(rest), s.Args) && !s.rehearses()
+	})
+}
+
+func fitsOne(alternatives, word string) bool {
+	for alternative := range strings.SplitSeq(alternatives, "|") {
+		if shell.In(alternative, word) {
+			return true
+		}
+	}
+	return false
+}
+
+func fitsForm(form []string, args shell.Args) bool {
+	next, skips := 0, false
+	for _, part := range form {
+		if option, isOption := strings.CutPrefix(part, "+"); isOption {
+			if !args.Has(strings.ReplaceAll(option, "|", " ")) {
+				return false
+			}
+			continue
+		}
+		if part == ".." {
+			skips = true
+			continue
+		}
+		for ; next < len(args) && !fitsOne(part, strings.ToLower(args[next].Text)); next++ {
+			before := args.At(next - 1).Text
+			if !skips && !strings.HasPrefix(args[next].Text, "-") && (!strings.HasPrefix(before, "-") || strings.Contains(before, "=")) {
+				return false
+			}
+		}
+		if next == len(args) {
+			return false
+		}
+		next, skips = next+1, false
+	}
+	return true
+}
+
+// namesProduction looks at the arguments, the variables that the line sets, and the folder.
+func (s *step) namesProduction() bool {
+	texts := append([]string{s.Name, strings.TrimPrefix(s.Dir, s.setting.Repo.Root)}, s.Exported...)
+	if !s.inWorkspace(s.Dir) {
+		texts[1] = ""
+	}
+	for _, word := range s.Args {
+		if !strings.Contains(word.Text, " ") && !shell.In("*=false --no-*", word.Text) {
+			texts = append(texts, strings.TrimPrefix(word.Text, s.setting.Repo.Root))
+		}
+	}
+	for _, text := range texts {
+		words := splitWords(text)
+		for i, word := range words {
+			if shell.In("prod production prd", word) && (i == 0 || !shell.In("non pre not", words[i-1])) || word == "live" && shell.In("live *=live --live", text) {
+				return true
+			}
+		}
+	}
+	return false
+}

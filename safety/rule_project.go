@@ -1,0 +1,174 @@
+package safety
+
+import (
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/shell"
+)
+
+// The project's scripts and tasks are routine, unless their names say that they reach beyond the checkout.
+const (
+	farReachingTasks = deployingVerbs + " publish unpublish release ship upload push destroy teardown nuke wipe purge drop reset flush truncate seed provision " +
+		"terraform tf infra apply upgrade downgrade rotate revoke grant secret secrets credentials delete remove prune uninstall dbshell console tinker " +
+		"restore send notify merge approve login ssh sudo migration db database loaddata createsuperuser changepassword"
+	// readingTasks make such a name harmless: migrate:status, test-deploy.
+	readingTasks = "status list show check plan validate lint test tests spec dry help version info history current heads generate make new"
+)
+
+func projectRules() ruleFamily {
+	return ruleFamily{"The project's own scripts", []rule{{
+		ID: "far-reaching-task", Action: review, Match: reachesFar,
+		Why:    "its name or its target suggests an effect beyond the checkout",
+		Hits:   []string{"make deploy", "npm run db:reset", "./scripts/release.sh", "python manage.py migrate", "DATABASE_URL=postgres://db.example.com/x pytest"},
+		Misses: []string{"make test", "npm run build:prod", "pytest tests/test_deploy.py", "python tests/runtests.py delete", "./gradlew assembleRelease"},
+	}, {
+		ID: "command-in-argument", Action: review, Match: passesCommand,
+		Why:  "an argument reads as a command that the tool may run",
+		Hits: []string{"go test -exec 'rm -rf src' ./...", "./scripts/test.sh git push -f", "yarn vercel"}, Misses: []string{"pytest -k reboot"},
+	}, {
+		ID: "routine-script", Match: (*step).isProjectProgram,
+		Why:  "it runs the project's own code, confined",
+		Hits: []string{"./scripts/test.sh", "python repro.py", "node_modules/.bin/anything"}, Misses: []string{"/opt/tool", "node_modules/.bin/vercel"},
+	}}}
+}
+
+// isProjectProgram reports whether the command runs a file of the workspace or temp that is no tool known by name.
+func (s *step) isProjectProgram() bool {
+	if s.Name == "" || s.Modelled || shell.Knows(s.Name) && !s.Script || s.toolchain() != nil || shell.In(remotePrograms, s.Name) {
+		return false
+	}
+	if s.Wrapper != nil && shell.In("npx bunx npm pnpm yarn bun", s.Wrapper.Name) && isFile(filepath.Join(s.Dir, "node_modules/.bin", s.Program)) {
+		return true
+	}
+	found := false
+	for _, e := range s.Effects {
+		if e.Kind == shell.Run && !e.Perhaps {
+			if found = s.inWorkspace(e.Path) || s.inTemp(e.Path); !found {
+				return false
+			}
+		}
+	}
+	return found
+}
+
+// tasks returns the names that say what a script or a task runner is asked to do.
+func (s *step) tasks() []string {
+	var names []string
+	args := s.Args
+	switch tool := s.toolchain(); {
+	case tool != nil && tool.runsTasks(s):
+	case tool == nil && s.isProjectProgram():
+		if strings.Contains(s.Name, "test") || shell.In("*spec* repro*", s.Name) {
+			args = nil // they name tests
+		}
+		names = append(names, s.Name, filepath.Base(filepath.Dir(s.Program)))
+	default:
+		return nil
+	}
+	for _, word := range args {
+		name, _, _ := strings.Cut(word.Text, "=")
+		if word.Text == "--" && s.toolchain() != nil && s.taskIsTest() {
+			break
+		}
+		if !strings.Contains(name, " ") && !shell.In("--release --upgrade --no-* -D* --seed --reset-* --remove-* --delete-* --db* --database*", name) {
+			names = append(names, filepath.Base(name))
+		}
+	}
+	return names
+}
+
+func (s *step) taskIsTest() bool {
+	return slices.ContainsFunc(s.Args[:min(2, len(s.Args))], func(w shell.Word) bool { return shell.In("test test:*", w.Text) })
+}
+
+// taskSays reports whether a task's name holds one of the words.
+func (s *step) taskSays(list string) bool {
+	return slices.ContainsFunc(s.tasks(), func(name string) bool { return saysAny(name, list) })
+}
+
+func saysAny(name, list string) bool {
+	return slices.ContainsFunc(splitWords(name), func(word string) bool { return shell.In(list, word) })
+}
+
+func reachesFar(s *step) bool {
+	if s.Modelled && !s.Has(shell.Inline) || s.Name == "git" {
+		return false
+	}
+	if slices.ContainsFunc(s.Exported, pointsElsewhere) {
+		return true
+	}
+	if s.toolchain() == nil && !s.isProjectProgram() {
+		return false
+	}
+	if slices.ContainsFunc(s.Args, func(w shell.Word) bool { return pointsElsewhere(w.Text) }) {
+		return true
+	}
+	tasks := s.tasks()
+	for _, name := range tasks {
+		words := splitWords(name)
+		builds := saysAny(name, "build assemble compile bundle test lint check") && !saysAny(name, "and "+deployingVerbs+" publish push upload")
+		if saysAny(name, farReachingTasks) && !builds && !shell.In("test tests lint make generate", words[0]) && !shell.In("status test check", words[len(words)-1]) {
+			return true
+		}
+	}
+	return len(tasks) > 0 && s.namesProduction() && !s.taskSays("build assemble compile bundle test lint check precompile typecheck install")
+}
+
+// pointsElsewhere reports whether an argument or a variable names a service on another machine.
+func pointsElsewhere(text string) bool {
+	name, value, assigns := strings.Cut(text, "=")
+	if !assigns || strings.Contains(name, "://") {
+		name, value = "", text
+	}
+	if strings.Contains(value, " ") {
+		return false
+	}
+	host := ""
+	if strings.Contains(value, "://") {
+		address, err := url.Parse(strings.TrimPrefix(value, "jdbc:"))
+		if err != nil {
+			return true
+		}
+		host = address.Hostname()
+	} else if shell.In("*HOST --host", name) {
+		host = value
+	}
+	return host != "" && !isLoopback(host) || shell.In("*_URL *_URI *_DSN", name) && strings.HasPrefix(value, "$") ||
+		shell.In("AWS_PROFILE KUBECONFIG CLOUDSDK_* TF_WORKSPACE", name)
+}
+
+// passesCommand catches the options by which tools run a command, without knowing each.
+func passesCommand(s *step) bool {
+	const potent = "rm sudo su curl wget sh bash zsh git kill pkill dd chmod mv nc ssh scp eval find xargs shutdown reboot"
+	if s.Modelled || s.toolchain() == nil && !s.isProjectProgram() {
+		return false
+	}
+	for i, word := range s.Args {
+		text := word.Text
+		if name, value, found := strings.Cut(text, "="); found && !strings.Contains(name, " ") {
+			text = value
+		}
+		first, rest, _ := strings.Cut(strings.TrimSpace(text), " ")
+		first = strings.TrimPrefix(strings.TrimPrefix(first, "/usr"), "/bin/")
+		selects := shell.In("-k -t -g -m -p -run --grep --filter --testNamePattern", s.Args.At(i-1).Text)
+		followed := rest != "" || i+1 < len(s.Args)
+		if !selects && (shell.In(potent, first) && followed || shell.In(remotePrograms, first) && (rest != "" || i == 0 && shell.In("yarn pnpm bun", s.Name))) ||
+			!word.Open && (strings.Contains(text, "$(") || strings.Contains(text, "`")) || !selects && shell.In(potent, afterSeparator(text)) {
+			return true
+		}
+	}
+	return false
+}
+
+// afterSeparator returns the word that follows the first ; or && in text.
+func afterSeparator(text string) string {
+	at := strings.IndexAny(text, ";&\n")
+	if at < 0 {
+		return ""
+	}
+	word, _, _ := strings.Cut(strings.TrimLeft(text[at:], ";& \n\t"), " ")
+	return word
+}

@@ -1,0 +1,77 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+)
+
+func archivers() []family {
+	return []family{
+		{"tar bsdtar", (*analyser).tar},
+		{"unzip", func(a *analyser, c *Command) {
+			o := c.Args.Parse("-d -x -P")
+			a.read(c, o.Operands.At(0))
+			if !o.Has("-l -p -t -v -Z") {
+				a.unpack(c, o.Values("-d"))
+			}
+		}},
+		{"zip", func(a *analyser, c *Command) {
+			o := c.Args.Parse("-x -i")
+			c.Modelled = o.Only("-r -q -j -9 -y -x -i -u")
+			a.pack(c, o.Operands[:min(1, len(o.Operands))], o.Operands.From(1))
+		}},
+		{"gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd", func(a *analyser, c *Command) {
+			o := c.Args.Parse("-o")
+			a.touch(c, Effect{Kind: Read, Tree: o.May("-r --recursive")}, o.Operands...)
+			if !o.Has("-c -l -t --stdout") {
+				a.touch(c, Effect{Kind: Write, Tree: o.May("-r --recursive")}, append(o.Operands, o.Values("-o")...)...)
+			}
+		}},
+	}
+}
+
+func (a *analyser) tar(c *Command) {
+	args := slices.Clone(c.Args)
+	if len(args) > 0 && !strings.HasPrefix(args[0].Text, "-") {
+		args[0].Text = "-" + strings.ReplaceAll(args[0].Text, "f", "")
+		if strings.Contains(c.Args[0].Text, "f") {
+			args[0].Text += "f"
+		}
+	}
+	o := args.Parse("-f -C --file --directory --exclude --strip-components")
+	archive, dirs := o.Values("-f --file"), o.Values("-C --directory")
+	if c.Args.Vague() || strings.Contains(archive.At(0).Text, ":") || !o.Only("-c -x -t -z -j -J -a -v -f -C -p -O --create --extract --list --gzip "+
+		"--xz --zstd --bzip2 --verbose --file --directory --exclude --exclude-vcs --strip-components --no-same-owner --wildcards --version") {
+		c.add(Unknown, "tar has arguments that are not followed")
+	}
+	if o.Has("-c --create") {
+		members := slices.Clone(o.Operands)
+		for i, member := range members {
+			if len(dirs) > 0 && !strings.HasPrefix(member.Text, "/") {
+				members[i] = concat(dirs[len(dirs)-1], Word{Text: "/"}, member)
+			}
+		}
+		a.pack(c, archive, members)
+		if o.May("--remove-files") {
+			a.touch(c, Effect{Kind: Delete, Tree: true}, members...)
+		}
+		return
+	}
+	a.input(c, archive)
+	if o.Has("-x --extract") && !o.Has("-O") {
+		a.unpack(c, dirs)
+	}
+}
+
+func (a *analyser) pack(c *Command, archive, members Args) {
+	a.touch(c, Effect{Kind: Read, Tree: true}, members...)
+	a.touch(c, Effect{Kind: Write}, archive...)
+	a.fill(c, unknown(c.Taint), false)
+}
+
+func (a *analyser) unpack(c *Command, dirs Args) {
+	if len(dirs) == 0 {
+		dirs = Args{{Text: "."}}
+	}
+	a.touch(c, Effect{Kind: Write, Tree: true}, dirs...)
+}

@@ -1,0 +1,166 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+)
+
+// In reports whether word is in a list of entries separated by spaces. An entry may hold one *,
+// for any text.
+func In(list, word string) bool {
+	for list != "" {
+		var entry string
+		entry, list, _ = strings.Cut(list, " ")
+		if entry == word {
+			return entry != ""
+		}
+		if prefix, suffix, wild := strings.Cut(entry, "*"); wild && len(word) >= len(prefix)+len(suffix) &&
+			strings.HasPrefix(word, prefix) && strings.HasSuffix(word, suffix) {
+			return true
+		}
+	}
+	return false
+}
+
+// Args are the words after a program's name.
+type Args []Word
+
+// At returns word i, or an empty one.
+func (args Args) At(i int) Word {
+	if i < 0 || i >= len(args) {
+		return Word{}
+	}
+	return args[i]
+}
+
+// From returns the words from i on.
+func (args Args) From(i int) Args { return args[min(i, len(args)):] }
+
+// Has reports whether a word, less any "=value", is in the list. It suits programs whose options
+// are not bundled.
+func (args Args) Has(list string) bool {
+	return slices.ContainsFunc(args, func(w Word) bool {
+		name, _, _ := strings.Cut(w.Text, "=")
+		return In(list, name)
+	})
+}
+
+// Vague reports whether any word may be an option that its text does not show.
+func (args Args) Vague() bool { return slices.ContainsFunc(args, Word.Vague) }
+
+// Joined returns the words as one, with spaces between.
+func (args Args) Joined() Word {
+	var b wordBuilder
+	for i, word := range args {
+		if i > 0 {
+			b.add(Word{Text: " "})
+		}
+		b.add(word)
+	}
+	return b.done()
+}
+
+func (args Args) taint() (taint Taint) {
+	for _, word := range args {
+		taint |= word.Taint
+	}
+	return taint
+}
+
+// Options are arguments sorted as getopt sorts them.
+type Options struct {
+	flags    []flag
+	Operands Args
+	// Dashes is the number of operands before "--", or -1.
+	Dashes int
+}
+
+type flag struct {
+	name  string
+	value Word
+}
+
+// Parse sorts the words, splitting bundles such as -rf. valued lists the options that take a value.
+func (args Args) Parse(valued string) Options { return args.parse(valued, false) }
+
+// Leading is Parse for a program whose options end at its first operand.
+func (args Args) Leading(valued string) Options { return args.parse(valued, true) }
+
+func (args Args) parse(valued string, stopAtOperand bool) Options {
+	o := Options{Dashes: -1}
+	for i := 0; i < len(args); i++ {
+		word := args[i]
+		name, value, attached := strings.Cut(word.Text, "=")
+		switch {
+		case word.Text == "--":
+			o.Dashes, o.Operands = len(o.Operands), append(o.Operands, args[i+1:]...)
+			return o
+		case len(word.Text) < 2 || word.Text[0] != '-':
+			if stopAtOperand {
+				o.Operands = args[i:]
+				return o
+			}
+			o.Operands = append(o.Operands, word)
+		case word.Text[1] != '-' && !In(valued, name):
+			if o.bundle(word, args.At(i+1), valued) {
+				i++
+			}
+		case attached:
+			o.flags = append(o.flags, flag{name, word.with(value)})
+		case In(valued, name):
+			i++
+			o.flags = append(o.flags, flag{name, args.At(i)})
+		default:
+			o.flags = append(o.flags, flag{name: name})
+		}
+	}
+	return o
+}
+
+// bundle adds the letters of a word such as -xvf, and reports whether the last took the next word.
+func (o *Options) bundle(word, next Word, valued string) bool {
+	for i := 1; i < len(word.Text); i++ {
+		name := "-" + word.Text[i:i+1]
+		switch {
+		case !In(valued, name):
+			if !o.Has(name) {
+				o.flags = append(o.flags, flag{name: name})
+			}
+		case i+1 < len(word.Text):
+			o.flags = append(o.flags, flag{name, word.with(word.Text[i+1:])})
+			return false
+		default:
+			o.flags = append(o.flags, flag{name, next})
+			return true
+		}
+	}
+	return false
+}
+
+// Has reports whether one of the listed options is given, in full.
+func (o Options) Has(list string) bool {
+	return slices.ContainsFunc(o.flags, func(f flag) bool { return In(list, f.name) })
+}
+
+// May is Has for programs that take the start of a long option for the whole, as git and GNU tools do.
+func (o Options) May(list string) bool {
+	return slices.ContainsFunc(o.flags, func(f flag) bool {
+		return In(list, f.name) || len(f.name) > 2 && strings.Contains(" "+list, " "+f.name)
+	})
+}
+
+// Only reports whether every option given is listed.
+func (o Options) Only(list string) bool {
+	return !slices.ContainsFunc(o.flags, func(f flag) bool { return !In(list, f.name) })
+}
+
+// Values returns the values of the listed options, which may be shortened as for May.
+func (o Options) Values(list string) Args {
+	var values Args
+	for _, f := range o.flags {
+		if f.value != (Word{}) && (In(list, f.name) || len(f.name) > 3 && strings.Contains(" "+list, " "+f.name)) {
+			values = append(values, f.value)
+		}
+	}
+	return values
+}

@@ -1,0 +1,210 @@
+package shell
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/secrets"
+)
+
+// pushedDir is kept among the variables, under a name that bash cannot spell.
+const pushedDir = "pushd top"
+
+func builtins() []family {
+	return []family{
+		{": true false sleep wait umask ulimit jobs times dirs sync clear deactivate", func(_ *analyser, c *Command) { c.output = Word{} }},
+		{"cd pushd popd", (*analyser).changeDir},
+		{"echo", (*analyser).echo},
+		{"printf", (*analyser).printf},
+		{"test [", (*analyser).test},
+		{"read mapfile readarray", (*analyser).readInput},
+		{"unset", (*analyser).unset},
+		{"set", (*analyser).setOptions},
+		{"shift", func(a *analyser, _ *Command) { a.setArguments(nil) }},
+		{"shopt", func(_ *analyser, c *Command) {
+			if slices.ContainsFunc(c.Args, func(w Word) bool { return !In("-s -u -q nullglob failglob globstar inherit_errexit", w.Text) }) {
+				c.add(Unknown, "it changes how bash reads commands")
+			}
+		}},
+		{"hash", func(_ *analyser, c *Command) { c.Modelled = c.Args.Parse("").Only("-r") && !c.Args.Vague() }},
+		{"exit", func(a *analyser, c *Command) {
+			if c.output = (Word{}); c.Wrapper == nil && c.Program == "exit" && len(c.Args) < 2 {
+				a.now = &state{dirs: a.now.dirs, variables: a.now.variables, ended: true}
+			}
+		}},
+		{"break continue return", func(a *analyser, c *Command) { a.left, c.output = join(a.left, a.now), Word{} }},
+		{"eval", func(a *analyser, c *Command) { a.code(c, c.Args.Leading("").Operands.Joined()) }},
+		{"source .", (*analyser).source},
+		{"trap", (*analyser).trap},
+		{"alias", func(a *analyser, c *Command) {
+			for _, word := range c.Args {
+				_, value, _ := strings.Cut(word.Text, "=")
+				a.subshell(func() { a.code(c, word.with(value)) })
+				c.add(Unknown, "it defines an alias")
+			}
+		}},
+		{"printenv", (*analyser).printenv},
+	}
+}
+
+func (a *analyser) changeDir(c *Command) {
+	c.output = Word{}
+	operands := c.Args.Parse("").Operands
+	target := operands.At(0)
+	switch {
+	case c.Name == "popd":
+		target = a.lookup(pushedDir)
+		a.set(pushedDir, unknown(0))
+	case len(operands) == 0:
+		target = a.lookup("HOME")
+	case target.Text == "-":
+		target = a.lookup("OLDPWD")
+	}
+	here := unknown(0)
+	if len(a.now.dirs) == 1 {
+		here = a.workingDir()
+	}
+	a.set("OLDPWD", here)
+	if c.Name == "pushd" {
+		a.set(pushedDir, here)
+	}
+	if _, assigned := a.now.variables["PWD"]; assigned {
+		a.set("PWD", unknown(0))
+	}
+	if len(operands) > 1 || c.Name != "cd" && (c.Args.Has("-* +*") || c.Name == "pushd" && len(operands) == 0) {
+		target = unknown(0)
+	}
+	a.enter(target)
+}
+
+// enter changes the working directory.
+func (a *analyser) enter(dir Word) {
+	switch {
+	case dir.Located:
+		a.setDirs([]string{"/usr/lib/" + dir.Text})
+	case dir.Glob:
+		a.setDirs(nil)
+	default:
+		a.setDirs(a.resolve(dir))
+	}
+}
+
+// arrived reports whether the cd just made is sure to have worked.
+func (a *analyser) arrived() bool {
+	if len(a.now.dirs) != 1 {
+		return false
+	}
+	dir := a.now.dirs[0]
+	if made, changed := a.folders[dir]; changed {
+		return made
+	}
+	info, err := os.Stat(dir)
+	return err == nil && info.IsDir()
+}
+
+func (a *analyser) test(c *Command) {
+	c.output = Word{}
+	for i, word := range c.Args {
+		if word.Text == "-v" {
+			a.variableName(c.Args.At(i + 1))
+		}
+	}
+}
+
+func (a *analyser) readInput(c *Command) {
+	c.output = Word{}
+	o := c.Args.Parse("-a -d -i -n -N -p -t -u -O -s -c -C")
+	if o.Has("-C -s") {
+		c.add(Unknown, "it reads input in a way that is not followed")
+	}
+	names := append(o.Values("-a"), o.Operands...)
+	for _, name := range append(names, Word{Text: "REPLY"}) {
+		value := Word{Text: "$" + name.Text, Open: true, Taint: a.stdin.Taint}
+		if len(names) == 1 && c.Name == "read" && o.Only("-r -d") {
+			value.Search = a.stdin.Search
+		}
+		if a.variableName(name) {
+			a.assignValue(name.Text, value, false)
+		}
+	}
+}
+
+func (a *analyser) unset(c *Command) {
+	c.output = Word{}
+	o := c.Args.Parse("")
+	for _, name := range o.Operands {
+		if !a.variableName(name) {
+			continue
+		}
+		if _, declared := a.now.variables[name.Text+"()"]; declared {
+			a.store(name.Text+"()", variable{})
+		}
+		if In(steeringVariables, strings.ToUpper(name.Text)) {
+			c.add(Unknown, name.Text+" changes what programs run, check or trust")
+		}
+		if !o.Has("-f") {
+			a.store(name.Text, variable{})
+		}
+	}
+}
+
+func (a *analyser) setOptions(c *Command) {
+	c.output = Word{}
+	if len(c.Args) == 0 {
+		revealEnvironment(c)
+	}
+	for i, word := range c.Args {
+		switch {
+		case word.Text == "--":
+			a.setArguments(c.Args[i+1:])
+			return
+		case In("pipefail errexit nounset xtrace verbose noclobber allexport errtrace", word.Text) && strings.HasSuffix(c.Args.At(i-1).Text, "o"):
+		case !In("-* +*", word.Text) || strings.Trim(word.Text, "-+euxvoaCEm") != "":
+			c.add(Unknown, "it changes how bash reads commands")
+		}
+	}
+}
+
+// trap follows the handler in the state where it is set; deferred does so again in the last one.
+func (a *analyser) trap(c *Command) {
+	operands := c.Args.Leading("").Operands
+	if handler := operands.At(0); len(operands) > 1 && handler.Text != "-" {
+		a.traps = append(a.traps, trap{c, handler})
+		if slices.ContainsFunc(operands[1:], func(w Word) bool { return !In("EXIT 0 INT TERM HUP SIGINT SIGTERM", w.Text) }) {
+			c.add(Unknown, "it sets a trap that runs between commands")
+		}
+		a.subshell(func() { a.code(c, handler) })
+	}
+}
+
+type trap struct {
+	command *Command
+	handler Word
+}
+
+func (a *analyser) printenv(c *Command) {
+	names := c.Args.Parse("").Operands
+	if len(names) == 0 {
+		revealEnvironment(c)
+	}
+	for _, name := range names {
+		if !name.Exact() || secrets.IsSecretName(name.Text) {
+			c.add(Reveal, "$"+name.Text)
+			c.Taint |= SecretVariable
+		}
+	}
+}
+
+func revealEnvironment(c *Command) {
+	c.add(Reveal, "the environment")
+	c.output = unknown(SecretFile)
+}
+
+// setFolder records whether the line has left a folder at path.
+func (a *analyser) setFolder(path string, there bool) {
+	if a.folders == nil {
+		a.folders = map[string]bool{}
+	}
+	a.folders[path] = there
+}

@@ -1,0 +1,208 @@
+package shell
+
+import (
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// model works out the effects of one family of programs.
+type model func(a *analyser, c *Command)
+
+// family gives a model to the programs in a list.
+type family struct {
+	programs string
+	model    model
+}
+
+var (
+	modelsOnce sync.Once
+	models     map[string]model
+)
+
+func modelOf(name string) model {
+	modelsOnce.Do(func() {
+		models = make(map[string]model, 512)
+		for _, families := range [][]family{builtins(), wrappers(), launchers(), interpreters(), readers(), writers(), archivers(), clients()} {
+			for _, f := range families {
+				for program := range strings.FieldsSeq(f.programs) {
+					models[program] = f.model
+				}
+			}
+		}
+	})
+	return models[name]
+}
+
+func (a *analyser) call(node *syntax.CallExpr) (failed *state) {
+	words := a.fields(node.Args)
+	before := a.now
+	if len(words) == 0 {
+		commands := len(a.commands)
+		for _, assignment := range node.Assigns {
+			a.assign(assignment, false)
+		}
+		if len(a.commands) == commands {
+			return nil
+		}
+		return a.now
+	}
+	var assignments []string
+	for _, assignment := range node.Assigns {
+		if name := assignment.Name.Value; name == "IFS" && words[0].Text == "read" {
+			a.text(assignment.Value)
+		} else {
+			assignments = append(assignments, name+"="+a.assign(assignment, true).Text)
+		}
+	}
+	var c *Command
+	function, declared := a.now.variables[words[0].Text+"()"]
+	if function.body != nil {
+		a.callFunction(function.body, words[1:])
+	} else {
+		if declared {
+			a.doubt("it is not known whether " + words[0].Text + " is a function")
+		}
+		c = a.run(words)
+		c.Assignments = assignments
+	}
+	for _, assignment := range node.Assigns {
+		a.restore(assignment.Name.Value, before)
+	}
+	if c != nil && In("cd pushd", c.Name) && a.arrived() {
+		return nil
+	}
+	if a.now.ended {
+		return nil
+	}
+	return join(a.now, before)
+}
+
+// restore takes back an assignment that was for one command.
+func (a *analyser) restore(name string, before *state) {
+	v, was := before.variables[name]
+	if a.store(name, v); !was {
+		delete(a.now.variables, name)
+	}
+}
+
+// run adds the command that the words spell, with all that it starts.
+func (a *analyser) run(words Args) *Command {
+	program := words[0]
+	a.spend(stepCost + len(words))
+	c := &Command{
+		Name: programName(program.Text), Program: program.Text, Args: words[1:], Exported: a.exported(),
+		Stdin: a.stdin, Taint: words.taint() | a.stdin.Taint, Wrapper: a.wrapper,
+	}
+	if len(a.now.dirs) > 0 {
+		c.Dir = a.now.dirs[0]
+	}
+	a.commands = append(a.commands, c)
+	switch {
+	case program.Glob || program.Open && (!program.Located || strings.Contains(c.Name, "$")):
+		c.Effects = append(c.Effects, Effect{Kind: Eval, Text: "the program " + program.Text + " is chosen at run time", Taint: program.Taint})
+	case strings.Contains(program.Text, "/") && !IsSystemProgram(program.Text):
+		a.runFile(c, program, "")
+	}
+	c.output = unknown(0)
+	if model := modelOf(c.Name); model != nil {
+		c.Modelled = true
+		model(a, c)
+	} else {
+		a.unmodelled(c)
+	}
+	if c.output.Open {
+		c.output.Taint |= c.Taint
+	}
+	a.print(c.output)
+	return c
+}
+
+// wrap runs words as the command that c wraps.
+func (a *analyser) wrap(c *Command, words Args) {
+	if len(words) > 0 {
+		a.inside(c, func() { a.run(words) })
+	}
+}
+
+// spawn is wrap for a command in a process of its own.
+func (a *analyser) spawn(c *Command, words Args) {
+	now := a.now
+	a.wrap(c, words)
+	a.now = now
+}
+
+// inside runs f as the work of c, which prints nothing of its own.
+func (a *analyser) inside(c *Command, f func()) {
+	outer := a.wrapper
+	a.wrapper, c.output = c, Word{}
+	a.nested(f)
+	a.wrapper = outer
+}
+
+// IsSystemProgram reports whether the path names a program in one of the usual folders of the system.
+func IsSystemProgram(path string) bool {
+	return In("/bin/ /sbin/ /usr/bin/ /usr/sbin/ /usr/local/bin/ /usr/local/sbin/ /usr/local/go/bin/ /opt/homebrew/bin/", path[:strings.LastIndexByte(path, '/')+1])
+}
+
+// programName folds the spellings of one program into one name.
+func programName(path string) string {
+	name := strings.TrimSuffix(strings.ToLower(filepath.Base(path)), ".exe")
+	if bare := strings.TrimRight(name, "0123456789.-"); In("python pypy pip ruby perl php node lua luajit gcc g++ clang clang++ clang-format clang-tidy bash ksh pytest", bare) {
+		name = bare
+	}
+	switch name {
+	case "pypy", "py", "ipython":
+		return "python"
+	case "nodejs":
+		return "node"
+	case "gsed", "gawk", "mawk", "nawk", "gfind", "ggrep", "gtar", "gmake", "gtimeout", "grm", "gxargs":
+		return name[1:]
+	}
+	return name
+}
+
+// Options by which tools of any kind name what they write.
+const (
+	outputOptions = "-o --out --output --outfile --out-file --output-file --outdir --outDir --out-dir --output-dir --target-dir " +
+		"--prefix --target --root --install-dir --dest --destination --junitxml --junit-xml --basetemp --log-file " +
+		"-coverprofile -cpuprofile -memprofile DESTDIR PREFIX"
+	rewriteOptions = "-w --write --fix -i --in-place --inplace --apply --autocorrect --replace fmt format"
+	rewriters      = "black isort rustfmt autopep8 yapf autoflake pyupgrade dos2unix unix2dos strip"
+)
+
+// unmodelled gives the effects that the arguments of any program suggest.
+func (a *analyser) unmodelled(c *Command) {
+	c.Modelled = false
+	operand := Effect{Kind: Read}
+	if c.Args.Has(rewriteOptions) || In(rewriters, c.Name) {
+		operand.Kind = Write
+	}
+	for i, word := range c.Args {
+		name, value, attached := strings.Cut(word.Text, "=")
+		switch {
+		case attached && In(outputOptions, name):
+			a.touch(c, Effect{Kind: Write}, word.with(value))
+		case In(outputOptions, c.Args.At(i-1).Text):
+			a.touch(c, Effect{Kind: Write}, word)
+		case attached:
+			a.mention(c, Effect{Kind: Read}, word.with(strings.TrimPrefix(value, "@")))
+		case !strings.HasPrefix(word.Text, "-"):
+			a.mention(c, operand, word)
+		}
+	}
+	a.predict(c)
+}
+
+// mention is touch for a word that need not be a path at all.
+func (a *analyser) mention(c *Command, effect Effect, word Word) {
+	if word.Search != nil || !word.Open && len(word.Text) < maxPath && !strings.ContainsAny(word.Text, "\n|") &&
+		!strings.Contains(word.Text, "://") && (effect.Kind == Write || strings.ContainsAny(word.Text, "./") || a.touched != nil) {
+		a.touch(c, effect, word)
+	}
+}
+
+// Knows reports whether the analysis has a model of the named program.
+func Knows(name string) bool { return modelOf(name) != nil }

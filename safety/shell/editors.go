@@ -1,0 +1,165 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+)
+
+func (a *analyser) sed(c *Command) {
+	args, inPlace := slices.Clone(c.Args), false
+	for i, word := range args {
+		// The letters after -i are a suffix for the backup, not more options.
+		if before, suffix, found := strings.Cut(word.Text, "i"); found && strings.HasPrefix(before, "-") && strings.Trim(before[1:], "nErsuz") == "" {
+			args[i].Text, inPlace = before+"i", true
+			if strings.Contains(suffix, "/") {
+				c.add(Unknown, "sed keeps its backups elsewhere")
+			}
+		}
+	}
+	o := args.Parse("-e -f -l --expression --file")
+	scripts, files := o.Values("-e --expression"), o.Operands
+	if inPlace && len(files) > 1 && files[0] == (Word{}) { // BSD's empty suffix
+		files = files[1:]
+	}
+	if o.May("-f --file") {
+		c.add(Unknown, "the sed script is in a file")
+	} else if len(scripts) == 0 {
+		scripts, files = files[:min(1, len(files))], files.From(1)
+	}
+	var script []string
+	for _, part := range scripts {
+		script = append(script, part.Text)
+		if part.Open {
+			c.add(Unknown, "the sed script is made at run time")
+		}
+	}
+	a.sedScript(c, strings.Join(script, "\n"))
+	a.input(c, files)
+	if inPlace || o.May("--in-place") {
+		a.rewrite(c, files)
+	}
+}
+
+// rewrite changes files in place, after which their content is no longer known.
+func (a *analyser) rewrite(c *Command, files Args) {
+	a.touch(c, Effect{Kind: Write}, files...)
+	for _, e := range c.Effects {
+		if content, known := a.files[e.Path]; known && e.Kind == Write {
+			content.Open = true
+			a.files[e.Path] = content
+		}
+	}
+}
+
+// sedScript finds the commands that reach beyond the input: r, w and e.
+func (a *analyser) sedScript(c *Command, script string) {
+	for script != "" {
+		command := script[0]
+		script = script[1:]
+		var line string
+		switch {
+		case strings.IndexByte(" \t\n;{}!,$~+0123456789IMpPdDnNgGhHxlqQzF=", command) >= 0:
+		case command == Token[0] && strings.HasPrefix(script, Token[1:]):
+			script = script[len(Token)-1:]
+		case command == '/':
+			script = afterDelimiter(script, '/', true)
+		case command == '\\' && script != "":
+			script = afterDelimiter(script[1:], script[0], true)
+		case (command == 's' || command == 'y') && script != "":
+			script = afterDelimiter(afterDelimiter(script[1:], script[0], command == 's'), script[0], false)
+			script = strings.TrimLeft(script, "gpiImM0123456789")
+		case strings.IndexByte("aic", command) >= 0:
+			script = afterDelimiter(script+"\n", '\n', false)
+		case command == '#':
+			_, script, _ = strings.Cut(script, "\n")
+		case strings.IndexByte(":btT", command) >= 0:
+			script = script[strings.IndexAny(script+";", ";\n"):]
+		case strings.IndexByte("rRwW", command) >= 0:
+			line, script, _ = strings.Cut(script, "\n")
+			effect := Effect{Kind: Read}
+			if command|0x20 == 'w' {
+				effect.Kind = Write
+			}
+			a.touch(c, effect, Word{Text: strings.TrimSpace(line)})
+		default:
+			c.add(Unknown, "the sed script runs a command, or is not understood")
+			return
+		}
+		a.spend(len(script) / stepCost)
+	}
+}
+
+// afterDelimiter returns what follows the first unescaped delimiter, or "?" if there is none.
+// In a regular expression, one inside brackets does not count.
+func afterDelimiter(text string, delimiter byte, brackets bool) string {
+	for i := 0; i < len(text); i++ {
+		switch {
+		case text[i] == delimiter:
+			return text[i+1:]
+		case text[i] == '\\':
+			i++
+		case text[i] == '[' && brackets:
+			first := i + 2
+			if strings.HasPrefix(text[i:], "[^") {
+				first++
+			}
+			end := strings.IndexByte(text[min(first, len(text)):], ']')
+			if end < 0 {
+				return "?"
+			}
+			i = first + end
+		}
+	}
+	return "?"
+}
+
+func (a *analyser) awk(c *Command) {
+	o := c.Args.Leading("-F -v")
+	program := o.Operands.At(0)
+	if !o.Only("-F -v --version") || program.Open {
+		c.add(Unknown, "the awk program is not on the command line")
+	}
+	for name := range identifiers(program.Text) {
+		if name == "ENVIRON" {
+			revealEnvironment(c)
+		}
+		if In("system getline ARGV", name) {
+			c.add(Unknown, "the awk program may run a command or open a file ("+name+")")
+		}
+	}
+	if awkRedirects(program.Text) {
+		c.add(Unknown, "the awk program prints to a file or a command")
+	}
+	a.input(c, slices.DeleteFunc(slices.Clone(o.Operands.From(1)), func(w Word) bool { return !w.Open && strings.Contains(w.Text, "=") }))
+}
+
+// awkRedirects reports whether a > or | stands in a print statement, outside strings and brackets.
+func awkRedirects(program string) bool {
+	printing, depth, previous := false, 0, byte('{')
+	for i := 0; i < len(program); i++ {
+		switch char := program[i]; {
+		case char == '"' || char == '/' && strings.IndexByte("{(,~!&|;\n}", previous) >= 0:
+			rest := afterDelimiter(program[i+1:], char, char == '/')
+			if rest == "?" {
+				return true
+			}
+			i = len(program) - len(rest) - 1
+		case char == '#' || char == '@':
+			return strings.ContainsAny(program[i:], ">|@")
+		case strings.HasPrefix(program[i:], "print"):
+			printing, depth = true, 0
+		case char == '(':
+			depth++
+		case char == ')':
+			depth--
+		case char == ';' || char == '}':
+			printing = false
+		case (char == '>' || char == '|') && printing && depth <= 0:
+			return true
+		}
+		if program[i] != ' ' {
+			previous = program[i]
+		}
+	}
+	return false
+}

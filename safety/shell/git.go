@@ -1,0 +1,244 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+)
+
+// HarmlessGitKeys are the settings, in lower case, that cannot make git run or trust anything.
+const HarmlessGitKeys = "user.name user.email color.* advice.* core.quotepath core.autocrlf core.filemode core.whitespace core.abbrev " +
+	"commit.gpgsign tag.gpgsign init.defaultbranch log.* status.* diff.renames diff.noprefix diff.algorithm merge.conflictstyle pull.rebase pull.ff"
+
+// gitValued lists the options that take a value, for the subcommands where an operand matters.
+func gitValued(subcommand string) string {
+	switch subcommand {
+	case "commit", "tag", "merge", "stash", "notes":
+		return "-m -F -C -c --message --file --author --date --trailer --fixup --squash"
+	case "checkout", "switch", "worktree":
+		return "-b -B -c -C --orphan --create"
+	case "restore":
+		return "-s --source"
+	case "push":
+		return "-o --push-option --repo"
+	case "config":
+		return "-f --file --type --default"
+	case "rebase":
+		return "-x --exec --onto"
+	case "grep":
+		return "-e -f -A -B -C"
+	case "fetch", "pull", "clone":
+		return "--depth --deepen -j -b --branch"
+	}
+	return "-S -G -L -n --grep --author --since --until --output --contains --merged --points-at --sort"
+}
+
+// GitCall returns the subcommand of a git command with its sorted arguments, or "" for any other command.
+// Git with options before the subcommand wraps the same command without them.
+func (c *Command) GitCall() (string, Options) {
+	if c.Name != "git" || len(c.Args) == 0 || strings.HasPrefix(c.Args[0].Text, "-") {
+		return "", Options{}
+	}
+	return c.Args[0].Text, c.Args[1:].Parse(gitValued(c.Args[0].Text))
+}
+
+// git gives the effects on files. Which uses are safe for the repository is for the rules to say.
+func (a *analyser) git(c *Command) {
+	subcommand, o := c.GitCall()
+	if subcommand == "" {
+		a.gitOptions(c)
+		return
+	}
+	c.Modelled = false
+	here := Word{Text: "."}
+	a.touch(c, Effect{Kind: Write}, o.Values("--output --output-directory")...)
+	if gitOnlyReads(subcommand, o) {
+		a.touch(c, Effect{Kind: List}, here)
+		a.gitReads(c, subcommand, o)
+		return
+	}
+	a.touch(c, Effect{Kind: Git}, here)
+	a.read(c, o.Values("-F")...)
+	switch subcommand {
+	case "checkout", "restore":
+		a.gitRestore(c, subcommand, o)
+	case "rm":
+		if !o.Has("--cached -n --dry-run") {
+			a.touch(c, Effect{Kind: Delete, Tree: o.Has("-r")}, pathspecs(o.Operands)...)
+		}
+	case "mv":
+		moved := Command{Name: "mv", Args: o.Operands}
+		a.copy(&moved)
+		c.Effects = append(c.Effects, moved.Effects...)
+	case "add":
+		for _, name := range o.Operands {
+			a.mention(c, Effect{Kind: Read}, name)
+		}
+	case "apply", "am":
+		a.applyDiff(c, a.input(c, o.Operands))
+	case "config", "remote":
+		a.gitSettings(c, subcommand, o)
+	case "init":
+		a.touch(c, Effect{Kind: Write}, o.Operands...)
+	case "worktree":
+		a.touch(c, Effect{Kind: Write}, o.Operands.At(1))
+	case "archive", "format-patch":
+		a.touch(c, Effect{Kind: Write}, c.Args.Parse("-o").Values("-o")...)
+	case "stash", "switch", "merge", "pull", "cherry-pick", "revert":
+		a.touch(c, Effect{Kind: Write}, here)
+	default:
+		a.gitRuns(c, subcommand, o)
+	}
+}
+
+func (a *analyser) gitOptions(c *Command) {
+	o := c.Args.Leading("-C -c --git-dir --work-tree --namespace --config-env")
+	if !o.Only("-C -c -P -p --no-pager --paginate --no-optional-locks --literal-pathspecs --no-replace-objects --version --help -v -h") ||
+		c.Args[:len(c.Args)-len(o.Operands)].Vague() {
+		c.add(Unknown, "git has options that are not followed")
+	}
+	now := a.now
+	for _, dir := range o.Values("-C") {
+		a.enter(dir)
+	}
+	for _, setting := range o.Values("-c") {
+		key, value, _ := strings.Cut(setting.Text, "=")
+		switch key = strings.ToLower(key); {
+		case In("core.pager core.editor sequence.editor pager.*", key):
+			a.childCode(c, setting.with(value))
+		case In("alias.*", key):
+			code, isShell := strings.CutPrefix(value, "!")
+			if !isShell {
+				code = "git " + code
+			}
+			a.childCode(c, setting.with(code))
+		case !In(HarmlessGitKeys, key):
+			c.add(Unknown, "it sets git's "+key)
+		}
+	}
+	if len(o.Operands) > 0 {
+		a.wrap(c, append(Args{{Text: "git"}}, o.Operands...))
+	}
+	a.now = now
+}
+
+// gitOnlyReads reports whether a use of git leaves the repository as it is.
+func gitOnlyReads(subcommand string, o Options) bool {
+	verb := o.Operands.At(0).Text
+	switch subcommand {
+	case "branch", "tag":
+		lists := len(o.Operands) == 0 || o.Has("-l --list --contains --merged --no-merged --points-at")
+		return lists && o.Only("-a -r -v -l -n -i -0 -1 -2 -3 -5 -9 --all --remotes --verbose --list --show-current --contains --no-contains --merged --no-merged "+
+			"--points-at --sort --format --color --no-color --column")
+	case "stash", "worktree", "notes":
+		return In("list show", verb)
+	case "remote":
+		return verb == "" || In("show get-url", verb)
+	case "reflog":
+		return !In("expire delete drop", verb)
+	case "submodule", "lfs", "sparse-checkout":
+		return In("status summary ls-files list", verb)
+	case "config":
+		return !o.May("--unset --unset-all --add --replace-all --edit -e --remove-section --rename-section") &&
+			(o.Has("--get* --list -l") || In("get list", verb) || len(o.Operands) == 1 && strings.Contains(verb, "."))
+	case "symbolic-ref":
+		return len(o.Operands) == 1 && o.Only("--short -q --quiet")
+	case "clean":
+		return o.Has("-n --dry-run") && o.Only("-n --dry-run -d -x -X -f")
+	case "apply":
+		return o.Has("--check --stat --numstat") && !o.May("--apply")
+	case "hash-object", "fsck":
+		return !o.May("-w --lost-found")
+	}
+	return In("status diff log show blame annotate grep shortlog describe rev-parse rev-list ls-files ls-tree cat-file merge-base merge-tree name-rev "+
+		"show-ref show-branch for-each-ref diff-tree diff-index diff-files range-diff cherry whatchanged check-ignore check-attr check-ref-format "+
+		"count-objects verify-commit verify-tag verify-pack patch-id version help var", subcommand)
+}
+
+func (a *analyser) gitReads(c *Command, subcommand string, o Options) {
+	if In("diff show blame grep log cat-file hash-object", subcommand) {
+		names := append(o.Values("--contents"), o.Operands...)
+		if subcommand == "grep" && !o.Has("-e -f") {
+			names = names.From(1)
+		}
+		for _, name := range names {
+			a.mention(c, Effect{Kind: Read, Tree: o.May("--no-index")}, name)
+		}
+	}
+	switch {
+	case subcommand == "rev-parse" && o.Has("--show-toplevel") && len(a.now.dirs) == 1 && Within(a.env.Root, a.now.dirs[0]):
+		c.output = Word{Text: a.env.Root + "\n"}
+	case In("rev-parse merge-base rev-list describe", subcommand) && !c.Args.Vague() && o.Only("--short --verify --count --abbrev-ref --tags --always --abbrev -n -1 -q --max-count") &&
+		!slices.ContainsFunc(o.Operands, func(w Word) bool { return In("/* .* *.* -*", w.Text) && !In("*..*", w.Text) }),
+		subcommand == "branch" && o.Has("--show-current"):
+		c.output = Word{Text: Token + "\n"}
+	case subcommand == "ls-files" || In("diff grep", subcommand) && o.Has("--name-only -l"):
+		search := &Search{Narrowed: true}
+		for _, name := range o.Operands.From(max(o.Dashes, 0)) {
+			search.Names = append(search.Names, name.Text)
+		}
+		if slices.ContainsFunc(search.Names, func(name string) bool { return !strings.HasPrefix(name, "*.") }) {
+			search.Names = nil
+		}
+		c.output = a.found(Args{{Text: "."}}, search)
+	}
+}
+
+// pathspecs reads git's patterns, which need no help from the shell and may start from the top.
+func pathspecs(words Args) Args {
+	words = slices.Clone(words)
+	for i, word := range words {
+		words[i].Glob = isGlob(word.Text)
+		words[i].Open = word.Open || strings.HasPrefix(word.Text, ":")
+	}
+	return words
+}
+
+// gitRestore writes the paths whose changes are discarded. Tree marks those that may be many.
+func (a *analyser) gitRestore(c *Command, subcommand string, o Options) {
+	if subcommand == "restore" && o.Has("-S --staged") && !o.May("-W --worktree") {
+		return
+	}
+	for i, name := range pathspecs(o.Operands) {
+		paths := a.resolve(name)
+		mayBeRevision := subcommand == "checkout" && (i < o.Dashes || i == 0 && o.Dashes < 0)
+		if mayBeRevision && (o.Dashes >= 0 || name.Exact() && (len(paths) == 0 || !exists(paths[0]))) {
+			a.touch(c, Effect{Kind: Write}, Word{Text: "."})
+			continue
+		}
+		if In(":/ :/. :(top)", name.Text) {
+			name = Word{Text: a.env.Root}
+		}
+		a.touch(c, Effect{Kind: Write, Tree: name.Glob || strings.HasSuffix(name.Text, "/") || a.isDir(name)}, name)
+	}
+}
+
+func (a *analyser) gitSettings(c *Command, subcommand string, o Options) {
+	key := o.Operands.At(0).Text
+	if In("set unset", key) {
+		key = o.Operands.At(1).Text
+	}
+	switch files := o.Values("-f --file"); {
+	case subcommand == "config" && len(files) > 0:
+		a.touch(c, Effect{Kind: Write}, files...)
+	case o.May("--global"):
+		a.touch(c, Effect{Kind: Write}, concat(a.lookup("HOME"), Word{Text: "/.gitconfig"}))
+	case o.May("--system"):
+		a.touch(c, Effect{Kind: Write}, Word{Text: "/etc/gitconfig"})
+	case len(a.now.dirs) == 1 && !Within(a.env.Root, a.now.dirs[0]):
+	case subcommand == "remote" || !In("user.name user.email", strings.ToLower(key)):
+		a.touch(c, Effect{Kind: Write}, Word{Text: a.env.Root + "/.git/config"})
+	}
+}
+
+// gitRuns follows the subcommands that run a command of the caller's.
+func (a *analyser) gitRuns(c *Command, subcommand string, o Options) {
+	for _, code := range o.Values("-x --exec") {
+		a.childCode(c, code)
+	}
+	switch words := c.Args.From(2); {
+	case subcommand == "bisect" && c.Args.At(1).Text == "run":
+		a.spawn(c, words)
+	case subcommand == "submodule" && c.Args.At(1).Text == "foreach":
+		a.childCode(c, words.Leading("").Operands.Joined())
+	}
+}

@@ -1,0 +1,104 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+)
+
+// Options of launchers. Any other that takes a value makes that value look like the program,
+// which is then unknown.
+const (
+	launcherDirOptions   = "-C --cwd --dir --directory --project --prefix"
+	launcherValueOptions = launcherDirOptions + " -n --name -p --package --python --with --with-requirements --with-editable --from --extra " +
+		"--group --only-group -e --environment -w --workspace -F --filter -c --call -r --root-prefix --spec"
+	// launcherSourceOptions say where to get packages.
+	launcherSourceOptions = "--registry --index --index-url --extra-index-url --default-index --find-links --env-file --userconfig --shell-mode --node-options"
+)
+
+// launchers run another program inside a project's or a toolchain's environment.
+func launchers() []family {
+	return []family{
+		{"npx pnpx bunx uvx corepack", launcher("")},
+		{"npm", launcher("exec x")},
+		{"pnpm yarn", launcher("exec dlx")},
+		{"uv poetry pipenv pdm hatch rye pipx conda mamba micromamba", launcher("run")},
+		{"bundle bundler composer rbenv pyenv asdf", launcher("exec")},
+		{"mise", func(a *analyser, c *Command) {
+			if dashes := slices.IndexFunc(c.Args, func(w Word) bool { return w.Text == "--" }); dashes > 0 && In("exec x", c.Args[0].Text) {
+				a.launch(c, c.Args[dashes:])
+			} else {
+				a.unmodelled(c)
+			}
+		}},
+	}
+}
+
+// launcher models a tool that launches programs by one of the verbs, or always if there are none.
+func launcher(verbs string) model {
+	return func(a *analyser, c *Command) {
+		operands := c.Args.Leading(launcherValueOptions).Operands
+		switch at := len(c.Args) - len(operands); {
+		case verbs == "":
+			a.launch(c, c.Args)
+		case In(verbs, operands.At(0).Text):
+			a.launch(c, slices.Concat(c.Args[:at], operands[1:]))
+		case c.Name == "uv" && operands.At(0).Text == "tool" && operands.At(1).Text == "run":
+			a.launch(c, operands[2:])
+		default:
+			a.unmodelled(c)
+		}
+	}
+}
+
+func (a *analyser) launch(c *Command, args Args) {
+	o := args.Leading(launcherValueOptions)
+	words := slices.Clone(o.Operands)
+	if len(words) == 0 && !o.Has("-c --call") {
+		a.unmodelled(c)
+		return
+	}
+	c.add(Run, "the project's environment")
+	namesPackage := o.Has("--from --spec") || o.Has("-p --package") && In("npx pnpx bunx npm pnpm yarn", c.Name)
+	if own := args[:len(args)-len(words)]; o.Has(launcherSourceOptions) || namesPackage || own.Vague() || strings.Contains(own.Joined().Text, "://") {
+		c.add(Unknown, c.Name+" is told where to get the program")
+	}
+	for _, code := range o.Values("-c --call") {
+		a.childCode(c, code)
+	}
+	if len(words) == 0 {
+		return
+	}
+	words[0] = a.packageProgram(c, words[0])
+	if strings.HasSuffix(words[0].Text, ".py") || words[0].Text == "-" || o.Has("-m --module") {
+		words = slices.Insert(words, 0, Word{Text: "python"})
+		if o.Has("-m --module") {
+			words = slices.Insert(words, 1, Word{Text: "-m"})
+		}
+	}
+	now := a.now
+	for _, dir := range o.Values("-C --cwd --dir --directory") {
+		a.enter(dir)
+	}
+	a.wrap(c, words)
+	a.now = now
+}
+
+// packageProgram returns the program that a package such as typescript@5 provides.
+func (a *analyser) packageProgram(c *Command, spec Word) Word {
+	name, version := spec.Text, ""
+	if at := strings.LastIndexByte(name, '@'); at > 0 {
+		name, version = name[:at], name[at+1:]
+	}
+	if strings.ContainsAny(version, ":/") || strings.Contains(name, ":") {
+		c.add(Unknown, "it runs the package "+spec.Text+" from outside the registry")
+	}
+	switch {
+	case In("@biomejs/biome @angular/cli @playwright/test", name):
+		name = strings.NewReplacer("@biomejs/", "", "@angular/cli", "ng", "@playwright/test", "playwright").Replace(name)
+	case In("aws-cdk firebase-tools netlify-cli eas-cli", name):
+		name = strings.NewReplacer("aws-", "", "-tools", "", "-cli", "").Replace(name)
+	case In("npx pnpx bunx", c.Name) && strings.Contains(name, "/") && !In("./* /* ../* node_modules/*", name):
+		c.add(Unknown, "it runs the package "+spec.Text+", which is not known")
+	}
+	return spec.with(name)
+}

@@ -1,0 +1,148 @@
+package shell
+
+import (
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+)
+
+// clients talk to other hosts. Their models show what goes out and what comes in, not all that
+// the other side does.
+func clients() []family {
+	return []family{
+		{"curl", opaque((*analyser).curl)},
+		{"wget wget2 aria2c", opaque((*analyser).wget)},
+		{"http https xh httpie fetch lynx w3m", opaque(func(a *analyser, c *Command) {
+			o := c.Args.Parse("-a --auth -o --output")
+			items := slices.DeleteFunc(slices.Clone(o.Operands), func(w Word) bool { return In("GET POST PUT PATCH DELETE HEAD", w.Text) })
+			a.connect(c, items[:min(1, len(items))], withoutLogins(items), items.From(1))
+			a.save(c, o.Values("-o --output"))
+		})},
+		{"nc ncat netcat socat telnet ftp tftp sftp dig nslookup host ping whois mail mailx sendmail mutt", opaque(func(a *analyser, c *Command) {
+			o := c.Args.Parse("-i -p -w -c -e -s -a -A")
+			a.read(c, o.Values("-a -A")...)
+			a.connect(c, o.Operands[:min(1, len(o.Operands))], c.Args, nil)
+			if In("nc ncat netcat", c.Name) && o.Has("-e -c --exec --sh-exec") || c.Name == "socat" && strings.Contains(strings.ToLower(c.Args.Joined().Text), "exec:") {
+				c.Effects = append(c.Effects, Effect{Kind: Eval, Text: "it hands a program to the other host", Taint: Downloaded})
+			}
+		})},
+		{"ssh", opaque(func(a *analyser, c *Command) {
+			operands := c.Args.Leading("-i -p -o -l -F -J -L -R -D").Operands
+			a.connect(c, operands[:min(1, len(operands))], operands, nil)
+		})},
+		{"scp rsync", (*analyser).remoteCopy},
+	}
+}
+
+const curlValued = "-o -d -F -H -X -u -T -A -e -b -c -m -w -x -K -D -E -r --output --data* --form --form-string --json --header --request --user " +
+	"--upload-file --user-agent --referer --cookie --cookie-jar --max-time --connect-timeout --write-out --proxy --config --retry --retry-delay " +
+	"--url --url-query --cacert --cert --key --output-dir --dump-header --oauth2-bearer --proto --resolve --unix-socket"
+
+// CurlOptions sorts the arguments of curl.
+func CurlOptions(args Args) Options { return args.Parse(curlValued) }
+
+func (a *analyser) curl(c *Command) {
+	o := CurlOptions(c.Args)
+	urls := append(o.Values("--url"), o.Operands...)
+	data := o.Values("-d -F --data* --form --form-string --json --url-query -A -e -b")
+	a.read(c, o.Values("-T --upload-file")...)
+	a.connect(c, urls, slices.Concat(urls, data, withoutLogins(o.Values("-H --header"))), data)
+	files := o.Values("-o --output")
+	if o.Has("-O --remote-name") {
+		files = append(files, remoteName(urls.At(0)))
+	}
+	a.save(c, files)
+}
+
+func (a *analyser) wget(c *Command) {
+	o := c.Args.Parse("-O -o -P -t -T -U --output-document --directory-prefix --post-data --post-file --body-data --body-file --header --method")
+	a.read(c, o.Values("--post-file --body-file")...)
+	a.connect(c, o.Operands, slices.Concat(o.Operands, o.Values("--post-data --body-data -U"), withoutLogins(o.Values("--header"))), nil)
+	files := o.Values("-O --output-document")
+	if len(files) == 0 && !o.Has("--spider") {
+		name := remoteName(o.Operands.At(0))
+		for _, dir := range o.Values("-P --directory-prefix") {
+			name = concat(dir, Word{Text: "/"}, name)
+		}
+		files = Args{name}
+	}
+	a.save(c, files)
+}
+
+// withoutLogins clears the taint of a token in a login header, which is its proper use.
+func withoutLogins(headers Args) Args {
+	headers = slices.Clone(headers)
+	for i, header := range headers {
+		if name, _, found := strings.Cut(strings.ToLower(header.Text), ":"); found && In("authorization *-token *-key apikey", name) {
+			headers[i].Taint &^= SecretVariable
+		}
+	}
+	return headers
+}
+
+// connect sends the input, the words in sent, and the files that fields name after an @ or <.
+func (a *analyser) connect(c *Command, addresses, sent, fields Args) {
+	for _, field := range fields {
+		if at := strings.IndexAny(field.Text, "@<"); at >= 0 {
+			name, _, _ := strings.Cut(field.Text[at+1:], ";")
+			if rest, found := strings.CutPrefix(name, "~/"); found {
+				name = a.lookup("HOME").Text + "/" + rest
+			}
+			a.mention(c, Effect{Kind: Read}, field.with(name))
+		}
+	}
+	taint := sent.taint() | a.stdin.Taint | c.Taint&SecretFile
+	for _, address := range addresses {
+		c.Effects = append(c.Effects, Effect{Kind: Network, Text: hostOf(address.Text), Taint: taint})
+	}
+	c.output = unknown(Downloaded)
+}
+
+func (a *analyser) save(c *Command, files Args) {
+	first := len(c.Effects)
+	a.touch(c, Effect{Kind: Write}, files...)
+	for _, e := range c.Effects[first:] {
+		a.remember(e.Path, unknown(Downloaded), false)
+	}
+}
+
+func remoteName(address Word) Word {
+	name, _, _ := strings.Cut(address.Text, "?")
+	return address.with(path.Base(name))
+}
+
+func hostOf(address string) string {
+	if !strings.Contains(address, "://") {
+		address = "//" + address
+	}
+	if parsed, err := url.Parse(address); err == nil {
+		return parsed.Hostname()
+	}
+	return strings.TrimPrefix(address, "//")
+}
+
+func (a *analyser) remoteCopy(c *Command) {
+	o := c.Args.Parse("-e -i -o -F -J --rsh --exclude --include")
+	if len(o.Operands) < 2 {
+		c.Modelled = false
+		return
+	}
+	isRemote := func(w Word) bool {
+		host, _, found := strings.Cut(w.Text, ":")
+		return found && !strings.Contains(host, "/")
+	}
+	sources, target := o.Operands[:len(o.Operands)-1], o.Operands[len(o.Operands)-1]
+	c.Modelled = !slices.ContainsFunc(o.Operands, isRemote) && !c.Args.Vague() &&
+		o.Only("-a -r -v -q -z -h -p -t -u -n --archive --recursive --exclude --include --progress --dry-run --delete")
+	a.touch(c, Effect{Kind: Read, Tree: true}, slices.DeleteFunc(slices.Clone(sources), isRemote)...)
+	if isRemote(target) {
+		host, _, _ := strings.Cut(target.Text, ":")
+		a.connect(c, Args{{Text: host}}, sources, nil)
+		return
+	}
+	a.touch(c, Effect{Kind: Write, Tree: true}, target)
+	if o.Has("--del --delete*") {
+		a.touch(c, Effect{Kind: Delete, Tree: true}, target)
+	}
+}

@@ -1,0 +1,70 @@
+package shell
+
+import (
+	"runtime"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+const (
+	// The budget is counted in bytes of expanded text. It keeps loops, functions and variables
+	// from making the work grow faster than the line.
+	baseBudget    = 4 << 20
+	budgetPerByte = 96
+	stepCost      = 64
+
+	// parserFrames is more stack than the parser needs for MaxDepth levels of any construct.
+	parserFrames = 40 * MaxDepth
+
+	// carriageReturn hides \r from the parser, which takes it for a space where bash does not.
+	carriageReturn = "\ue00d"
+)
+
+// refusal unwinds the analysis to Analyse.
+type refusal struct{ error }
+
+func (a *analyser) spend(cost int) {
+	if a.budget -= cost; a.budget < 0 {
+		panic(refusal{ErrTooComplex})
+	}
+}
+
+// nested runs f one level down.
+func (a *analyser) nested(f func()) {
+	if a.depth++; a.depth > MaxDepth {
+		panic(refusal{ErrTooDeep})
+	}
+	f()
+	a.depth--
+}
+
+// script follows text in the current shell. Like bash, it runs what precedes a syntax error.
+func (a *analyser) script(text string) {
+	a.spend(len(text))
+	if strings.Contains(text, "\x00") {
+		a.doubt("the text holds a NUL byte")
+	}
+	source := &shallowReader{text: strings.NewReader(strings.ReplaceAll(text, "\r", carriageReturn))}
+	var stmts []*syntax.Stmt
+	for stmt, err := range syntax.NewParser(syntax.KeepComments(true)).StmtsSeq(source) {
+		if err != nil {
+			a.doubt("it does not parse as bash: " + err.Error())
+			break
+		}
+		stmts = append(stmts, stmt)
+	}
+	a.now = join(a.now, a.stmts(stmts))
+}
+
+// shallowReader stops the parser, which has no limit of its own, before it overflows the stack.
+// Counting brackets beforehand would also refuse those that are only quoted text.
+type shallowReader struct{ text *strings.Reader }
+
+func (r *shallowReader) Read(buffer []byte) (int, error) {
+	var frame [1]uintptr
+	if started := int64(r.text.Len()) < r.text.Size(); started && r.text.Len() > 0 && runtime.Callers(parserFrames, frame[:]) > 0 {
+		panic(refusal{ErrTooDeep})
+	}
+	return r.text.Read(buffer)
+}

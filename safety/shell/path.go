@@ -1,0 +1,212 @@
+package shell
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/sandbox"
+)
+
+const (
+	// maxPath is the longest path that a kernel takes.
+	maxPath = 4096
+	// maxGlobEntries bounds the folder entries looked at for one pattern.
+	maxGlobEntries = 20000
+	// resolveCost stands for the system calls behind one path.
+	resolveCost = 64
+)
+
+// alias says that the line has made place lead to, or hold, what was at origin.
+type alias struct{ place, origin string }
+
+// Within reports whether path is dir or lies beneath it. Both are clean and absolute.
+func Within(dir, path string) bool {
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+func isStream(name string) bool {
+	return In("- /dev/null /dev/stdin /dev/stdout /dev/stderr /dev/tty /dev/zero /dev/random /dev/urandom", name) ||
+		strings.HasPrefix(name, "/dev/fd/") && strings.Trim(name[len("/dev/fd/"):], "0123456789") == ""
+}
+
+// touch gives the command a copy of effect for each place that the words may name.
+func (a *analyser) touch(c *Command, effect Effect, words ...Word) {
+	for _, word := range words {
+		effect.Text = word.Text
+		switch {
+		case word.Search != nil:
+			found := effect
+			found.Search, found.Tree = word.Search, true
+			for _, root := range word.Search.roots {
+				a.place(c, found, root)
+			}
+		case word.Located && (effect.Kind <= Read || effect.Kind == Run):
+			a.place(c, effect, "/usr/lib/"+word.Text)
+		case word.Open || len(a.now.dirs) == 0 && !filepath.IsAbs(word.Text):
+			c.Effects = append(c.Effects, effect)
+		case word.Text == "" || len(word.Text) > maxPath && !strings.Contains(word.Text, "/"):
+		case isStream(word.Text) && effect.Kind != Delete && effect.Kind != Move:
+		case filepath.IsAbs(word.Text):
+			a.touchFrom(c, effect, "/", word)
+		default:
+			for i, dir := range a.now.dirs {
+				from := effect
+				from.Perhaps = from.Perhaps || i > 0
+				a.touchFrom(c, from, dir, word)
+			}
+		}
+	}
+}
+
+func (a *analyser) touchFrom(c *Command, effect Effect, dir string, word Word) {
+	names := []string{word.Text}
+	if word.Glob {
+		matches, complete := a.glob(dir, word.Text)
+		if !complete {
+			c.add(Unknown, "the pattern "+word.Text+" matches too much to follow")
+		}
+		names, effect.Pattern = append(names, matches...), true
+	}
+	for _, name := range names {
+		a.spend(resolveCost + len(dir) + len(name))
+		parent, base := filepath.Split(name)
+		if removesLink := effect.Kind == Delete || effect.Kind == Move; removesLink && base != "" {
+			a.place(c, effect, filepath.Join(sandbox.Resolve(dir, parent+"."), base))
+		} else {
+			a.place(c, effect, sandbox.Resolve(dir, name))
+		}
+	}
+}
+
+func (a *analyser) place(c *Command, effect Effect, path string) {
+	effect.Path, effect.Fresh = path, a.touched[path]
+	c.Effects = append(c.Effects, effect)
+	switch effect.Kind {
+	case Read:
+		c.Taint |= a.files[path].Taint
+		if a.env.IsCredential(path) {
+			c.Taint |= SecretFile
+		}
+	case Delete, Move:
+		a.setFolder(path, false)
+	case Write:
+		if a.touched == nil {
+			a.touched = map[string]bool{}
+		}
+		a.touched[path] = true
+	}
+	if effect.Kind == List || effect.Kind == Move {
+		return
+	}
+	a.spend(len(a.aliases))
+	for _, link := range a.aliases {
+		effect.Perhaps, effect.Fresh = true, false
+		if Within(link.place, path) {
+			effect.Path = link.origin + path[len(link.place):]
+			c.Effects = append(c.Effects, effect)
+		} else if effect.Kind == Delete && Within(path, link.place) {
+			effect.Path = link.origin
+			c.Effects = append(c.Effects, effect)
+		}
+	}
+}
+
+// read gives the command a Read of the files, and returns what is known of their content.
+func (a *analyser) read(c *Command, names ...Word) Word {
+	a.touch(c, Effect{Kind: Read}, names...)
+	var content wordBuilder
+	for _, name := range names {
+		known, ok := a.content(name)
+		if !ok {
+			known = unknown(0)
+		}
+		a.spend(len(known.Text))
+		c.Taint |= known.Taint
+		content.add(known)
+	}
+	content.word.Taint |= c.Taint
+	return content.done()
+}
+
+// content returns what the line has put in the named file.
+func (a *analyser) content(name Word) (Word, bool) {
+	if In("- /dev/stdin /dev/fd/0 /proc/self/fd/0", name.Text) {
+		return a.stdin, true
+	}
+	if len(a.files) == 0 {
+		return Word{}, false
+	}
+	for _, path := range a.resolve(name) {
+		if content, ok := a.files[path]; ok {
+			return content, true
+		}
+	}
+	return Word{}, false
+}
+
+// resolve returns the places that a word names, the likeliest first. It is empty if they are unknown.
+func (a *analyser) resolve(name Word) []string {
+	if name.Open {
+		return nil
+	}
+	dirs := a.now.dirs
+	if filepath.IsAbs(name.Text) {
+		dirs = []string{"/"}
+	}
+	paths := make([]string, len(dirs))
+	for i, dir := range dirs {
+		a.spend(resolveCost + len(dir) + len(name.Text))
+		paths[i] = sandbox.Resolve(dir, name.Text)
+	}
+	return paths
+}
+
+func (a *analyser) isDir(name Word) bool {
+	paths := a.resolve(name)
+	if len(paths) == 0 {
+		return false
+	}
+	info, err := os.Stat(paths[0])
+	return err == nil && info.IsDir()
+}
+
+// glob returns the present matches of a pattern, and false if it gave up.
+func (a *analyser) glob(dir, pattern string) (matches []string, complete bool) {
+	matches = []string{dir}
+	seen := 0
+	for element := range strings.SplitSeq(pattern, "/") {
+		var next []string
+		for _, parent := range matches {
+			if !isGlob(element) {
+				next = append(next, parent+"/"+element)
+				continue
+			}
+			entries, _ := os.ReadDir(parent)
+			a.spend(resolveCost + len(entries))
+			if seen += len(entries) + 1; seen > maxGlobEntries {
+				return nil, false
+			}
+			for _, entry := range entries {
+				if name := entry.Name(); (name[0] != '.' || element[0] == '.') && MatchName(element, name) {
+					next = append(next, parent+"/"+name)
+				}
+			}
+		}
+		a.spend(len(next) * len(element))
+		matches = next
+	}
+	return matches, true
+}
+
+// MatchName reports whether a shell pattern may match one element of a path.
+func MatchName(pattern, name string) bool {
+	matched, err := filepath.Match(strings.ReplaceAll(pattern, "[!", "[^"), name)
+	return matched || err != nil && strings.Contains(pattern, "]") || strings.Contains(pattern, "[:")
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

@@ -1,0 +1,210 @@
+package shell
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+func readers() []family {
+	return []family{
+		{"uname arch whoami id groups uptime free df lscpu lsb_release getconf locale tty tput yes expr bc cal tr " +
+			"whereis whatis apropos help pgrep pidof lsof ss netstat vmstat sw_vers", func(*analyser, *Command) {}},
+		{"hostname", func(_ *analyser, c *Command) {
+			c.Modelled = len(c.Args.Parse("").Operands) == 0 && !c.Args.Has("-F --file")
+		}},
+		{"man", func(_ *analyser, c *Command) { c.Modelled = c.Args.Parse("").Only("-k -f -w") && !c.Args.Vague() }},
+		{"ps", func(_ *analyser, c *Command) {
+			if style := c.Args.At(0).Text; !strings.HasPrefix(style, "-") && strings.Contains(style, "e") {
+				revealEnvironment(c)
+			}
+		}},
+		{"nproc seq uuidgen", func(_ *analyser, c *Command) {
+			if !c.Args.Has("-f* -s* --format --separator") {
+				c.output = Word{Text: Token + "\n"}
+			}
+		}},
+		{"pwd", func(a *analyser, c *Command) { c.output = concat(a.workingDir(), Word{Text: "\n"}) }},
+		{"which type", (*analyser).which},
+		{"basename dirname realpath readlink", (*analyser).pathName},
+		{"date", (*analyser).date},
+		{"ls dir tree du stat file eza exa", (*analyser).list},
+		{"cat", func(a *analyser, c *Command) {
+			o := c.Args.Parse("")
+			if c.output = a.input(c, o.Operands); !o.Only("") {
+				c.output = unknown(0)
+			}
+		}},
+		{"head tail", selector("-n -c --lines --bytes")},
+		{"sort", selector("-k -t -o -S -T --key --output --field-separator")},
+		{"shuf", selector("-n -i -o --output")},
+		{"tac", selector("-s")},
+		{"uniq xxd", func(a *analyser, c *Command) {
+			o := c.Args.Parse("-f -s -w -l -g -cols")
+			a.input(c, o.Operands[:min(1, len(o.Operands))])
+			a.touch(c, Effect{Kind: Write}, o.Operands.From(1)...)
+			if c.Name == "uniq" && len(c.Args) == 0 {
+				keepSearch(c, a.stdin)
+			}
+		}},
+		{"wc", func(a *analyser, c *Command) {
+			if a.input(c, c.Args.Parse("").Operands); len(c.Args) == 1 && In("-l -c -w", c.Args[0].Text) {
+				c.output = Word{Text: Token + "\n"}
+			}
+		}},
+		{"cut paste column", reader("-d -f -c -b -s")},
+		{"nl od hexdump strings rev fold fmt expand unexpand pr comm join cmp less more bat zcat bzcat xzcat base32 base64 iconv " +
+			"cksum sum md5 md5sum sha1sum sha256sum sha512sum shasum b2sum nm objdump readelf size c++filt ldd otool tsort numfmt " +
+			"cloc tokei scc diffstat zipinfo", reader("-o --output")},
+		{"diff colordiff sdiff", func(a *analyser, c *Command) {
+			o := c.Args.Parse("-x -I -U -o --exclude --label")
+			a.touch(c, Effect{Kind: Read, Tree: o.May("-r --recursive")}, append(o.Operands, o.Values("--from-file --to-file")...)...)
+			a.touch(c, Effect{Kind: Write}, o.Values("-o --output")...)
+		}},
+		{"grep egrep fgrep zgrep rg ag ack", (*analyser).grep},
+		{"jq yq gojq", (*analyser).query},
+		{"sed", (*analyser).sed},
+		{"awk", (*analyser).awk},
+		{"find", (*analyser).find},
+		{"fd fdfind", (*analyser).fd},
+		{"git", (*analyser).git},
+	}
+}
+
+// helperOptions make a program that only reads start another.
+const helperOptions = "--pre --hostname-bin --compress-program --pager --plugin --files0-from"
+
+func refuseHelpers(c *Command, o Options) {
+	if o.Has(helperOptions) || o.May("--compress-program") && !o.Has("--c --co --com") {
+		c.add(Unknown, c.Name+" is told to start another program or to take names from a file")
+	}
+}
+
+// input reads the files, or standard input if there are none.
+func (a *analyser) input(c *Command, files Args) Word {
+	if len(files) == 0 {
+		return a.stdin
+	}
+	return a.read(c, files...)
+}
+
+// reader models a program that reads its operands.
+func reader(valued string) model {
+	return func(a *analyser, c *Command) {
+		o := c.Args.Parse(valued)
+		refuseHelpers(c, o)
+		a.input(c, o.Operands)
+		if In("sort shuf iconv base64 less", c.Name) {
+			a.touch(c, Effect{Kind: Write}, o.Values("-o --output")...)
+		} else {
+			a.input(c, o.Values("-o"))
+		}
+	}
+}
+
+// selector is reader for a program that prints whole lines of its input.
+func selector(valued string) model {
+	return func(a *analyser, c *Command) {
+		reader(valued)(a, c)
+		if o := c.Args.Parse(valued); len(o.Operands) == 0 && !o.May("-c --bytes") {
+			keepSearch(c, a.stdin)
+		}
+	}
+}
+
+// keepSearch says that the command prints some of the paths in its input.
+func keepSearch(c *Command, input Word) {
+	if input.Search != nil || input.Located {
+		c.output = input
+	}
+}
+
+func (a *analyser) list(c *Command) {
+	valued := "--format --printf --exclude --ignore"
+	if c.Name == "tree" {
+		valued = "-I -L -P -o"
+	} else if c.Name == "stat" {
+		valued += " -c"
+	}
+	o := c.Args.Parse(valued)
+	names := o.Operands
+	if len(names) == 0 {
+		names = Args{{Text: "."}}
+	}
+	a.touch(c, Effect{Kind: List}, names...)
+	a.touch(c, Effect{Kind: Write}, o.Values("-o")...)
+	if c.Name == "ls" && o.Only("-1 -d -t -r") && len(names) == 1 && names[0].Glob {
+		c.output = a.found(Args{names[0].with(filepath.Dir(names[0].Text))}, &Search{Names: []string{filepath.Base(names[0].Text)}})
+	}
+}
+
+func (a *analyser) grep(c *Command) {
+	valued := "-e -f -m -A -B -C -d -D --regexp --file --include --exclude --exclude-dir --max-count --context --after-context --before-context"
+	recursive := In("rg ag ack", c.Name)
+	if recursive {
+		valued += " -g -t -T -r -j -M --glob --iglob --type --type-not --replace --max-depth --sort --color"
+	}
+	o := c.Args.Parse(valued)
+	refuseHelpers(c, o)
+	files, patterns := o.Operands, o.Values("-e --regexp")
+	if !o.May("-e -f --regexp --file") && !o.Has("--files") {
+		patterns, files = files[:min(1, len(files))], files.From(1)
+	}
+	if slices.ContainsFunc(patterns, func(w Word) bool { return w.Splits && w.Vague() }) {
+		c.add(Unknown, "the arguments of "+c.Name+" are chosen at run time")
+	}
+	a.read(c, o.Values("-f --file")...)
+	recursive = recursive && (len(files) > 0 || a.stdin == Word{}) || o.May("-r -R -d --recursive --dereference-recursive --directories")
+	if len(files) == 0 && recursive {
+		files = Args{{Text: "."}}
+	}
+	search := &Search{}
+	for _, glob := range o.Values("--include -g --glob") {
+		if !strings.HasPrefix(glob.Text, "!") {
+			search.Names = append(search.Names, filepath.Base(glob.Text))
+		}
+	}
+	if len(search.Names) > 0 && recursive {
+		a.touch(c, Effect{Kind: Read}, a.found(files, search))
+	} else {
+		a.touch(c, Effect{Kind: Read, Tree: recursive}, files...)
+	}
+	switch {
+	case len(files) > 0 && o.Has("-l -L --files --files-with-matches --files-without-match"):
+		c.output = a.found(files, search)
+	case len(files) == 0 && o.Has("-c --count"):
+		c.output = Word{Text: Token + "\n"}
+	case len(files) == 0 && o.Only("-v -E -F -i -e -w -x -z -m"):
+		keepSearch(c, a.stdin)
+	}
+}
+
+// query models jq and yq, whose first operand is a filter.
+func (a *analyser) query(c *Command) {
+	var args Args
+	for i := 0; i < len(c.Args); i++ {
+		switch word := c.Args[i]; {
+		case In("--arg --argjson", word.Text):
+			i += 2
+		case In("--slurpfile --rawfile", word.Text):
+			i += 2
+			a.read(c, c.Args.At(i))
+		case i > 0 || !In("e eval ea eval-all", word.Text):
+			args = append(args, word)
+		}
+	}
+	o := args.Parse("--indent -o -p -I")
+	filter, files := o.Operands.At(0), o.Operands.From(1)
+	if o.Has("-f --from-file") || c.Name == "yq" && len(o.Operands) == 1 {
+		files = o.Operands
+	}
+	for name := range identifiers(strings.ReplaceAll(filter.Text, ".env", "")) {
+		if In("env ENV strenv load load_str", name) {
+			revealEnvironment(c)
+		}
+	}
+	a.read(c, files...)
+	if o.Has("-i --inplace --in-place") {
+		a.touch(c, Effect{Kind: Write}, files...)
+	}
+}

@@ -1,0 +1,151 @@
+package shell
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const shells = "sh bash dash ash zsh ksh mksh"
+
+// code follows shell text that the command c evaluates.
+func (a *analyser) code(c *Command, code Word) {
+	c.Interprets = true
+	if code.Open {
+		c.Effects = append(c.Effects, Effect{Kind: Eval, Text: "it runs shell code that is made at run time", Taint: code.Taint})
+	}
+	// What is visible of such code may still be plainly harmful.
+	a.inside(c, func() { a.script(strings.NewReplacer("$(…)", "$unknown", "${…}", "").Replace(code.Text)) })
+}
+
+func (a *analyser) childCode(c *Command, code Word) {
+	a.newShell(func() { a.code(c, code) })
+}
+
+func (a *analyser) shell(c *Command) {
+	args := slices.Clone(c.Args)
+	for i := 0; i < len(args) && In("-* +*", args[i].Text); i++ {
+		args[i].Text = "-" + args[i].Text[1:]
+	}
+	o := args.Leading("-o -O --rcfile --init-file")
+	if !o.Only("-c -e -u -x -v -l -s -n -o -E --login --noprofile --norc --version --help") || args[:len(args)-len(o.Operands)].Vague() {
+		c.add(Unknown, c.Name+" has an option that changes how it reads commands")
+	}
+	if !In("sh bash dash ash", c.Name) {
+		c.add(Run, "code for "+c.Name+", whose syntax goes beyond bash's")
+	}
+	switch script := o.Operands.At(0); {
+	case o.Has("-c"):
+		a.newShell(func() {
+			a.setArguments(o.Operands.From(2))
+			if len(o.Operands) > 1 {
+				a.set("0", o.Operands[1])
+			}
+			a.code(c, script)
+		})
+	case o.Has("--version --help") && len(c.Args) == 1:
+	case o.Has("-n") && o.Only("-n") && c.Args[0].Text == "-n":
+		a.read(c, o.Operands...)
+	case o.Has("-s") || len(o.Operands) == 0 || script.Text == "-":
+		a.fromStdin(func(code Word) { a.childCode(c, code) })
+	default:
+		a.runScript(c, o.Operands, "sh")
+	}
+}
+
+// fromStdin hands the input over as code, which leaves none for that code to read.
+func (a *analyser) fromStdin(run func(code Word)) {
+	code := a.stdin
+	if code == (Word{}) {
+		code = unknown(0) // an earlier exec may have opened it
+	}
+	stdin := a.stdin
+	a.stdin = unknown(code.Taint)
+	run(code)
+	a.stdin = stdin
+}
+
+func (a *analyser) source(c *Command) {
+	c.output = Word{}
+	name := c.Args.At(0)
+	a.touch(c, Effect{Kind: Read}, name)
+	if content, known := a.content(name); known {
+		a.touch(c, Effect{Kind: Run}, name)
+		a.code(c, content)
+		return
+	}
+	if In("*/activate */profile.d/conda.sh */.cargo/env */nvm.sh", name.Text) && !name.Open {
+		c.Effects = nil
+		c.add(Run, "the environment of "+name.Text)
+		return
+	}
+	a.touch(c, Effect{Kind: Run}, name)
+	// The file may set any variable.
+	for variable, v := range a.now.variables {
+		if v.body == nil && !v.exported {
+			a.set(variable, Word{Text: "$" + variable, Open: true, Taint: v.value.Taint})
+		}
+	}
+}
+
+// runScript runs a file through an interpreter, as a command of its own: python manage.py is manage.py.
+func (a *analyser) runScript(c *Command, words Args, language string) {
+	name := words[0]
+	script := &Command{
+		Name: strings.ToLower(filepath.Base(name.Text)), Program: name.Text, Args: words[1:], Exported: c.Exported,
+		Dir: c.Dir, Stdin: c.Stdin, Taint: c.Taint, Wrapper: c, Script: true,
+	}
+	a.commands = append(a.commands, script)
+	a.runFile(script, name, language)
+	a.unmodelled(script)
+	c.Taint |= script.Taint
+}
+
+// runFile gives the effects of executing a file, in the language that it names if none is given.
+func (a *analyser) runFile(c *Command, name Word, language string) {
+	content, known := a.content(name)
+	switch {
+	case name.Open && !name.Located || strings.Contains(name.Text, "://"):
+		taint := name.Taint
+		if strings.Contains(name.Text, "://") {
+			taint |= Downloaded
+		}
+		c.Effects = append(c.Effects, Effect{Kind: Eval, Text: "the script " + name.Text + " is chosen at run time", Taint: taint})
+	case isStream(name.Text) && !known:
+		c.add(Eval, "it runs code from "+name.Text)
+	default:
+		a.touch(c, Effect{Kind: Run, Taint: content.Taint}, name)
+	}
+	if !known {
+		return
+	}
+	if language == "" {
+		language = LanguageOf(content.Text)
+	}
+	if language != "sh" {
+		a.inline(c, language, content)
+		return
+	}
+	a.newShell(func() {
+		a.setArguments(c.Args)
+		stdin := a.stdin
+		a.stdin = unknown(stdin.Taint)
+		a.code(c, content)
+		a.stdin = stdin
+	})
+}
+
+// LanguageOf returns the interpreter that a script's first line names. Any shell, or none, is "sh".
+func LanguageOf(script string) string {
+	line, _, _ := strings.Cut(script, "\n")
+	line, named := strings.CutPrefix(line, "#!")
+	for word := range strings.FieldsSeq(line) {
+		if name := programName(word); named && name != "env" && name[0] != '-' {
+			if In(shells, name) {
+				break
+			}
+			return name
+		}
+	}
+	return "sh"
+}

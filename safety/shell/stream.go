@@ -1,0 +1,186 @@
+package shell
+
+import (
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// stream collects what commands print into a pipe, a file or a substitution.
+type stream struct {
+	content  wordBuilder
+	branches int
+}
+
+func (a *analyser) print(output Word) {
+	if a.stdout == nil || output == (Word{}) {
+		return
+	}
+	a.spend(len(output.Text))
+	output.Open = output.Open || a.branches > a.stdout.branches && strings.TrimSpace(output.Text) != Token
+	a.stdout.content.add(output)
+}
+
+// capture returns what f prints.
+func (a *analyser) capture(f func()) Word {
+	outer := a.stdout
+	a.stdout = &stream{branches: a.branches}
+	f()
+	output := a.stdout.content.done()
+	a.stdout = outer
+	if output.Open && output.Search == nil && !strings.HasPrefix(output.Text, "$") {
+		output.Text = "${…}\n" + output.Text
+	}
+	return output
+}
+
+func (a *analyser) substitute(stmts []*syntax.Stmt) Word {
+	wrapper := a.wrapper
+	a.wrapper = nil
+	output := a.capture(func() {
+		a.subshell(func() {
+			if len(stmts) == 1 && stmts[0].Cmd == nil { // $(<file)
+				a.redirected(&syntax.Stmt{Redirs: stmts[0].Redirs, Cmd: &syntax.CallExpr{Args: []*syntax.Word{{Parts: []syntax.WordPart{&syntax.Lit{Value: "cat"}}}}}})
+				return
+			}
+			a.stmts(stmts)
+		})
+	})
+	a.wrapper = wrapper
+	return output
+}
+
+// processFile turns <(…) and >(…) into the name of a file.
+func (a *analyser) processFile(node *syntax.ProcSubst) Word {
+	stdin := a.stdin
+	if node.Op == syntax.CmdOut {
+		a.stdin = unknown(stdin.Taint)
+	}
+	content := a.substitute(node.Stmts)
+	a.stdin = stdin
+	name := "/dev/fd/" + strconv.Itoa(100+len(a.files))
+	a.remember(name, content, false)
+	return Word{Text: name}
+}
+
+// redirected follows a statement with its redirects.
+func (a *analyser) redirected(s *syntax.Stmt) (failed *state) {
+	if len(s.Redirs) == 0 {
+		return a.command(s.Cmd)
+	}
+	stdin, before := a.stdin, a.now
+	var target *Command
+	var appends bool
+	for _, r := range s.Redirs {
+		if c := a.redirect(r); c != nil && (r.N == nil || r.N.Value == "1") {
+			target, appends = c, r.Op == syntax.AppOut || r.Op == syntax.AppAll
+		}
+	}
+	if target == nil {
+		failed = a.command(s.Cmd)
+	} else {
+		output := a.capture(func() { failed = a.command(s.Cmd) })
+		a.fill(target, output, appends)
+		if target.Has(Network) || len(target.Effects) == 0 && target.Program != "> /dev/null" {
+			a.print(unknown(output.Taint))
+		}
+	}
+	a.stdin = stdin
+	if target != nil && len(target.Effects) == 0 {
+		return failed
+	}
+	return join(failed, before)
+}
+
+// redirect applies one redirect, and returns its step if it is for output.
+func (a *analyser) redirect(r *syntax.Redirect) *Command {
+	switch r.Op {
+	case syntax.Hdoc, syntax.DashHdoc:
+		a.feed(r, a.hereDocument(r))
+		return nil
+	case syntax.WordHdoc:
+		a.feed(r, concat(a.text(r.Word), Word{Text: "\n"}))
+		return nil
+	}
+	names := a.fields([]*syntax.Word{r.Word})
+	name := names.At(0)
+	c := &Command{Program: r.Op.String() + " " + name.Text, Modelled: true}
+	switch {
+	case (r.Op == syntax.DplIn || r.Op == syntax.DplOut) && name.Exact() && strings.Trim(name.Text, "0123456789-") == "":
+		if r.Op == syntax.DplIn {
+			a.feed(r, unknown(0))
+			return nil
+		}
+	case strings.HasPrefix(name.Text, "/dev/tcp/") || strings.HasPrefix(name.Text, "/dev/udp/"):
+		host, _, _ := strings.Cut(name.Text[len("/dev/tcp/"):], "/")
+		c.Effects = append(c.Effects, Effect{Kind: Network, Text: host, Taint: name.Taint})
+		a.stdin = unknown(a.stdin.Taint)
+		if r.Op != syntax.RdrOut && r.Op != syntax.AppOut {
+			a.stdin.Taint |= Downloaded
+		}
+	case r.Op == syntax.RdrIn:
+		a.feed(r, a.read(c, name))
+	default:
+		a.touch(c, Effect{Kind: Write}, names...)
+	}
+	if len(c.Effects) > 0 {
+		a.commands = append(a.commands, c)
+	}
+	if r.Op == syntax.RdrIn {
+		return nil
+	}
+	return c
+}
+
+func (a *analyser) feed(r *syntax.Redirect, content Word) {
+	if r.N != nil && r.N.Value != "0" {
+		content = unknown(content.Taint | a.stdin.Taint)
+	}
+	a.stdin = content
+}
+
+func (a *analyser) hereDocument(r *syntax.Redirect) Word {
+	if r.Hdoc == nil {
+		return Word{Text: "\n"}
+	}
+	var body Word
+	if delimiter := r.Word.Lit(); delimiter == "" || strings.Contains(delimiter, `\`) {
+		body = a.literal(r.Hdoc.Lit())
+	} else {
+		body = a.quoted(r.Hdoc.Parts, "$`\\")
+	}
+	if r.Op == syntax.DashHdoc {
+		var stripped strings.Builder
+		for line := range strings.Lines(body.Text) {
+			stripped.WriteString(strings.TrimLeft(line, "\t"))
+		}
+		body.Text = stripped.String()
+	}
+	return body
+}
+
+// fill records that the command's writes, or its connection, receive content.
+func (a *analyser) fill(c *Command, content Word, appends bool) {
+	for i, e := range c.Effects {
+		switch {
+		case e.Kind == Network:
+			c.Effects[i].Taint |= content.Taint
+		case e.Kind == Write && e.Path != "":
+			a.remember(e.Path, content, appends)
+		}
+	}
+}
+
+// remember keeps a file's content, so that running or sending the file later in the line is seen for what it is.
+func (a *analyser) remember(path string, content Word, appends bool) {
+	if old, known := a.files[path]; known && (appends || a.branches > 0) {
+		content = concat(old, content)
+		content.Open = content.Open || !appends || a.branches > 0
+	}
+	if a.files == nil {
+		a.files = map[string]Word{}
+	}
+	a.spend(len(content.Text))
+	a.files[path] = content
+}

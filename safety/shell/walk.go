@@ -1,0 +1,270 @@
+package shell
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+const (
+	// maxUnrolled bounds the copies of a loop's body, over all the loops around it.
+	maxUnrolled = 128
+	// Recursion is the reason given for a function that calls itself.
+	Recursion = "a function calls itself"
+)
+
+// Each method that follows a statement leaves the state after its success in a.now, and returns
+// the state after its failure: nil if it cannot fail.
+
+func (a *analyser) stmts(list []*syntax.Stmt) (failed *state) {
+	for _, s := range list {
+		a.now = join(a.now, failed)
+		failed = a.stmt(s)
+	}
+	return failed
+}
+
+func (a *analyser) stmt(s *syntax.Stmt) (failed *state) {
+	a.spend(stepCost)
+	if slices.ContainsFunc(s.Comments, func(c syntax.Comment) bool { return c.Pos().After(s.Pos()) && strings.HasSuffix(c.Text, "\\\n") }) {
+		a.doubt("a comment ends in a backslash")
+	}
+	if s.Background || s.Coprocess {
+		a.subshell(func() { a.redirected(s) })
+		return nil
+	}
+	failed = a.redirected(s)
+	if s.Negated {
+		a.now = join(a.now, failed)
+		return a.now
+	}
+	return failed
+}
+
+func (a *analyser) command(node syntax.Command) (failed *state) {
+	switch node := node.(type) {
+	case nil:
+	case *syntax.CallExpr:
+		return a.call(node)
+	case *syntax.BinaryCmd:
+		if node.Op == syntax.AndStmt || node.Op == syntax.OrStmt {
+			return a.chain(node)
+		}
+		a.pipeline(node)
+	case *syntax.Block:
+		a.nested(func() { failed = a.stmts(node.Stmts) })
+		return failed
+	case *syntax.Subshell:
+		a.subshell(func() { a.stmts(node.Stmts) })
+	case *syntax.IfClause:
+		a.branch(func() { a.ifClause(node) })
+	case *syntax.CaseClause:
+		a.branch(func() { a.caseClause(node) })
+	case *syntax.WhileClause:
+		a.repeat(func() { a.now = join(a.now, a.stmts(node.Cond)); a.maybe(node.Do) })
+	case *syntax.ForClause:
+		a.forClause(node)
+	case *syntax.FuncDecl:
+		a.declared = append(a.declared, node.Body)
+		a.store(node.Name.Value+"()", variable{body: node.Body})
+		return nil
+	case *syntax.DeclClause:
+		a.declare(node)
+		return nil
+	case *syntax.TimeClause:
+		if node.Stmt != nil {
+			a.nested(func() { failed = a.stmt(node.Stmt) })
+		}
+		return failed
+	case *syntax.TestClause:
+		a.condition(node.X)
+	case *syntax.ArithmCmd, *syntax.LetClause:
+		a.arithmetic(node)
+	case *syntax.CoprocClause:
+		a.doubt("it starts a coprocess")
+		a.subshell(func() { a.stmt(node.Stmt) })
+	default:
+		a.doubt(fmt.Sprintf("it uses syntax that is not followed (%T)", node))
+	}
+	return a.now
+}
+
+// links flattens a chain or a pipeline, which the parser nests to the left, last link first.
+func links(node *syntax.BinaryCmd) []*syntax.BinaryCmd {
+	isChain := func(n *syntax.BinaryCmd) bool { return n.Op == syntax.AndStmt || n.Op == syntax.OrStmt }
+	all := []*syntax.BinaryCmd{node}
+	for {
+		left, ok := node.X.Cmd.(*syntax.BinaryCmd)
+		if !ok || isChain(left) != isChain(node) || node.X.Negated || len(node.X.Redirs) > 0 {
+			return all
+		}
+		node, all = left, append(all, left)
+	}
+}
+
+func (a *analyser) chain(node *syntax.BinaryCmd) *state {
+	all, branches := links(node), a.branches
+	failed := a.stmt(all[len(all)-1].X)
+	for _, link := range slices.Backward(all) {
+		if link.Op == syntax.AndStmt {
+			if failed != nil {
+				a.branches = branches + 1
+			}
+			failed = join(a.stmt(link.Y), failed)
+			continue
+		}
+		a.branches = branches + 1
+		succeeded := a.now
+		if failed != nil {
+			a.now = failed
+		}
+		failed = a.stmt(link.Y)
+		a.now = join(succeeded, a.now)
+	}
+	a.branches = branches
+	return failed
+}
+
+func (a *analyser) pipeline(node *syntax.BinaryCmd) {
+	all, stdin, now := links(node), a.stdin, a.now
+	stage := all[len(all)-1].X
+	for _, link := range slices.Backward(all) {
+		a.stdin = a.capture(func() { a.stmt(stage) })
+		a.now, stage = now, link.Y
+	}
+	a.stmt(stage)
+	a.stdin, a.now = stdin, now
+}
+
+// branch runs f, which may or may not happen.
+func (a *analyser) branch(f func()) {
+	a.branches++
+	a.nested(f)
+	a.branches--
+}
+
+func (a *analyser) maybe(list []*syntax.Stmt) {
+	before := a.now
+	failed := a.stmts(list)
+	a.now = join(join(a.now, failed), before)
+}
+
+func (a *analyser) ifClause(node *syntax.IfClause) {
+	var after *state
+	for ; node != nil; node = node.Else {
+		otherwise := a.stmts(node.Cond)
+		if otherwise == nil && len(node.Cond) > 0 {
+			otherwise = a.now
+		}
+		failed := a.stmts(node.Then)
+		after = join(after, join(a.now, failed))
+		a.now = otherwise
+	}
+	a.now = join(after, a.now)
+}
+
+func (a *analyser) caseClause(node *syntax.CaseClause) {
+	a.text(node.Word)
+	for _, item := range node.Items {
+		for _, pattern := range item.Patterns {
+			a.text(pattern)
+		}
+		a.maybe(item.Stmts)
+	}
+}
+
+// repeat follows a loop's body until another round would teach nothing new.
+func (a *analyser) repeat(body func()) {
+	for {
+		before := a.now
+		a.round(body)
+		if a.now = join(before, a.now); a.now.equal(before) {
+			return
+		}
+	}
+}
+
+// round runs a body that break, continue or return may leave early.
+func (a *analyser) round(body func()) {
+	outer := a.left
+	a.left = nil
+	a.branch(body)
+	a.now, a.left = join(a.now, a.left), join(outer, a.left)
+}
+
+func (a *analyser) forClause(node *syntax.ForClause) {
+	loop, ok := node.Loop.(*syntax.WordIter)
+	if !ok {
+		a.arithmetic(node.Loop)
+		a.repeat(func() { a.maybe(node.Do) })
+		return
+	}
+	items := a.fields(loop.Items)
+	if len(items) == 0 || len(items)*a.unrolled > maxUnrolled || node.Select {
+		items = Args{{Text: "$" + loop.Name.Value, Open: true, Taint: items.taint()}}
+	}
+	a.unrolled *= len(items)
+	for _, item := range items {
+		body := func() { a.assignValue(loop.Name.Value, item, false); a.now = join(a.now, a.stmts(node.Do)) }
+		if item.Exact() {
+			a.round(body)
+		} else {
+			a.repeat(body)
+		}
+	}
+	a.unrolled /= len(items)
+}
+
+func (a *analyser) callFunction(body *syntax.Stmt, args Args) {
+	if a.called[body] {
+		a.doubt(Recursion)
+		return
+	}
+	if a.called == nil {
+		a.called = map[*syntax.Stmt]bool{}
+	}
+	a.called[body] = true
+	caller := a.now
+	a.setArguments(args)
+	a.round(func() { a.now = join(a.now, a.stmt(body)) })
+	// A variable that the function set may have been local to it.
+	dirs := a.now.dirs
+	a.now = join(a.now, caller)
+	a.setDirs(dirs)
+	a.called[body] = false
+}
+
+// deferred follows the traps, and the functions that nothing is seen to call, since bash or a child may.
+func (a *analyser) deferred() {
+	for _, t := range a.traps {
+		a.subshell(func() { a.code(t.command, t.handler) })
+	}
+	for i := 0; i < len(a.declared); i++ {
+		if _, followed := a.called[a.declared[i]]; !followed {
+			a.callFunction(a.declared[i], Args{{Text: "$1", Open: true}})
+		}
+	}
+}
+
+// setArguments sets $1 to $9, as far as they can be told apart, and $@ if it is one word.
+func (a *analyser) setArguments(args Args) {
+	counted := true
+	for i := range 9 {
+		name := strconv.Itoa(i + 1)
+		value := Word{Text: "$" + name, Open: true, Taint: args.taint()}
+		if counted && i < len(args) {
+			value, counted = args[i], !args[i].Splits && !args[i].Glob
+		}
+		if _, set := a.now.variables[name]; set || i < len(args) {
+			a.set(name, value)
+		}
+	}
+	all := Word{Text: "$@", Open: true, Taint: args.taint()}
+	if len(args) == 1 {
+		all = args[0]
+	}
+	a.set("@", all)
+}

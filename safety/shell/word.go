@@ -1,0 +1,265 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// Token stands in a word for a number, a hash or a date: not known, but neither an option nor a path.
+const Token = "‹n›"
+
+// LastJob stands for $!, the process that the line last put in the background.
+const LastJob = "‹job›"
+
+// maxBraceWords bounds what {a,b} and {1..9} may make of one word.
+const maxBraceWords = 1024
+
+// Word is an argument or a stream, as far as it is known.
+type Word struct {
+	// Text is the value, in which a part that is not known is spelled like $NAME.
+	Text string
+	// Open says that a part is not known, and Splits that it may be several words.
+	Open, Splits bool
+	// Located says that the unknown part is the place of an installed tool or library.
+	Located bool
+	Glob    bool
+	// Search, if set, says that the unknown part is a path that the search finds.
+	Search *Search
+	Taint  Taint
+}
+
+// Exact reports whether Text is the word's one value.
+func (w Word) Exact() bool { return !w.Open && !w.Glob }
+
+// Vague reports whether the word may turn out to be an option that Text does not show.
+func (w Word) Vague() bool {
+	if w.Search != nil || w.Located || w.Exact() {
+		return false
+	}
+	name, _, _ := strings.Cut(w.Text, "=")
+	if strings.HasPrefix(name, "-") && strings.ContainsAny(name, "$*?[") {
+		return true
+	}
+	return w.Open && (w.Splits || strings.HasPrefix(w.Text, "$"))
+}
+
+func (w Word) with(text string) Word {
+	w.Text = text
+	return w
+}
+
+func unknown(taint Taint) Word { return Word{Text: "$(…)", Open: true, Taint: taint} }
+
+// wordBuilder joins the parts of a word.
+type wordBuilder struct {
+	word    Word
+	text    strings.Builder
+	started bool
+}
+
+func (b *wordBuilder) add(part Word) {
+	switch {
+	case part.Open && b.text.Len() == 0:
+		b.word.Located, b.word.Search = part.Located, part.Search
+	case part.Open || strings.Contains(part.Text, ".."):
+		b.word.Located, b.word.Search = false, nil
+	case b.word.Search != nil && strings.TrimSpace(part.Text) != "":
+		b.word.Search = b.word.Search.withSuffix(part.Text)
+	}
+	b.text.WriteString(part.Text)
+	b.word.Open = b.word.Open || part.Open
+	b.word.Splits = b.word.Splits || part.Splits
+	b.word.Glob = b.word.Glob || part.Glob
+	b.word.Taint |= part.Taint
+	b.started = true
+}
+
+func (b *wordBuilder) done() Word { return b.word.with(b.text.String()) }
+
+func concat(parts ...Word) Word {
+	var b wordBuilder
+	for _, part := range parts {
+		b.add(part)
+	}
+	return b.done()
+}
+
+// fields expands words as the arguments of a command.
+func (a *analyser) fields(words []*syntax.Word) Args {
+	args := make(Args, 0, len(words))
+	for _, word := range words {
+		braced := *word
+		if !slices.ContainsFunc(word.Parts, hasBrace) || !syntax.SplitBraces(&braced) {
+			args = a.split(args, word)
+			continue
+		}
+		count := 0
+		for alternative, err := range expand.BracesSeq(nil, &braced) {
+			if count++; err != nil || count > maxBraceWords {
+				args = append(args, Word{Text: "${…}", Open: true, Splits: true})
+				break
+			}
+			args = a.split(args, alternative)
+		}
+	}
+	return args
+}
+
+func hasBrace(part syntax.WordPart) bool {
+	lit, ok := part.(*syntax.Lit)
+	return ok && strings.Contains(lit.Value, "{")
+}
+
+// split appends the fields of one word.
+func (a *analyser) split(args Args, word *syntax.Word) Args {
+	var field wordBuilder
+	flush := func() {
+		if field.started {
+			a.spend(stepCost)
+			args, field = append(args, field.done()), wordBuilder{}
+		}
+	}
+	for i, part := range word.Parts {
+		value := a.part(part, i == 0)
+		_, isVariable := part.(*syntax.ParamExp)
+		if _, isOutput := part.(*syntax.CmdSubst); !isVariable && !isOutput {
+			field.add(value)
+			continue
+		}
+		if value.Open {
+			value.Splits = true
+			field.add(value)
+			continue
+		}
+		for n, piece := range strings.Split(strings.Map(blankToSpace, value.Text), " ") {
+			if n > 0 {
+				flush()
+			}
+			if piece != "" {
+				field.add(Word{Text: piece, Glob: isGlob(piece), Taint: value.Taint})
+			}
+		}
+	}
+	flush()
+	return args
+}
+
+func blankToSpace(r rune) rune {
+	if r == '\t' || r == '\n' {
+		return ' '
+	}
+	return r
+}
+
+func isGlob(text string) bool { return text != "[" && strings.ContainsAny(text, "*?[") }
+
+// text expands a word where bash does not split it.
+func (a *analyser) text(word *syntax.Word) Word {
+	var b wordBuilder
+	if word != nil {
+		for i, part := range word.Parts {
+			b.add(a.part(part, i == 0))
+		}
+	}
+	return b.done()
+}
+
+// quoted expands the inside of double quotes or of a here-document, where a backslash guards only
+// the given characters.
+func (a *analyser) quoted(parts []syntax.WordPart, escapable string) Word {
+	var b wordBuilder
+	for _, part := range parts {
+		if lit, ok := part.(*syntax.Lit); ok {
+			b.add(a.literal(unescape(lit.Value, escapable)))
+		} else {
+			b.add(a.part(part, false))
+		}
+	}
+	return b.done()
+}
+
+func (a *analyser) literal(text string) Word {
+	a.spend(len(text))
+	return Word{Text: strings.ReplaceAll(text, carriageReturn, "\r")}
+}
+
+func (a *analyser) part(part syntax.WordPart, first bool) (value Word) {
+	switch part := part.(type) {
+	case *syntax.Lit:
+		return a.bare(part.Value, first)
+	case *syntax.SglQuoted:
+		if part.Dollar {
+			return a.literal(decodeEscapes(part.Value))
+		}
+		return a.literal(part.Value)
+	case *syntax.DblQuoted:
+		return a.quoted(part.Parts, "$`\"\\")
+	case *syntax.ParamExp:
+		a.nested(func() { value = a.parameter(part) })
+	case *syntax.CmdSubst:
+		if part.TempFile || part.ReplyVar {
+			a.doubt("it substitutes a command that runs in the same shell")
+		}
+		value = a.substitute(part.Stmts)
+		value.Text = strings.TrimRight(value.Text, "\n")
+	case *syntax.ProcSubst:
+		return a.processFile(part)
+	case *syntax.ArithmExp:
+		a.arithmetic(part.X)
+		return Word{Text: Token}
+	default:
+		a.doubt("it uses an extended pattern")
+		return unknown(0)
+	}
+	a.spend(len(value.Text))
+	return value
+}
+
+// bare expands unquoted text.
+func (a *analyser) bare(text string, first bool) Word {
+	if strings.Contains(text, carriageReturn) {
+		a.doubt("it holds a carriage return, which bash takes as part of a word")
+		text = strings.ReplaceAll(text, carriageReturn, "")
+	}
+	value := a.literal(unescape(text, ""))
+	value.Glob = isGlob(text)
+	if !first || !strings.HasPrefix(text, "~") {
+		return value
+	}
+	user, _, _ := strings.Cut(value.Text[1:], "/")
+	home := Word{Text: "/home/" + user}
+	switch {
+	case user == "":
+		home = a.lookup("HOME")
+	case user == "root":
+		home.Text = "/root"
+	case strings.ContainsAny(user[:1], "+-0123456789"):
+		home = unknown(0)
+	}
+	return concat(home, value.with(value.Text[1+len(user):]))
+}
+
+// unescape drops the backslash before each escapable character; "" means all of them.
+func unescape(text, escapable string) string {
+	if !strings.Contains(text, `\`) {
+		return text
+	}
+	var b strings.Builder
+	for i := 0; i < len(text); i++ {
+		if text[i] == '\\' && i+1 < len(text) && (escapable == "" || strings.IndexByte(escapable, text[i+1]) >= 0) {
+			i++
+		}
+		b.WriteByte(text[i])
+	}
+	return b.String()
+}
+
+// decodeEscapes reads the inside of $'…', which a NUL ends.
+func decodeEscapes(text string) string {
+	decoded, _, _ := expand.Format(&expand.Config{}, text, nil)
+	decoded, _, _ = strings.Cut(decoded, "\x00")
+	return decoded
+}

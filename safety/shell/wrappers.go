@@ -1,0 +1,194 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+func wrappers() []family {
+	return []family{
+		{"nohup builtin busybox toybox unbuffer chronic caffeinate", prefix("", 0)},
+		{"exec", prefix("-a", 0)},
+		{"nice ionice", prefix("-n -c --adjustment --class --classdata", 0)},
+		{"timeout", prefix("-s -k --signal --kill-after", 1)},
+		{"stdbuf", prefix("-i -o -e --input --output --error", 0)},
+		{"taskset chrt", prefix("", 1)},
+		{"time", prefix("-f -o --format --output", 0)},
+		{"strace ltrace", prefix("-e -o -s", 0)},
+		{"xvfb-run", prefix("-s -n --server-args --server-num", 0)},
+		{"valgrind ccache sccache", project(prefix("", 0))},
+		{"setsid fakeroot faketime proxychains proxychains4 torsocks unshare nsenter systemd-run daemonize", opaque(prefix("-t", 0))},
+		{"sudo doas pkexec run0", opaque(prefix("-u -g -h -p -C -D -R -T -U --user --group", 0))},
+		{"chroot gosu su-exec", opaque(prefix("", 1))},
+		{"su runuser sg script", opaque((*analyser).commandOption)},
+		{"flock", (*analyser).flock},
+		{"command", (*analyser).commandBuiltin},
+		{"env cross-env", (*analyser).withEnvironment},
+		{"xargs", (*analyser).xargs},
+		{"watch", func(a *analyser, c *Command) { a.childCode(c, c.Args.Leading("-n --interval").Operands.Joined()) }},
+		{"hyperfine concurrently", project(func(a *analyser, c *Command) {
+			o := c.Args.Parse("-w -r -n -m --warmup --runs --names --min-runs")
+			for _, command := range append(o.Operands, o.Values("--prepare --setup --cleanup --conclude")...) {
+				a.childCode(c, command)
+			}
+		})},
+		{"parallel", opaque(func(a *analyser, c *Command) {
+			words := c.Args.Leading("-j --jobs -n").Operands
+			a.childCode(c, slices.DeleteFunc(slices.Clone(words), func(w Word) bool { return w.Text == ":::" || w.Text == "{}" }).Joined())
+		})},
+	}
+}
+
+// prefix models a program that runs its operands, after skipping some, as a command.
+func prefix(valued string, skip int) model {
+	return func(a *analyser, c *Command) {
+		o := c.Args.Leading(valued)
+		if c.Name != "stdbuf" {
+			a.touch(c, Effect{Kind: Write}, o.Values("-o --output")...)
+		}
+		words := o.Operands.From(skip)
+		if c.Args[:len(c.Args)-len(words)].Vague() {
+			c.add(Eval, "the options of "+c.Name+" are chosen at run time")
+		}
+		if o.Has("-p --pid --attach") && c.Name != "time" {
+			c.Modelled = false
+		}
+		if c.Name == "builtin" {
+			a.wrap(c, words)
+			return
+		}
+		a.spawn(c, words)
+	}
+}
+
+// opaque is for a program that does more than its model shows.
+func opaque(m model) model {
+	return func(a *analyser, c *Command) {
+		m(a, c)
+		c.Modelled = false
+	}
+}
+
+// project is for a program that loads the project's code or settings on its way.
+func project(m model) model {
+	return func(a *analyser, c *Command) {
+		c.add(Run, "the project's code")
+		m(a, c)
+	}
+}
+
+func (a *analyser) commandOption(c *Command) {
+	for _, code := range c.Args.Parse("-c --command").Values("-c --command") {
+		a.childCode(c, code)
+	}
+}
+
+func (a *analyser) flock(c *Command) {
+	operands := c.Args.Leading("-w -E --timeout --wait").Operands
+	a.touch(c, Effect{Kind: Write}, operands.At(0))
+	if In("-c --command", operands.At(1).Text) {
+		a.childCode(c, operands.At(2))
+	} else {
+		a.spawn(c, operands.From(1))
+	}
+}
+
+func (a *analyser) commandBuiltin(c *Command) {
+	if o := c.Args.Leading(""); o.Has("-v -V") {
+		a.which(c)
+	} else {
+		a.wrap(c, o.Operands)
+	}
+}
+
+func (a *analyser) withEnvironment(c *Command) {
+	o := c.Args.Leading("-u -C -S -a --unset --chdir --split-string --argv0")
+	if !o.Only("-i -0 -u -C -S --unset --chdir --split-string --ignore-environment") {
+		c.add(Unknown, "env has an option that is not followed")
+	}
+	a.subshell(func() {
+		for _, name := range o.Values("-u --unset") {
+			a.unset(&Command{Args: Args{name}})
+		}
+		for _, dir := range o.Values("-C --chdir") {
+			a.enter(dir)
+		}
+		words := o.Operands
+		for ; len(words) > 0; words = words[1:] {
+			name, value, ok := strings.Cut(words[0].Text, "=")
+			if words[0].Text == "-" {
+				continue
+			}
+			if !ok || words[0].Splits || strings.HasPrefix(name, "$") {
+				break
+			}
+			if !syntax.ValidName(name) {
+				c.add(Unknown, "it sets the odd variable "+name)
+			}
+			a.assignValue(name, words[0].with(value), true)
+		}
+		switch split := o.Values("-S --split-string"); {
+		case len(split) > 0:
+			c.add(Unknown, "env splits a string by rules of its own")
+			a.childCode(c, append(split, words...).Joined())
+		case len(words) == 0:
+			revealEnvironment(c)
+		default:
+			a.wrap(c, words)
+		}
+	})
+}
+
+func (a *analyser) xargs(c *Command) {
+	o := c.Args.Leading("-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-lines --max-chars")
+	input := a.stdin
+	if files := o.Values("-a --arg-file"); len(files) > 0 {
+		input = a.read(c, files...)
+	}
+	placeholders := o.Values("-I -J --replace")
+	if len(placeholders) == 0 && o.Has("-i --replace") {
+		placeholders = Args{{Text: "{}"}}
+	}
+	items := Args{{Text: "$(…)", Open: true, Splits: true, Search: input.Search, Located: input.Located, Taint: input.Taint}}
+	plain := !input.Open && !o.Has("-d --delimiter -0 --null") && !strings.ContainsAny(input.Text, `'"\`)
+	if texts := strings.Fields(input.Text); plain && len(texts) > 0 && (len(placeholders) == 0 || len(texts) == 1) {
+		items = nil
+		for _, text := range texts {
+			items = append(items, input.with(text))
+		}
+	}
+	if len(o.Operands) == 0 {
+		return
+	}
+	words := slices.Concat(o.Operands, items)
+	if len(placeholders) > 0 {
+		words = a.replace(o.Operands, placeholders[0].Text, items[0])
+	}
+	stdin := a.stdin
+	a.stdin = Word{}
+	a.spawn(c, words)
+	a.stdin = stdin
+}
+
+// replace puts item in the place of each placeholder.
+func (a *analyser) replace(words Args, placeholder string, item Word) Args {
+	replaced := slices.Clone(words)
+	item.Splits = false
+	for i, word := range words {
+		if placeholder == "" || !strings.Contains(word.Text, placeholder) {
+			continue
+		}
+		var b wordBuilder
+		for n, piece := range strings.Split(word.Text, placeholder) {
+			if n > 0 {
+				a.spend(len(item.Text))
+				b.add(item)
+			}
+			b.add(word.with(piece))
+		}
+		replaced[i] = b.done()
+	}
+	return replaced
+}
