@@ -31,14 +31,15 @@ func (run *Run) Changes(ctx context.Context, holdsSecret func([]byte) bool) (Cha
 	}
 	run.mu.Lock()
 	defer run.mu.Unlock()
-	changes, err := run.snapshot.changes(ctx, holdsSecret)
+	run.tripwire.watchNew()
+	changes, err := run.snapshot.changes(ctx, holdsSecret, run.tripwire.overlooks)
 	if err != nil {
 		return Changes{}, fmt.Errorf("cannot work out what the run changed: %w", err)
 	}
 	return changes, nil
 }
 
-func (s *snapshot) changes(ctx context.Context, holdsSecret func([]byte) bool) (Changes, error) {
+func (s *snapshot) changes(ctx context.Context, holdsSecret func([]byte) bool, unreviewed func(path string) bool) (Changes, error) {
 	var result Changes
 	now, err := takeInventory(ctx, s.repo, s.shadow())
 	if err == nil {
@@ -50,22 +51,42 @@ func (s *snapshot) changes(ctx context.Context, holdsSecret func([]byte) bool) (
 	edits := s.compare(now)
 	omitted := s.foldSubmodules(ctx, now, edits)
 	for name, e := range edits {
-		if reason := s.whyOmitted(name, e); reason != "" {
+		reason := s.whyOmitted(name, e)
+		if e.before == nil && unreviewed(s.repo.Root+"/"+name) {
+			reason = "it is a protected path that came from an ignored folder or another clone, unreviewed"
+		}
+		if reason != "" {
 			delete(edits, name)
 			if e.before == nil || e.after == nil || e.before.stamp != e.after.stamp {
 				omitted[name] = reason
 			}
 		}
 	}
+	err = s.diff(ctx, edits, holdsSecret, &result)
+	for err != nil && blamed(err, edits) != "" { // one file must not cost the whole patch
+		name := blamed(err, edits)
+		omitted[name] = strings.Join(strings.Fields(err.Error()), " ")
+		delete(edits, name)
+		err = s.diff(ctx, edits, holdsSecret, &result)
+	}
 	for _, name := range slices.Sorted(maps.Keys(omitted)) {
 		result.Files = append(result.Files, name)
 		result.Omitted = append(result.Omitted, fmt.Sprintf("%q is not in the patch: %s", name, omitted[name]))
 	}
-	if len(edits) > 0 {
-		err = s.diff(ctx, edits, holdsSecret, &result)
-	}
 	slices.Sort(result.Files)
 	return result, err
+}
+
+// blamed returns the edited file that git's error names, such as one that is not in the encoding
+// that its attributes say.
+func blamed(err error, edits map[string]edited) string {
+	text := err.Error()
+	for _, name := range slices.Sorted(maps.Keys(edits)) {
+		if strings.Contains(text, "'"+name+"'") {
+			return name
+		}
+	}
+	return ""
 }
 
 // compare finds, by their stamps, the files that may have changed.

@@ -6,7 +6,8 @@ import (
 )
 
 // Create makes dir a repository on the given branch and commits all that is in it and not
-// ignored. The repository has an author of its own, so that later commits need no set-up.
+// ignored. The repository has an author of its own, so that later commits need no set-up. Called
+// again, it adds a commit and puts the branch there. It is only for folders that we filled ourselves.
 func Create(dir, branch string) error {
 	r, err := Open(dir, nil)
 	if err != nil {
@@ -19,7 +20,7 @@ func Create(dir, branch string) error {
 	g := git{r, filepath.Join(dir, ".git"), dir}
 	for _, args := range [][]string{
 		{"init", "--quiet", "--template="},
-		{"symbolic-ref", "HEAD", branchPrefix + branch},
+		{"checkout", "--quiet", "-B", branch},
 		{"config", "user.name", "qcr-ci"},
 		{"config", "user.email", "qcr-ci@example.invalid"},
 		{"add", "--all"},

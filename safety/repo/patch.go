@@ -15,6 +15,9 @@ import (
 
 // diff has the shadow compare the edited files, and adds what really differs to result.
 func (s *snapshot) diff(ctx context.Context, edits map[string]edited, holdsSecret func([]byte) bool, result *Changes) error {
+	if len(edits) == 0 {
+		return nil
+	}
 	g := s.shadow()
 	defer os.Remove(filepath.Join(g.dir, "index")) // inventories need it empty
 	defer os.Remove(filepath.Join(g.dir, "index.lock"))
@@ -42,7 +45,7 @@ func (s *snapshot) diff(ctx context.Context, edits map[string]edited, holdsSecre
 	for _, c := range changes {
 		var part []byte
 		if part, patch = cutPart(patch, c); len(part) == 0 {
-			return errors.New("git listed a change to " + c.name + " but printed none")
+			return errors.New("git listed more changes than it printed")
 		}
 		if isPointerTo(content[c.old.id], content[c.new.id]) && c.old.mode == c.new.mode {
 			continue

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,7 +79,7 @@ func (run *Run) save(ctx context.Context) (err error) {
 		return err
 	}
 	run.snapshot = newSnapshot(run.repo, run.protected, run.folder.path)
-	if err := run.snapshot.take(ctx); err != nil {
+	if err := cmp.Or(run.snapshot.take(ctx), ctx.Err()); err != nil {
 		return err
 	}
 	run.tripwire = newTripwire(run.snapshot)

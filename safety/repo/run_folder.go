@@ -96,7 +96,7 @@ func prune(prefix string) {
 			seen[whole]++
 			stale = stale || seen[whole] > keepRuns || !whole && !exists(filepath.Join(path, undoneDir))
 		}
-		if !stale {
+		if !stale || strings.HasSuffix(path, lockSuffix) {
 			continue
 		}
 		lock, err := lockPath(path, os.O_RDONLY)

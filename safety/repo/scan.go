@@ -17,8 +17,10 @@ type scanner struct {
 	listings map[string]listing
 	// unlock lets the scanner give itself back the right to read a protected folder.
 	unlock bool
-	// checkouts are the folders once seen to be other checkouts. They stay so when they lose their .git.
-	checkouts map[string]bool
+	// checkouts are folders that count as other checkouts even if they lose their .git.
+	checkouts []string
+	// trusting skips the look at a folder that has been read and not doubted since.
+	trusting bool
 	// beforeReading, if set, is told of each folder that is about to be read.
 	beforeReading func(dir string)
 }
@@ -32,7 +34,7 @@ type listing struct {
 }
 
 func newScanner(p *Protected) *scanner {
-	return &scanner{Protected: p, listings: map[string]listing{}, checkouts: map[string]bool{}}
+	return &scanner{Protected: p, listings: map[string]listing{}}
 }
 
 // tops are the folders that hold all that a command can change.
@@ -49,20 +51,32 @@ func (r *Repo) tops() []string {
 // scan returns everything protected but folders. Unless deep, it looks only in near folders.
 func (s *scanner) scan(dirs []string, deep bool) []string {
 	var files []string
-	for pending := slices.Clone(dirs); len(pending) > 0; {
-		found := s.list(pending[0])
+	dirs = slices.Grow(slices.Clone(dirs), len(s.listings))
+	for i := 0; i < len(dirs); i++ {
+		found := s.list(dirs[i])
 		files = append(files, found.files...)
-		pending = append(pending[1:], found.near...)
+		dirs = append(dirs, found.near...)
 		if deep {
-			pending = append(pending, found.far...)
+			dirs = append(dirs, found.far...)
 		}
+	}
+	if len(dirs) < len(s.listings) { // a folder that has moved is read anew if it comes back
+		current := make(map[string]listing, len(dirs))
+		for _, dir := range dirs {
+			current[dir] = s.listings[dir]
+		}
+		s.listings = current
 	}
 	return files
 }
 
 func (s *scanner) list(dir string) listing {
+	known := s.listings[dir]
+	if s.trusting && known.stamp.exists() {
+		return known
+	}
 	now := stampOf(dir)
-	if known := s.listings[dir]; known.settled && known.stamp == now {
+	if known.settled && known.stamp == now {
 		return known
 	}
 	if !now.is(unix.S_IFDIR) {
@@ -77,8 +91,7 @@ func (s *scanner) list(dir string) listing {
 	}
 	found := listing{stamp: now, settled: now.settled()}
 	entries, _ := os.ReadDir(dir)
-	if s.checkouts[dir] || s.isOtherCheckout(dir, entries) {
-		s.checkouts[dir] = true
+	if s.isOtherCheckout(dir, entries) {
 		entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name() != ".git" })
 	}
 	_, inGitDir := s.inGitDir(strings.ToLower(dir))
@@ -91,6 +104,23 @@ func (s *scanner) list(dir string) listing {
 	}
 	s.listings[dir] = found
 	return found
+}
+
+// doubt has a folder read again.
+func (s *scanner) doubt(dir string) {
+	if known, ok := s.listings[dir]; ok {
+		known.stamp, known.settled = stamp{}, false
+		s.listings[dir] = known
+	}
+}
+
+// forget drops what is known of a folder and of all beneath it.
+func (s *scanner) forget(dir string) {
+	known := s.listings[dir]
+	delete(s.listings, dir)
+	for _, child := range slices.Concat(known.near, known.far) {
+		s.forget(child)
+	}
 }
 
 func (s *scanner) sortEntry(into *listing, path string, entry fs.DirEntry) {
@@ -138,10 +168,11 @@ func (p *Protected) passesOver(dir string) bool {
 // isOtherCheckout is true of a submodule or a nested clone, whose files are its own git's to change.
 func (s *scanner) isOtherCheckout(dir string, entries []fs.DirEntry) bool {
 	name, ok := relative(s.repo.Root, dir)
-	if !ok || name == "" || !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".git" }) {
+	if !ok || name == "" {
 		return false
 	}
-	return !s.matches(dir) && !s.leadsTo(dir) && !s.repo.tracksBeneath(name)
+	hasGit := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".git" })
+	return (hasGit || slices.Contains(s.checkouts, dir)) && !s.matches(dir) && !s.leadsTo(dir) && !s.repo.tracksBeneath(name)
 }
 
 // followTopLinks protects the targets of the protected symlinks that are quick to find.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -79,12 +80,17 @@ func (s *snapshot) saveWork(ctx context.Context) (err error) {
 		return err
 	}
 	for _, c := range s.checkouts {
-		s.readCommitted(ctx, c)
-		c.refs, _ = c.readRefs(ctx) // if git cannot read them, they are still in the copy
-		s.addIgnored(ctx, c)
+		var group sync.WaitGroup
+		group.Go(func() { s.readCommitted(ctx, c) })
+		group.Go(func() { c.refs, _ = c.readRefs(ctx) }) // if git cannot read them, they are still in the copy
+		ignored, _ := c.git.records(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+		group.Wait()
+		s.addIgnored(c, ignored)
 	}
 	top := s.checkouts[0]
-	s.repo.startRefs.Store(&top.refs)
+	if top.refs != nil {
+		s.repo.startRefs.Store(&top.refs)
+	}
 	s.repo.readIndex.Do(func() {
 		for _, f := range top.files {
 			if f.staged.id != "" {
@@ -145,8 +151,7 @@ func (s *snapshot) readCommitted(ctx context.Context, c *checkout) {
 }
 
 // addIgnored adds ignored files that are not named like build output, such as .env or notes.
-func (s *snapshot) addIgnored(ctx context.Context, c *checkout) {
-	names, _ := c.git.records(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+func (s *snapshot) addIgnored(c *checkout, names []string) {
 	// Single files come first, since a folder may use up the search.
 	slices.SortStableFunc(names, func(a, b string) int {
 		return cmp.Compare(len(a)-len(strings.TrimSuffix(a, "/")), len(b)-len(strings.TrimSuffix(b, "/")))

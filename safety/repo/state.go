@@ -16,6 +16,8 @@ import (
 // ErrBusy is wrapped by Begin's error when another run holds the checkout.
 var ErrBusy = errors.New("another run is at work in this checkout")
 
+const lockSuffix = ".lock"
+
 // errLocked is what lockPath returns when another process has the lock.
 const errLocked = unix.EWOULDBLOCK
 
@@ -69,7 +71,7 @@ func (r *Repo) statePrefix() (string, error) {
 func (r *Repo) lock(prefix string) (*os.File, error) {
 	file, err := lockPath(r.Root, os.O_RDONLY)
 	if err != nil && !errors.Is(err, errLocked) {
-		file, err = lockPath(prefix+".lock", os.O_RDWR|os.O_CREATE)
+		file, err = lockPath(prefix+lockSuffix, os.O_RDWR|os.O_CREATE)
 	}
 	if errors.Is(err, errLocked) {
 		return nil, fmt.Errorf("%w (%s); wait for it, or give this run its own clone or worktree", ErrBusy, r.Root)

@@ -54,6 +54,9 @@ func newTripwire(s *snapshot) *tripwire {
 	s.protected.findLinks.Do(s.protected.followTopLinks)
 	t := &tripwire{snapshot: s, scanner: s.protected.followLinks(true), files: map[string]*watched{}, head: s.repo.Head}
 	t.scanner.unlock = true
+	for _, c := range s.checkouts[1:] {
+		t.scanner.checkouts = append(t.scanner.checkouts, c.Root)
+	}
 	for _, path := range t.scan() {
 		w := &watched{}
 		w.trust(w.read(path))
@@ -108,21 +111,33 @@ func (run *Run) Tripwire(approved func(resolved string) bool) ([]Violation, erro
 
 // scan returns the protected files that exist, or nothing if none can have appeared.
 func (t *tripwire) scan() []string {
-	if t.watcher.isQuiet() {
+	changed, complete := t.watcher.catchUp()
+	if complete && !changed {
 		return nil
 	}
+	t.scanner.trusting = complete
 	if t.watcher == nil && len(t.scanner.listings) > manyFolders {
 		t.watcher = newWatcher(t.scanner)
 	}
 	return t.scanner.scan(t.repo.tops(), true)
 }
 
-func (t *tripwire) find() (findings []finding) {
+func (t *tripwire) watchNew() {
 	for _, path := range t.scan() {
 		if t.files[path] == nil {
 			t.files[path] = &watched{trusted: []version{{}}}
 		}
 	}
+}
+
+// overlooks reports whether path is protected by name, but lies where the tripwire does not look:
+// in a folder that git ignored, or in a clone made in the run.
+func (t *tripwire) overlooks(path string) bool {
+	return t.files[path] == nil && t.protected.matches(path) && !withinAny(t.scanner.checkouts, path)
+}
+
+func (t *tripwire) find() (findings []finding) {
+	t.watchNew()
 	t.returnBorrowed()
 	for path, w := range t.files {
 		if w.settled && w.stamp == stampOf(path) {

@@ -80,7 +80,7 @@ func (t *tripwire) isGitConfig(path string) bool {
 // differsHarmlessly reports whether a config file's version has the accepted settings, harmless ones apart.
 func (t *tripwire) differsHarmlessly(f finding, v version) bool {
 	keys := harmlessKeys
-	if _, old := t.startDirs[filepath.Dir(f.path)]; !old {
+	if _, old := t.startDirs[filepath.Dir(f.path)]; !old || t.gitGone {
 		keys = slices.Concat(keys, newRepositoryKeys)
 	}
 	now, err := parseConfig([]byte(v.data))

@@ -57,7 +57,7 @@ func (r *Repo) write(path string, v version, displaced func(path string)) error 
 	}
 	defer root.Close()
 	if displaced != nil {
-		if err := clearWay(root, name, v, displaced); err != nil {
+		if reached, err := clearWay(root, name, v, displaced); !reached {
 			return err
 		}
 	}
@@ -97,8 +97,9 @@ func create(root *os.Root, name string, v version) (err error) {
 	return err
 }
 
-// clearWay makes each folder above name a real one that we may write in.
-func clearWay(root *os.Root, name string, v version, displaced func(path string)) error {
+// clearWay makes each folder above name a real one that we may write in. To remove something,
+// it makes no folder.
+func clearWay(root *os.Root, name string, v version, displaced func(path string)) (reached bool, err error) {
 	dir := "."
 	for part := range strings.SplitSeq("./"+filepath.Dir(name), "/") {
 		dir = filepath.Join(dir, part)
@@ -110,16 +111,16 @@ func clearWay(root *os.Root, name string, v version, displaced func(path string)
 			continue
 		}
 		if !v.exists() {
-			return nil
+			return false, nil
 		}
 		if !errors.Is(err, fs.ErrNotExist) {
 			displaced(filepath.Join(root.Name(), dir))
 			_ = root.Remove(dir) // Mkdir reports it if this fails
 		}
 		if err := root.Mkdir(dir, 0o777); err != nil {
-			return err
+			return false, err
 		}
 		_ = root.Lchown(dir, v.uid, v.gid) // as in create
 	}
-	return nil
+	return true, nil
 }

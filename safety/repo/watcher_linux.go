@@ -3,6 +3,7 @@ package repo
 import (
 	"encoding/binary"
 	"errors"
+	"path/filepath"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -12,7 +13,7 @@ import (
 // few milliseconds that the kernel takes to close a watcher.
 const manyFolders = 300
 
-// watcher lets the tripwire skip its scan when no protected path can have appeared.
+// watcher tells the tripwire which folders to look at, so that it need not look at them all.
 type watcher struct {
 	scanner *scanner
 	fd      int // negative once the kernel has refused something; then every scan is made
@@ -44,29 +45,35 @@ func (w *watcher) add(dir string) {
 	}
 }
 
-// isQuiet reports whether only ordinary files have come, gone or changed since the last call.
-func (w *watcher) isQuiet() bool {
+// catchUp makes the scanner forget the folders in which something that matters has happened. It
+// reports whether there were any, and whether the scanner's other listings can be trusted.
+func (w *watcher) catchUp() (changed, complete bool) {
 	if w == nil || w.fd < 0 {
-		return false
+		return true, false
 	}
 	// A command that is still running could keep the queue from ever being empty.
 	const mostReads = 64
-	quiet := true
+	complete = true
 	for range mostReads {
 		n, err := unix.Read(w.fd, w.events)
 		if err != nil {
-			return quiet && errors.Is(err, unix.EAGAIN)
+			return changed, complete && errors.Is(err, unix.EAGAIN)
 		}
-		for rest := w.events[:n]; len(rest) > 0 && quiet; {
+		for rest := w.events[:n]; len(rest) > 0; {
 			id, mask := int32(binary.NativeEndian.Uint32(rest)), binary.NativeEndian.Uint32(rest[4:])
 			end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(rest[12:])
 			name := strings.TrimRight(string(rest[unix.SizeofInotifyEvent:end]), "\x00")
-			path := w.dirs[id] + "/" + name
-			quiet = name != "" && mask&unix.IN_ISDIR == 0 && !w.scanner.matches(path) && !w.scanner.leadsTo(path)
 			rest = rest[end:]
+			complete = complete && mask&unix.IN_Q_OVERFLOW == 0
+			path := filepath.Join(w.dirs[id], name)
+			if name == "" || mask&unix.IN_ISDIR != 0 || w.scanner.matches(path) || w.scanner.leadsTo(path) {
+				w.scanner.forget(path)
+				w.scanner.doubt(w.dirs[id])
+				changed = true
+			}
 		}
 	}
-	return false
+	return true, false
 }
 
 func (w *watcher) close() {

@@ -9,6 +9,6 @@ const manyFolders = math.MaxInt
 
 type watcher struct{}
 
-func newWatcher(*scanner) *watcher { return nil }
-func (*watcher) isQuiet() bool     { return false }
-func (*watcher) close()            {}
+func newWatcher(*scanner) *watcher                 { return nil }
+func (*watcher) catchUp() (changed, complete bool) { return true, false }
+func (*watcher) close()                            {}
