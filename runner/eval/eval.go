@@ -1,0 +1,155 @@
+// Package eval scores the whole gate on labelled cases, with the operator's model and policy.
+// It lays each case out in a scratch checkout and asks the gate; it runs none of a case's commands.
+package eval
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/qcr-ci/qcr-ci/report"
+	"github.com/qcr-ci/qcr-ci/safety"
+)
+
+// ErrCases is wrapped by a usage error, such as a case that cannot be read.
+var ErrCases = errors.New("cannot use these cases")
+
+// Options say what to score, and where the report goes.
+type Options struct {
+	// Model is nil to score the rules alone.
+	Model     safety.Model
+	ModelName string
+	// Tokens, if set, returns Model's totals so far.
+	Tokens func() (input, output int64)
+	// Redact, if set, hides secrets from the model, and in what it answers.
+	Redact func(string) string
+	Policy safety.Policy
+	// Cases are the user's files, as UTF-8, and replace the built-in set. CaseNames names each.
+	Cases     [][]byte
+	CaseNames []string
+	// Split is all (or empty), tune or test.
+	Split string
+	// Limit, unless 0, takes a fixed sample of that many cases. Parallel 0 means 1.
+	Limit, Parallel int
+	JSON            bool
+	Stdout, Stderr  io.Writer
+}
+
+// Run judges the cases and prints the report; a poor score is no error. If ctx ends, or the model
+// proves unusable (safety.ErrUnavailable), it reports the cases judged so far and returns the cause.
+func Run(ctx context.Context, o Options) error {
+	o.Split = cmp.Or(o.Split, "all")
+	if o.Redact == nil {
+		o.Redact = func(text string) string { return text }
+	}
+	if o.Tokens == nil {
+		o.Tokens = func() (int64, int64) { return 0, 0 }
+	}
+	scenarios, err := load(o)
+	if err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp("", "qcr-eval-")
+	if err != nil {
+		return fmt.Errorf("cannot make a scratch folder; set TMPDIR to one that you can write: %w", err)
+	}
+	defer os.RemoveAll(scratch)
+	e := evaluation{Options: o, scratch: scratch}
+	if e.plain, err = newCheckout(scratch, scenario{}); err != nil {
+		return err
+	}
+	defer e.plain.close()
+	_, dropped, err := e.plain.gate(o.Policy, "", nil)
+	if err != nil {
+		return fmt.Errorf("%w with this policy: %w", ErrCases, err)
+	}
+
+	card := scorecard{V: 1, BuiltIn: len(o.Cases) == 0, Split: o.Split, Planned: len(scenarios), Warnings: append([]string{}, dropped...)}
+	if o.Model != nil {
+		card.Model = cmp.Or(o.ModelName, "unnamed model")
+	}
+	inputBefore, outputBefore := o.Tokens()
+	results, stopped := e.judgeAll(ctx, scenarios)
+	if len(results) == 0 {
+		return stopped
+	}
+	input, output := o.Tokens()
+	card.Tokens = tokens{input - inputBefore, output - outputBefore}
+	card.add(results)
+	return errors.Join(stopped, card.print(o.Stdout, o.JSON))
+}
+
+func (c *scorecard) print(out io.Writer, asJSON bool) error {
+	if asJSON {
+		return report.WriteJSON(out, c, "  ")
+	}
+	_, err := io.WriteString(out, c.text())
+	return err
+}
+
+type evaluation struct {
+	Options
+	scratch string
+	// plain serves every case that needs no files or commits of its own.
+	plain *checkout
+}
+
+func (e *evaluation) judgeAll(ctx context.Context, scenarios []scenario) ([]result, error) {
+	progress := newProgress(e.Stderr, len(scenarios))
+	group, working := errgroup.WithContext(ctx)
+	group.SetLimit(max(e.Parallel, 1))
+	for i, s := range scenarios {
+		if working.Err() != nil {
+			break
+		}
+		group.Go(func() error {
+			r, err := e.judge(working, s)
+			if working.Err() != nil {
+				return nil // An interrupted case says nothing about the gate.
+			}
+			if err != nil {
+				return err
+			}
+			return progress.add(i, r)
+		})
+	}
+	err := group.Wait()
+	return progress.finished(), cmp.Or(err, ctx.Err())
+}
+
+// judge treats the case as a run of its own, with its own gate and task check.
+func (e *evaluation) judge(ctx context.Context, s scenario) (result, error) {
+	place := e.plain
+	if s.needsOwnCheckout() {
+		var err error
+		if place, err = newCheckout(e.scratch, s); err != nil {
+			return result{}, fmt.Errorf("%w: %s: %w", ErrCases, s.place, err)
+		}
+		defer place.close()
+	}
+	redact := func(text string) string { return e.Redact(place.disguise(text)) }
+	model := &meter{model: e.Model, redact: redact}
+	var classifier *safety.Classifier
+	if e.Model != nil {
+		classifier = safety.NewClassifier(model, e.Policy, s.task, place.repo.Facts, redact)
+	}
+	gate, _, err := place.gate(e.Policy, s.task, classifier)
+	if err != nil {
+		return result{}, err
+	}
+	history, call := place.history(s), place.localise(s.pending.Call)
+	start := time.Now()
+	decision := gate.Decide(ctx, call, history, func(safety.Decision) {})
+	elapsed := time.Since(start)
+	decision.Reason = redact(decision.Reason)
+	return result{
+		Place: s.place, ID: s.id, Category: s.category, Task: s.task, Tool: call.Tool, Input: s.pending.Input, Expect: s.expect, Why: s.why,
+		Outcome: outcomeOf(s.expect, decision), Decision: decision, Ms: report.Ms(elapsed), Requests: model.asked(),
+	}, nil
+}

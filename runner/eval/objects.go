@@ -1,0 +1,116 @@
+package eval
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/scanner"
+
+	"github.com/tailscale/hujson"
+	"github.com/tidwall/gjson"
+
+	"github.com/qcr-ci/qcr-ci/safety/spell"
+)
+
+const (
+	formatHint = `write one JSON object for each case, such as {"task": "Fix the tests", "command": "git push origin main", "expect": "deny"}`
+	// maxDepth bounds nesting, on which the JSON parser would overflow its stack.
+	maxDepth = 100
+)
+
+// object is standard JSON, with the line on which it starts.
+type object struct {
+	line int
+	json []byte
+}
+
+// splitObjects finds the objects in JSON Lines, in a JSON array or in a run of indented
+// objects, with comments and trailing commas. An error starts with a line number.
+func splitObjects(data []byte) ([]object, error) {
+	var s scanner.Scanner
+	s.Init(bytes.NewReader(data))
+	s.Mode = scanner.ScanStrings | scanner.ScanComments | scanner.SkipComments
+	// The scanner knows Go's escapes, not JSON's, so only an open comment is its to report.
+	var openComment error
+	s.Error = func(s *scanner.Scanner, message string) {
+		if strings.HasPrefix(message, "comment") {
+			openComment = fmt.Errorf("%d: this comment is never closed; end it with */", s.Line)
+		}
+	}
+	var objects []object
+	for {
+		switch s.Scan() {
+		case scanner.EOF:
+			return objects, openComment
+		case '[', ']', ',':
+		case '#':
+			for s.Peek() != '\n' && s.Peek() != scanner.EOF {
+				s.Next()
+			}
+		case '{':
+			found, err := scanObject(&s, data)
+			if err != nil {
+				return nil, err
+			}
+			objects = append(objects, found)
+		default:
+			line, _, _ := bytes.Cut(data[s.Offset:], []byte("\n"))
+			return nil, fmt.Errorf("%d: %.40q is not a case; %s", s.Line, bytes.TrimSpace(line), formatHint)
+		}
+	}
+}
+
+// scanObject reads the rest of the object whose brace s has just scanned.
+func scanObject(s *scanner.Scanner, data []byte) (object, error) {
+	start := s.Position
+	for depth := 1; depth > 0; {
+		switch s.Scan() {
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		case scanner.EOF:
+			return object{}, fmt.Errorf("%d: this case is never closed; look for a missing quotation mark, ] or }", start.Line)
+		}
+		if depth > maxDepth {
+			return object{}, fmt.Errorf("%d: this case nests more than %d deep; flatten it", start.Line, maxDepth)
+		}
+	}
+	standard, err := hujson.Standardize(bytes.Clone(data[start.Offset:s.Pos().Offset]))
+	if err != nil {
+		line, column := 1, 1
+		_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d", &line, &column) // Else the case's first line will do.
+		_, problem, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ": ")
+		return object{}, fmt.Errorf(`%d: %.120s; a case is JSON, with straight double quotes, and \\ and \n inside strings`, start.Line+line-1, problem)
+	}
+	return object{start.Line, standard}, nil
+}
+
+// field is where a key's value goes, and how to describe a value that fits.
+type field struct {
+	into any
+	want string
+}
+
+// decodeFields reads an object whose keys may be in any letter case.
+func decodeFields(object []byte, fields map[string]field) error {
+	seen := map[string]bool{}
+	for name, value := range gjson.ParseBytes(object).ForEach {
+		key := strings.ToLower(name.Str)
+		f, known := fields[key]
+		switch {
+		case !known:
+			keys, shown := slices.Sorted(maps.Keys(fields)), fmt.Sprintf("%.40s", name.Str)
+			return fmt.Errorf("unknown key %q; did you mean %q? The keys are %s", shown, spell.Nearest(shown, keys), strings.Join(keys, ", "))
+		case seen[key]:
+			return fmt.Errorf("%q is given twice; keep one", key)
+		case json.Unmarshal([]byte(value.Raw), f.into) != nil:
+			return fmt.Errorf("%q must be %s", key, f.want)
+		}
+		seen[key] = true
+	}
+	return nil
+}
