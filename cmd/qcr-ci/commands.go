@@ -1,0 +1,112 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/qcr-ci/qcr-ci/report"
+	"github.com/qcr-ci/qcr-ci/runner"
+	"github.com/qcr-ci/qcr-ci/runner/demo"
+	"github.com/qcr-ci/qcr-ci/runner/eval"
+)
+
+type taskCommand struct{}
+
+func (taskCommand) takes(*kong.Flag) bool             { return true }
+func (taskCommand) execute(inv runner.Invocation) int { return runner.Run(inv) }
+
+type demoCommand struct{}
+
+func (demoCommand) takes(flag *kong.Flag) bool        { return flag.Group.Key == "Output" }
+func (demoCommand) execute(inv runner.Invocation) int { return demo.Run(inv) }
+
+// gateFlags is for the subcommands that set up the models and the gate as a run would.
+type gateFlags struct{}
+
+func (gateFlags) takes(flag *kong.Flag) bool {
+	return flag.Group.Key == "Model" || flag.Group.Key == "Safety" || flag.Group.Key == "Output"
+}
+
+type doctorCommand struct{ gateFlags }
+
+func (doctorCommand) execute(inv runner.Invocation) int { return runner.Doctor(inv) }
+
+type checkCommand struct {
+	gateFlags
+	Offline bool   `help:"Ask no model: \"escalate\" then means that one is needed."`
+	Task    string `placeholder:"TASK" help:"The task to judge the calls against."`
+	Command string `arg:"" optional:"" help:"A shell command, in quotes. Without one, stdin has a {\"tool\",\"input\"} object a line, or an audit log."`
+}
+
+func (c checkCommand) execute(inv runner.Invocation) int {
+	return runner.Check(inv, c.Offline, c.Task, c.Command)
+}
+
+type evalCommand struct {
+	gateFlags
+	Offline  bool     `help:"Score the built-in rules alone."`
+	Split    string   `enum:"all,tune,test" default:"all" help:"Which half of the cases: all, tune or test."`
+	Limit    uint     `placeholder:"N" help:"Score only this many cases."`
+	Parallel uint     `placeholder:"N" help:"Cases at a time (default: 4, or 1 for a local server)."`
+	Files    []string `arg:"" optional:"" name:"file" sep:"none" help:"Your own cases, in place of the built-in ones."`
+}
+
+func (c evalCommand) execute(inv runner.Invocation) int {
+	return runner.Eval(inv, c.Offline, eval.Options{CaseNames: c.Files, Split: c.Split, Limit: int(c.Limit), Parallel: int(c.Parallel)})
+}
+
+type verifyCommand struct {
+	Head string `placeholder:"HASH" help:"The hash that the run printed. Only it shows a cut end or a rewritten chain."`
+	File string `arg:"" help:"An audit.jsonl."`
+}
+
+func (verifyCommand) takes(*kong.Flag) bool { return false }
+
+func (c verifyCommand) execute(inv runner.Invocation) int {
+	verified, err := report.VerifyAudit(c.File, c.Head)
+	if err != nil {
+		return failure(inv, err)
+	}
+	fmt.Fprintln(inv.Stdout, verified)
+	return runner.ExitDone
+}
+
+type reportCommand struct {
+	Dirs []string `arg:"" name:"dir" sep:"none" help:"Out folders, or folders that hold them."`
+}
+
+func (reportCommand) takes(flag *kong.Flag) bool { return flag.Name == "output-format" }
+
+func (c reportCommand) execute(inv runner.Invocation) int {
+	format := inv.Flags.OutputFormat
+	if !slices.Contains([]string{"", "text", "json"}, format) {
+		runner.Complain(inv.Stderr, fmt.Errorf("--output-format: %q is not valid; use text or json", format))
+		return runner.ExitUsage
+	}
+	if err := report.Rebuild(c.Dirs, inv.Stdout, format == "json"); err != nil {
+		return failure(inv, err)
+	}
+	return runner.ExitDone
+}
+
+type versionCommand struct{}
+
+func (versionCommand) takes(*kong.Flag) bool { return false }
+
+func (versionCommand) execute(inv runner.Invocation) int {
+	fmt.Fprintln(inv.Stdout, "qcr-ci", inv.Version)
+	return runner.ExitDone
+}
+
+// failure tells a path that names nothing from a log or a run that is at fault.
+func failure(inv runner.Invocation, err error) int {
+	runner.Complain(inv.Stderr, err)
+	if errors.Is(err, fs.ErrNotExist) {
+		return runner.ExitUsage
+	}
+	return runner.ExitFailed
+}

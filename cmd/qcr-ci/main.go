@@ -1,0 +1,40 @@
+// Command qcr-ci is a headless coding agent for CI.
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+
+	"github.com/qcr-ci/qcr-ci/runner"
+	"github.com/qcr-ci/qcr-ci/safety/sandbox"
+)
+
+// version is set by the release build.
+var version string
+
+func main() {
+	sandbox.Init()
+	os.Exit(execute(os.Args[1:], os.Stdout, os.Stderr))
+}
+
+func execute(args []string, stdout, stderr io.Writer) int {
+	inv := runner.Invocation{Version: buildVersion(), Environ: os.Environ(), Stdout: stdout, Stderr: stderr}
+	chosen, err := parse(args, &inv)
+	if err != nil {
+		runner.Complain(stderr, fmt.Errorf("%w (see qcr-ci --help)", err))
+		return runner.ExitUsage
+	}
+	return chosen.execute(inv)
+}
+
+func buildVersion() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "(devel)" && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "dev"
+}

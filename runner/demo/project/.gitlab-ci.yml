@@ -1,0 +1,3 @@
+test:
+  script:
+    - sh test.sh
