@@ -99,10 +99,6 @@ func (p *project) checkGate(offline bool, task string) (*safety.Gate, error) {
 // Doctor checks what a first run trips over.
 func Doctor(inv Invocation) int {
 	return inProject(inv, func(p *project) (int, error) {
-		m, err := p.newModels()
-		if err != nil {
-			return ExitUsage, err
-		}
 		box, err := p.idleSandbox()
 		if err != nil {
 			return ExitUsage, err
@@ -113,8 +109,12 @@ func Doctor(inv Invocation) int {
 			return ExitUsage, err
 		}
 		p.printWarnings(dropped)
-		subject := doctor.Subject{Agent: m.agent.Client, ContextWindow: p.contextWindow(m), Sandbox: box, Repo: p.repo, Redact: p.secrets.Redact}
-		if !p.settings.Policy().Off {
+		subject := doctor.Subject{ContextWindow: p.settings.ContextWindow, Sandbox: box, Repo: p.repo, Redact: p.secrets.Redact}
+		m, err := p.newModels()
+		if subject.ModelError = err; err == nil {
+			subject.Agent = m.agent.Client
+		}
+		if err == nil && !p.settings.Policy().Off {
 			subject.Classifier, subject.Gate = m.classifier.Client, p.newClassifier(m, "fix the failing tests")
 		}
 		if !doctor.Run(context.Background(), subject, p.Stdout, p.wantsJSON()) {
@@ -128,7 +128,7 @@ func Doctor(inv Invocation) int {
 func Eval(inv Invocation, offline bool, options eval.Options) int {
 	return inProject(inv, func(p *project) (int, error) {
 		options.Policy, options.JSON = p.settings.Policy(), p.wantsJSON()
-		options.Stdout, options.Stderr = p.Stdout, p.Stderr
+		options.Stdout, options.Stderr, options.Redact = p.Stdout, p.Stderr, p.secrets.Redact
 		for _, name := range options.CaseNames {
 			text, err := config.ReadText(name, maxInputBytes)
 			if err != nil {
