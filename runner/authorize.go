@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 )
 
 const (
@@ -119,8 +121,14 @@ func (r *run) authorizeHost(ctx context.Context, host string, port int, command 
 	defer cancel()
 	defer context.AfterFunc(r.ctx, cancel)()
 	decision, err := r.authorize(ctx, r.nextCallID(), safety.Call{Tool: networkTool, Input: input, Cause: command})
-	if err == nil && decision.Verdict != safety.Allow {
-		return errors.New(r.secrets.Redact(decision.Reason))
+	switch reason := r.secrets.Redact(decision.Reason); {
+	case err != nil:
+		return fmt.Errorf("%w: %w", sandbox.ErrUndecided, err)
+	case decision.Verdict == safety.Allow:
+		return nil
+	case decision.Stage == safety.StageError:
+		return fmt.Errorf("%w: %s", sandbox.ErrUndecided, reason)
+	default:
+		return errors.New(reason)
 	}
-	return err
 }

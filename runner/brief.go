@@ -36,7 +36,7 @@ func (r *run) brief(ctx context.Context) (brief, error) {
 		if err != nil {
 			return b, err
 		}
-		b.firstVerify = "The verify command must pass when you finish. Before your work:\n" + r.describeVerify(output)
+		b.firstVerify = "The verify command must pass when you finish. Before your work, " + r.describeVerify(output)
 	}
 	return b, ended(ctx)
 }

@@ -72,8 +72,7 @@ func (a *agent) perform(ctx context.Context, requested model.ToolCall) (text str
 	}
 	output, err := a.execute(ctx, step)
 	if err == nil && output.GaveUp {
-		reason := a.secrets.Redact(gjson.GetBytes(call.Input, "reason").String())
-		err = surrender{endWith(report.Failed, "the agent gave up: %s", reason), reason}
+		err = surrender{endWith(report.Failed, "the agent gave up: %s", output.Text), output.Text}
 	}
 	return output.Text, false, err
 }

@@ -51,6 +51,9 @@ func (r *run) settle() (repo.Changes, error) {
 	if len(changes.Withheld) > 0 {
 		r.warn(report.Withheld, "left out of changes.patch because they hold a secret: "+strings.Join(changes.Withheld, ", "))
 	}
+	for _, omission := range changes.Omitted {
+		r.warn(report.Withheld, omission)
+	}
 	for _, loss := range r.checkout.Lost() {
 		r.warn(report.WorkLost, loss)
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/qcr-ci/qcr-ci/report"
-	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/tools"
 )
 
@@ -19,14 +18,15 @@ func (r *run) prepare(inv Invocation) error {
 	r.lifetime = startLifetime(r.settings.Timeout, r.getenv)
 	r.models.observer = r
 	var err error
-	if r.checkout, err = r.repo.Begin(r.protected); errors.Is(err, repo.ErrBusy) {
+	if r.checkout, err = r.repo.Begin(r.protected); err != nil {
 		return usageError(err)
-	} else if err != nil {
-		return err
 	}
 	r.secrets.Add(r.checkout.Secrets()...)
 	if r.settings.MCPConfig != "" {
 		r.secrets.Add(r.mcp.Secrets()...)
+		if err := r.checkout.Ready(); err != nil {
+			return err
+		}
 		r.mcpTools, r.closeMCP, err = tools.ConnectMCP(r.ctx, r.mcp, r.secrets.Environ(), r.cwd)
 		if err != nil && ended(r.ctx) == nil {
 			return usageError(fmt.Errorf("--mcp-config: %w", err))

@@ -35,7 +35,7 @@ func (r *run) runVerify(ctx context.Context) (tools.Output, error) {
 }
 
 func (r *run) describeVerify(output tools.Output) string {
-	return fmt.Sprintf("The verify command `%s` exits %d:\n%s", r.secrets.Redact(r.settings.Verify), output.ExitCode, fenced("output", output.Text))
+	return fmt.Sprintf("`%s` gives:\n%s", r.secrets.Redact(r.settings.Verify), fenced("output", output.Text))
 }
 
 // verifyWork returns no failure if the command passes and the tests prove as much as before.
@@ -47,7 +47,7 @@ func (r *run) verifyWork(ctx context.Context) (*verifyFailure, error) {
 	if output.ExitCode != 0 {
 		return &verifyFailure{
 			reason:   fmt.Sprintf("the verify command still fails (exit %d): %s", output.ExitCode, r.settings.Verify),
-			feedback: "The task is not done. " + r.describeVerify(output) + "\nFix the cause, or call GiveUp.",
+			feedback: "The task is not done: the verify command fails. " + r.describeVerify(output) + "\nFix the cause, or call GiveUp.",
 		}, nil
 	}
 	// This patch is only read here, so no file is left out of it.
