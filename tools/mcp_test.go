@@ -1,0 +1,232 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// mcpModeVariable makes the test binary an MCP server.
+const mcpModeVariable = "QCR_TEST_BE_MCP_SERVER"
+
+func testServer() *mcp.Server {
+	type words struct {
+		Text string `json:"text"`
+	}
+	server := mcp.NewServer(&mcp.Implementation{Name: "test"}, nil)
+	add := func(name string, answer func(context.Context, string) (string, error)) {
+		tool := &mcp.Tool{Name: name, Description: "Does " + name, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}
+		mcp.AddTool(server, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in words) (*mcp.CallToolResult, any, error) {
+			text, err := answer(ctx, in.Text)
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil, err
+		})
+	}
+	add("echo.text", func(_ context.Context, text string) (string, error) { return text, nil })
+	add("getenv", func(_ context.Context, name string) (string, error) { return os.Getenv(name), nil })
+	add("fail", func(context.Context, string) (string, error) { return "", io.ErrNoProgress })
+	add("hang", func(ctx context.Context, _ string) (string, error) { <-ctx.Done(); return "", nil })
+	add("crash", func(context.Context, string) (string, error) { os.Exit(1); return "", nil })
+	return server
+}
+
+func serveMCP(mode string) {
+	// A child that outlives the server, and holds a pipe open for as long as it does.
+	if pipe, err := os.OpenFile("alive", os.O_WRONLY, 0); err == nil {
+		child := exec.Command("sleep", "60")
+		child.Stdout = pipe
+		_ = child.Start()
+	}
+	switch mode {
+	case "broken":
+		fmt.Fprintln(os.Stderr, "no database")
+	case "silent":
+		time.Sleep(time.Minute)
+	default:
+		_ = testServer().Run(context.Background(), &mcp.StdioTransport{})
+	}
+}
+
+func stdioServer(mode string) string {
+	return fmt.Sprintf(`{"command":%q,"env":{%q:%q,"GIVEN":"${MY_TOKEN}"}}`, os.Args[0], mcpModeVariable, mode)
+}
+
+func connect(ctx context.Context, t *testing.T, dir, servers string) ([]*Tool, func(), error) {
+	t.Helper()
+	config, err := ParseMCP([]byte(`{"mcpServers":{`+servers+`}}`), []string{"MY_TOKEN=" + secret})
+	must(t, err)
+	return ConnectMCP(ctx, config, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir}, dir)
+}
+
+func withServers(t *testing.T, servers string) fixture {
+	t.Helper()
+	extra, closeAll, err := connect(t.Context(), t, t.TempDir(), servers)
+	must(t, err)
+	t.Cleanup(closeAll)
+	return newFixture(t, extra...)
+}
+
+func TestMCPOverEachTransport(t *testing.T) {
+	newServer := func(*http.Request) *mcp.Server { return testServer() }
+	guarded := func(handler http.Handler) string {
+		return serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("Authorization") != "Bearer "+secret {
+				http.Error(w, "no key", http.StatusUnauthorized)
+				return
+			}
+			handler.ServeHTTP(w, r)
+		})
+	}
+	const remote = `{"type":%q,"url":%q,"headers":{"Authorization":"Bearer ${MY_TOKEN}"}}`
+	f := withServers(t, `"a b":`+stdioServer("good")+
+		`,"web":`+fmt.Sprintf(remote, "http", guarded(mcp.NewStreamableHTTPHandler(newServer, nil)))+
+		`,"old":`+fmt.Sprintf(remote, "sse", guarded(mcp.NewSSEHandler(newServer, nil))))
+	if slices.ContainsFunc(f.Offered(), func(t *Tool) bool { return strings.HasPrefix(t.Name, mcpPrefix) }) {
+		t.Error("an MCP tool is in the first request")
+	}
+	for _, server := range []string{"mcp__a_b__", "mcp__web__", "mcp__old__"} {
+		f.is(f.call(server+"echo_text", "text", "hello"), "hello")
+		f.has(f.call(server+"echo_text", "text", 5), 2, "string")
+		f.has(f.call(server+"echo_text", "text", placeholder), 2, "stands for a secret")
+		f.has(f.call(server+"fail", "text", ""), 1, "Error: multiple Read calls")
+		f.has(f.call("ToolSearch", "query", server+"fail"), 0, "Does fail", `"text"`)
+
+		call, err := f.Prepare(server+"hang", `{"text":""}`)
+		must(t, err)
+		if !call.Tool.Mutates || !call.Tool.Remote {
+			t.Error("the server's read-only hint is trusted")
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		f.has(call.Run(ctx), 1, "deadline")
+		cancel()
+	}
+	f.is(f.call("mcp__a_b__getenv", "text", "GIVEN"), placeholder)
+	f.has(f.call("mcp__a_b__crash", "text", ""), 1, `MCP server "a b"`)
+	f.has(f.call("mcp__a_b__echo_text", "text", ""), 1, `MCP server "a b"`)
+}
+
+func TestMCPLeavesNoProcess(t *testing.T) {
+	for _, mode := range []string{"good", "broken", "silent"} {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			must(t, syscall.Mkfifo(dir+"/alive", 0o600))
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			allEnded := make(chan struct{})
+			go func() {
+				pipe, _ := os.Open(dir + "/alive")
+				if mode == "silent" {
+					cancel()
+				}
+				_, _ = io.ReadAll(pipe)
+				close(allEnded)
+			}()
+			_, closeAll, err := connect(ctx, t, dir, `"s":`+stdioServer(mode))
+			if (err == nil) != (mode == "good") {
+				t.Fatalf("the error is %v", err)
+			}
+			if err == nil {
+				closeAll()
+			}
+			select {
+			case <-allEnded:
+			case <-time.After(10 * time.Second):
+				t.Error("a process is left")
+			}
+		})
+	}
+}
+
+func TestMCPServerThatDoesNotStart(t *testing.T) {
+	elsewhere := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a redirect to another host was followed") })
+	for server, want := range map[string]string{
+		stdioServer("broken"):                       "no database",
+		`{"command":"qcr-no-such-server"}`:          "not found",
+		`{"url":"` + serve(t, http.NotFound) + `"}`: "Not Found",
+		`{"url":"` + serve(t, http.RedirectHandler(elsewhere, http.StatusTemporaryRedirect).ServeHTTP) + `"}`: "another host",
+	} {
+		_, _, err := connect(t.Context(), t, t.TempDir(), `"good":`+stdioServer("good")+`,"bad":`+server)
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), `"bad" did not start`) {
+			t.Errorf("%s gave %v, want %q", server, err, want)
+		}
+	}
+}
+
+func TestParseMCPExplains(t *testing.T) {
+	servers := func(entry string) string { return `{"mcpServers":{"s":` + entry + `}}` }
+	for file, want := range map[string]string{
+		"":                                       "line 1",
+		"{\n\"mcpServers\": x}":                  "line 2",
+		`{"servers":{}}`:                         `"mcpServers" object`,
+		`{"mcpServers":[]}`:                      `"mcpServers" object`,
+		servers(`{}`):                            `server "s": give either`,
+		servers(`{"command":"a","url":"b"}`):     "give either",
+		servers(`{"comand":"a"}`):                `did you mean "command"`,
+		servers(`{"command":"a","args":"b"}`):    "array of strings",
+		servers(`{"command":"a","env":{"b":1}}`): "numbers in quotes",
+		servers(`{"command":"a","type":"sse"}`):  "does not fit",
+		servers(`{"url":"localhost:1"}`):         "http://",
+		servers(`{"command":"${ABSENT}"}`):       "ABSENT is unset",
+	} {
+		if _, err := ParseMCP([]byte(file), nil); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gave %v, want %q", file, err, want)
+		}
+	}
+}
+
+func TestParseMCPExpandsAndFindsSecrets(t *testing.T) {
+	config, err := ParseMCP([]byte(`{"mcpServers":{
+		"off":{"command":"${ABSENT}","disabled":true},
+		"a":{"command":"${BIN}/x","args":["${ABSENT:-d}","$KEPT","--token","s1","--api-key=s2","db://u:s3@h","--header","Authorization: Bearer s4"],
+			"env":{"LEVEL":"verbose","DB_PASSWORD":"s5"}},
+		"b":{"url":"http://h/?api_key=s6&page=first","headers":{"X-Api-Key":"s7","Accept":"application/json"}}}}`), []string{"BIN=/bin"})
+	must(t, err)
+	if a := config.servers[0]; len(config.servers) != 2 || a.command != "/bin/x" || a.args[0] != "d" || a.args[1] != "$KEPT" {
+		t.Errorf("got %+v", config.servers)
+	}
+	if got := strings.Join(config.Secrets(), ","); got != "Bearer s4,s1,s2,s3,s5,s6,s7" {
+		t.Errorf("the secrets are %s", got)
+	}
+}
+
+func TestMCPToolNamesAreValidAndDistinct(t *testing.T) {
+	taken := map[string]bool{}
+	tools := []string{"a_b", "a.b", "a/b", "aéb", strings.Repeat("x", 80), strings.Repeat("x", 81)}
+	for _, tool := range tools {
+		if name := mcpToolName("s", tool, taken); len(name) > 64 || strings.Trim(name, "abcdefmpsx_0123456789") != "" {
+			t.Errorf("%s became %s", tool, name)
+		}
+	}
+	if len(taken) != len(tools) || !taken["mcp__s__a_b"] {
+		t.Errorf("the names are %v", taken)
+	}
+}
+
+// TestMCPReferenceServer needs QCR_TEST_MCP_EVERYTHING to name the program that the npm package
+// @modelcontextprotocol/server-everything installs.
+func TestMCPReferenceServer(t *testing.T) {
+	program := os.Getenv("QCR_TEST_MCP_EVERYTHING")
+	if program == "" {
+		t.Skip("QCR_TEST_MCP_EVERYTHING is not set")
+	}
+	f := withServers(t, fmt.Sprintf(`"ref":{"command":%q,"env":{"GIVEN":"${MY_TOKEN}"}}`, program))
+	f.is(f.call("mcp__ref__echo", "message", "hello"), "Echo: hello")
+	f.has(f.call("ToolSearch", "query", "sum of two numbers"), 0, "mcp__ref__get-sum: ")
+	f.has(f.call("mcp__ref__get-sum", "a", 2, "b", 3), 0, "5")
+	f.has(f.call("mcp__ref__get-sum", "a", 2), 2, "required")
+	f.has(f.call("mcp__ref__get-env"), 0, placeholder)
+	f.has(f.call("mcp__ref__get-tiny-image"), 0, "image/png, not shown")
+	f.has(f.call("mcp__ref__get-resource-links"), 0, "](")
+	f.has(f.call("mcp__ref__get-resource-reference"), 0, "Resource 1")
+	f.has(f.call("mcp__ref__get-structured-content", "location", "Chicago"), 0, "temperature")
+}
