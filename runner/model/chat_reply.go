@@ -157,10 +157,11 @@ func (p *chatParser) message() *Message {
 	if len(message.Calls) > 0 {
 		echo.signatures[0] = cmp.Or(echo.signatures[0], p.signature)
 	}
-	// Half a thought has no signature, and a server would refuse it.
-	if !p.cutOff {
-		echo.fields = p.reasoning.fields(p.needsReasoning)
+	if p.cutOff {
+		// Half a thought has no signature, and a server would refuse it.
+		p.reasoning = reasoning{}
 	}
+	echo.fields = p.reasoning.fields(p.needsReasoning)
 	return message
 }
 

@@ -30,6 +30,8 @@ var echoes = []struct {
 	{"reasoning_content", "deepseek", chatStream(delta(`"reasoning_content":"a"`), delta(`"reasoning_content":"b"`), call),
 		map[string]string{"messages.2.reasoning_content": `"ab"`}},
 	{"reasoning_content even if empty", "deepseek", chatStream(call), map[string]string{"messages.2.reasoning_content": `""`}},
+	{"reasoning_content of a cut-off turn", "deepseek", events(delta(`"reasoning_content":"a"`), finish("length")),
+		map[string]string{"messages.2.reasoning_content": `""`}},
 	{"reasoning", "vllm", chatStream(delta(`"reasoning":"a","reasoning_content":"a"`), call),
 		map[string]string{"messages.2.reasoning": `"a"`, "messages.2.reasoning_content": ""}},
 	{"reasoning_details in order", "openrouter", chatStream(

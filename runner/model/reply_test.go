@@ -1,6 +1,7 @@
 package model_test
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -168,5 +169,19 @@ func TestUsageIsEstimatedWhereTheServerGivesNone(t *testing.T) {
 				t.Errorf("%s: %+v for 8,000 bytes in and 4,000 out", api, usage)
 			}
 		}
+	}
+}
+
+func BenchmarkLongReply(b *testing.B) {
+	piece := callDelta(`"index":0,"function":{"arguments":"word"}`)
+	for _, tokens := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint(tokens), func(b *testing.B) {
+			body := events(callDelta(`"index":0,"id":"1","function":{"name":"a"}`)) + strings.Repeat(events(piece), tokens) + chatStream()
+			r := newRig(b, model.Config{}, scripted.Step{Body: body, Repeat: -1})
+			b.ReportAllocs()
+			for b.Loop() {
+				r.ask(turn())
+			}
+		})
 	}
 }
