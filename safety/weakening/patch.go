@@ -2,7 +2,7 @@ package weakening
 
 import (
 	"cmp"
-	"slices"
+	"io/fs"
 	"strconv"
 	"strings"
 )
@@ -11,74 +11,46 @@ import (
 type file struct {
 	oldPath, newPath string
 	hunks            []*hunk
-	findings         []Finding
 }
 
-// hunk holds a stretch of a file as it was and as it is, without blank lines.
+// hunk holds a stretch of a file as it was and as it is.
 type hunk struct {
-	// heading is the nearest unindented line above, as git gives it.
-	heading       string
-	before, after []*line
-	isTest        bool
+	// above counts the lines of the new file before the stretch.
+	above         int
+	before, after []string
 }
-
-type line struct {
-	text string
-	// changed holds for a removed or added line, and for one that a new comment swallows.
-	changed bool
-	// block numbers the runs of changed lines in a hunk, alike on both sides.
-	block int
-	// twin is an unchanged line's self on the other side.
-	twin  *line
-	isNew bool // on the after side
-
-	// code is text without indentation and comments; bare also has its strings emptied.
-	code, bare string
-	kind       kind
-	// key is what stays the same when the line moves; moved says that it did.
-	key   string
-	moved bool
-}
-
-func (l *line) lost() bool   { return l.changed && !l.moved && !l.isNew && l.code != "" }
-func (l *line) gained() bool { return l.changed && !l.moved && l.isNew && l.code != "" }
-func (l *line) indent() int  { return len(l.text) - len(strings.TrimLeft(l.text, " \t")) }
 
 func (f *file) path() string { return cmp.Or(f.oldPath, f.newPath) }
 
-func (f *file) has(match func(*line) bool) bool {
-	return slices.ContainsFunc(f.hunks, func(h *hunk) bool {
-		return slices.ContainsFunc(h.before, match) || slices.ContainsFunc(h.after, match)
-	})
-}
-
-// parsePatch keeps the lines of only those files that can bear on tests.
 func parsePatch(patch string) []*file {
 	var files []*file
 	var f *file
 	var h *hunk
-	block := 0
-	for text := range strings.Lines(patch) {
-		text = strings.TrimRight(text, "\r\n")
+	for line := range strings.Lines(patch) {
+		line = strings.TrimRight(line, "\r\n")
 		switch {
-		case strings.HasPrefix(text, "diff --git "):
-			path := headerPath(text[len("diff --git "):])
+		case strings.HasPrefix(line, "diff --git "):
+			path := headerPath(line[len("diff --git "):])
 			f, h = &file{oldPath: path, newPath: path}, nil
 			files = append(files, f)
-		case f == nil || text == "":
-		case strings.HasPrefix(text, "@@ "):
-			_, heading, _ := strings.Cut(text, " @@")
-			h = &hunk{heading: strings.TrimSpace(heading)}
-			if bearsOnTests(f.oldPath) || bearsOnTests(f.newPath) {
-				f.hunks = append(f.hunks, h)
+		case f == nil || line == "":
+		case strings.HasPrefix(line, "@@ "):
+			_, newRange, _ := strings.Cut(line, "+")
+			first, _ := strconv.Atoi(newRange[:wordLength(newRange)])
+			if !strings.HasPrefix(newRange[wordLength(newRange):], ",0 ") {
+				first-- // an empty stretch is numbered by the line above it
 			}
+			h = &hunk{above: max(first, 0)}
+			f.hunks = append(f.hunks, h)
 		case h == nil:
-			f.readHeader(text)
-		case len(f.hunks) > 0:
-			if text[0] == ' ' && strings.TrimSpace(text) != "" {
-				block++
+			f.readHeader(line)
+		default:
+			if line[0] == ' ' || line[0] == '-' {
+				h.before = append(h.before, line[1:])
 			}
-			h.add(text[0], text[1:], block)
+			if line[0] == ' ' || line[0] == '+' {
+				h.after = append(h.after, line[1:])
+			}
 		}
 	}
 	return files
@@ -97,8 +69,8 @@ func unquote(path string) string {
 	return path
 }
 
-func (f *file) readHeader(text string) {
-	field, rest, _ := strings.Cut(text, " ")
+func (f *file) readHeader(line string) {
+	field, rest, _ := strings.Cut(line, " ")
 	detail, path, _ := strings.Cut(rest, " ")
 	switch field + " " + detail {
 	case "new file", "copy from":
@@ -112,22 +84,35 @@ func (f *file) readHeader(text string) {
 	}
 }
 
-func (h *hunk) add(mark byte, text string, block int) {
-	// What makes a line a test, a skip or a command comes early in it.
-	const longestLine = 1000
-	text = strings.TrimPrefix(text[:min(len(text), longestLine)], "\ufeff")
-	if strings.TrimSpace(text) == "" {
-		return
+// versions returns the file's text before and after the patch. The lines between the hunks
+// come from the workspace, and are left out if it does not have them.
+func (f *file) versions(workspace fs.FS) (before, after string) {
+	current := strings.Split(readRegular(workspace, f.newPath), "\n")
+	var was, is []string
+	copied := 0
+	copyUpTo := func(line int) {
+		if line = min(line, len(current)); line > copied {
+			was, is = append(was, current[copied:line]...), append(is, current[copied:line]...)
+		}
 	}
-	was := &line{text: text, changed: mark != ' ', block: block}
-	is := &line{text: text, changed: mark != ' ', block: block, isNew: true}
-	if mark == ' ' {
-		was.twin, is.twin = is, was
+	for _, h := range f.hunks {
+		copyUpTo(h.above)
+		was, is = append(was, h.before...), append(is, h.after...)
+		copied = max(copied, min(h.above, len(current))+len(h.after))
 	}
-	if mark == ' ' || mark == '-' {
-		h.before = append(h.before, was)
+	copyUpTo(len(current))
+	return strings.Join(was, "\n"), strings.Join(is, "\n")
+}
+
+// readRegular follows no link and opens no pipe.
+func readRegular(workspace fs.FS, path string) string {
+	const largestFile = 32 << 20
+	if workspace == nil {
+		return ""
 	}
-	if mark == ' ' || mark == '+' {
-		h.after = append(h.after, is)
+	if info, err := fs.Lstat(workspace, path); err != nil || !info.Mode().IsRegular() || info.Size() > largestFile {
+		return ""
 	}
+	data, _ := fs.ReadFile(workspace, path)
+	return string(data)
 }

@@ -1,18 +1,21 @@
-// Package weakening finds the changes in a patch that make tests prove less. It reads
-// lines, not syntax trees, and leaves it to a reviewer whether a change was asked for.
+// Package weakening finds the changes in a patch that make tests prove less. It outlines
+// each test file as it was and as it is, and compares the two test by test, so that layout
+// plays no part. It leaves it to a reviewer whether a change was asked for.
 package weakening
 
 import (
 	"fmt"
+	"io/fs"
+	"slices"
 	"strings"
 )
 
-// Finding is one kind of weakening in one file.
+// Finding is one weakening in one file.
 type Finding struct {
 	File, What string
-	// Excerpt is the first line that shows it, if a line does. It is untrusted text.
+	// Excerpt is the test or statement that shows it. It is untrusted text.
 	Excerpt string
-	// More counts the further places in the file.
+	// More counts further findings of this kind in the file, which are not listed.
 	More int
 }
 
@@ -28,93 +31,59 @@ func (f Finding) String() string {
 	return strings.Join(strings.Fields(text), " ")
 }
 
-// Find returns what a git patch does to weaken tests, in the patch's order.
-// Adding, moving and renaming tests are not findings, nor is changing an expected value.
+// Find is FindIn with nothing but the patch to go by, which misses more.
 func Find(patch []byte) []Finding {
-	files := parsePatch(string(patch))
-	for _, f := range files {
-		f.classify()
-	}
-	markMoves(files)
-
-	var findings []Finding
-	for _, f := range files {
-		f.checkName()
-		if len(f.findings) == 0 {
-			for _, h := range f.hunks {
-				f.checkTests(h)
-				f.checkConfig(h)
-			}
-		}
-		findings = append(findings, f.findings...)
-	}
-	return findings
+	return FindIn(nil, patch, func(text string) string { return text })
 }
 
-func (f *file) report(what, excerpt string) {
-	const longestExcerpt = 160
-	for i := range f.findings {
-		if f.findings[i].What == what {
-			f.findings[i].More++
-			return
+// FindIn returns what a git patch does to weaken tests, sorted by file. workspace holds the
+// files as the patch leaves them. redact is applied to their text before any of it is quoted.
+// Adding, moving, renaming and merging tests are not findings, nor is changing an expected value.
+func FindIn(workspace fs.FS, patch []byte, redact func(string) string) []Finding {
+	out := &findings{seen: map[Finding]bool{}, listed: map[Finding][]int{}}
+	var changes []change
+	var ran, run []testRun
+	for _, f := range parsePatch(string(patch)) {
+		holdsTests := mayHoldTests(f.oldPath) || mayHoldTests(f.newPath)
+		if !holdsTests && !isConfig(f.path()) {
+			continue
+		}
+		before, after := f.versions(workspace)
+		before, after = redact(before), redact(after)
+		if holdsTests {
+			changes = append(changes, change{readTestFile(f.oldPath, before), readTestFile(f.newPath, after)})
+		}
+		was, is := readSettings(f.oldPath, before), readSettings(f.newPath, after)
+		ran, run = append(ran, was.runs...), append(run, is.runs...)
+		if f.newPath != "" {
+			compareSettings(f.newPath, was, is, f.oldPath != "", out)
 		}
 	}
-	excerpt = strings.TrimSpace(excerpt)
+	compareTests(changes, out)
+	compareRuns(ran, run, out)
+	slices.SortStableFunc(out.all, func(a, b Finding) int { return strings.Compare(a.File, b.File) })
+	return out.all
+}
+
+type findings struct {
+	all  []Finding
+	seen map[Finding]bool
+	// listed maps a file and a kind to the positions of its findings.
+	listed map[Finding][]int
+}
+
+func (out *findings) add(file, what, excerpt string) {
+	const longestExcerpt, mostListed = 200, 10
 	if len(excerpt) > longestExcerpt {
 		excerpt = strings.ToValidUTF8(excerpt[:longestExcerpt], "") + "..."
 	}
-	f.findings = append(f.findings, Finding{File: f.path(), What: what, Excerpt: excerpt})
-}
-
-// checkName reports a test file that is gone or that its runner no longer picks up.
-func (f *file) checkName() {
-	before, after := rankOf(f.oldPath), rankOf(f.newPath)
-	switch {
-	case before == notTest:
-	case f.newPath == "":
-		lost := f.has(func(l *line) bool { return l.lost() && (l.kind == test || l.kind == assertion) })
-		moved := f.has(func(l *line) bool { return l.moved && l.kind != other })
-		if lost && !moved || before == namedTest && !lost && !moved {
-			f.report("test file deleted", "")
-		}
-	case after < before || isForOnePlatform(f.newPath) && !isForOnePlatform(f.oldPath):
-		f.report("test file renamed so that it may no longer run", f.newPath)
+	kind, found := Finding{File: file, What: what}, Finding{File: file, What: what, Excerpt: excerpt}
+	switch listed := out.listed[kind]; {
+	case out.seen[found]:
+	case len(listed) == mostListed:
+		out.all[listed[mostListed-1]].More++
+	default:
+		out.listed[kind], out.all = append(listed, len(out.all)), append(out.all, found)
 	}
-}
-
-// markMoves pairs lines that leave one place with the same lines arriving in another.
-func markMoves(files []*file) {
-	type identity struct {
-		kind kind
-		key  string
-		// Skips and settings mean something else in another place.
-		hunk *hunk
-	}
-	identify := func(l *line, h *hunk) identity {
-		if l.kind == other {
-			return identity{l.kind, l.key, h}
-		}
-		return identity{l.kind, l.key, nil}
-	}
-	arrived := map[identity][]*line{}
-	for _, f := range files {
-		for _, h := range f.hunks {
-			for _, l := range h.after {
-				if l.changed {
-					arrived[identify(l, h)] = append(arrived[identify(l, h)], l)
-				}
-			}
-		}
-	}
-	for _, f := range files {
-		for _, h := range f.hunks {
-			for _, l := range h.before {
-				id := identify(l, h)
-				if twins := arrived[id]; l.changed && len(twins) > 0 {
-					l.moved, twins[0].moved = true, true
-					arrived[id] = twins[1:]
-				}
-			}
-		}
-	}
+	out.seen[found] = true
 }
