@@ -24,13 +24,17 @@ var buildOutput = []string{
 	"build", "_build", ".build", "dist", "out", "target", "bin", "obj", "coverage", "htmlcov", "tmp", ".cache",
 	"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".nyc_output", ".next", ".nuxt",
 	".turbo", ".parcel-cache", ".svelte-kit", ".gradle", ".eggs", ".egg-info", ".coverage", ".eslintcache",
+	".dart_tool", ".stack-work", ".angular", ".vite", ".vitest", ".output", "test-results", "playwright-report",
+	"CMakeFiles", ".phpunit.cache", ".zig-cache", "zig-out", ".DS_Store", ".tmp", ".orig", ".rej", ".prof", ".pyo",
 	".pyc", ".o", ".a", ".so", ".class", ".test", ".out", ".log", ".tsbuildinfo",
 }
 
-func isDependencyFolder(name string) bool { return slices.Contains(dependencyFolders, name) }
+// IsDependencyFolder reports whether a folder of this name, one path element, is a package manager's.
+func IsDependencyFolder(name string) bool { return slices.Contains(dependencyFolders, name) }
 
-func isBuildOutput(name string) bool {
-	return isDependencyFolder(name) || slices.Contains(buildOutput, name) || slices.Contains(buildOutput, path.Ext(name))
+// IsBuildOutput reports whether one path element is named like dependencies or what a build makes again.
+func IsBuildOutput(name string) bool {
+	return IsDependencyFolder(name) || slices.Contains(buildOutput, name) || slices.Contains(buildOutput, path.Ext(name))
 }
 
 // ChangedInRun reports whether a file was written since Open. File times are coarse, so a write
@@ -90,7 +94,7 @@ func (r *Repo) Disposable(resolved string) bool {
 		return false
 	}
 	for i, part := range parts {
-		if isBuildOutput(part) && r.Ignored(filepath.Join(r.Root, path.Join(parts[:i+1]...))) {
+		if IsBuildOutput(part) && r.Ignored(filepath.Join(r.Root, path.Join(parts[:i+1]...))) {
 			return true
 		}
 	}

@@ -197,7 +197,7 @@ func builtIn(name string) bool {
 
 func inDependency(name string) bool {
 	for part := range strings.SplitSeq(name, "/") {
-		if isDependencyFolder(part) {
+		if IsDependencyFolder(part) {
 			return true
 		}
 	}

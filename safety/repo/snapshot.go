@@ -167,7 +167,7 @@ func (s *snapshot) addIgnored(c *checkout, names []string) {
 			case err != nil:
 			case left == 0:
 				return fs.SkipAll
-			case isBuildOutput(entry.Name()), entry.Name() == ".git", s.protected.isOutput(path):
+			case IsBuildOutput(entry.Name()), entry.Name() == ".git", s.protected.isOutput(path):
 				if entry.IsDir() {
 					return fs.SkipDir
 				}

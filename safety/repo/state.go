@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -70,6 +71,11 @@ func (r *Repo) statePrefix() (string, error) {
 // (NFS), a file in the state folder is.
 func (r *Repo) lock(prefix string) (*os.File, error) {
 	file, err := lockPath(r.Root, os.O_RDONLY)
+	// A child that a killed run had just forked shares the lock until it execs.
+	for tries := 0; tries < 10 && errors.Is(err, errLocked); tries++ {
+		time.Sleep(20 * time.Millisecond)
+		file, err = lockPath(r.Root, os.O_RDONLY)
+	}
 	if err != nil && !errors.Is(err, errLocked) {
 		file, err = lockPath(prefix+lockSuffix, os.O_RDWR|os.O_CREATE)
 	}

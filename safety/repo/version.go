@@ -1,7 +1,6 @@
 package repo
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -64,7 +63,9 @@ func (r *Repo) write(path string, v version, displaced func(path string)) error 
 	if !v.exists() {
 		return root.RemoveAll(name)
 	}
-	draft := filepath.Join(filepath.Dir(name), ".qcr-"+rand.Text())
+	// The name is fixed so that a draft left by a kill, which may hold a token, goes with the next write.
+	draft := name + ".qcr-draft"
+	_ = root.RemoveAll(draft) // create reports it if this fails
 	if err = create(root, draft, v); err == nil {
 		if info, statErr := root.Lstat(name); statErr == nil && info.IsDir() {
 			_ = root.RemoveAll(name) // the rename reports it if this fails
@@ -87,14 +88,18 @@ func (r *Repo) openTop(path string) (root *os.Root, name string, err error) {
 	return nil, "", fmt.Errorf("%s is outside the checkout", path)
 }
 
-func create(root *os.Root, name string, v version) (err error) {
+func create(root *os.Root, name string, v version) error {
 	if v.status().is(unix.S_IFLNK) {
-		err = root.Symlink(v.data, name)
-	} else if err = root.WriteFile(name, []byte(v.data), 0o600); err == nil {
-		err = root.Chmod(name, v.status().perm())
+		return root.Symlink(v.data, name)
 	}
-	_ = root.Lchown(name, v.uid, v.gid) // only root can, and only root needs to
-	return err
+	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(v.data)
+	err = errors.Join(err, file.Chmod(v.status().perm()))
+	_ = file.Chown(v.uid, v.gid) // only root can, and only root needs to
+	return errors.Join(err, file.Close())
 }
 
 // clearWay makes each folder above name a real one that we may write in. To remove something,
