@@ -27,6 +27,7 @@ type console struct {
 	out      io.Writer
 	platform platform // nil outside CI
 	began    time.Time
+	verify   string // the command
 	lastCall string
 	written  int
 	coloured bool
@@ -74,11 +75,12 @@ func (c *console) show(event Event) {
 	defer c.mu.Unlock()
 	switch e := event.(type) {
 	case Start:
+		c.verify = OneLine(e.Verify, 160)
 		c.say("start", fmt.Sprintf("qcr-ci %s, agent %s, classifier %s", e.Version, e.Models.Agent, e.Models.Classifier))
 	case Decision:
 		c.say(string(e.Verdict), fmt.Sprintf("%s %s (%s, %s)", e.actor(), OneLine(e.subject(), 160), e.grounds(), duration(e.Ms)))
 		if e.Verdict == safety.Deny {
-			c.say("", e.Reason)
+			c.say("", e.why())
 		}
 		c.lastCall = e.Call
 	case Outcome:
@@ -97,24 +99,35 @@ func (c *console) show(event Event) {
 func (c *console) showOutcome(o Outcome) {
 	label, text := "", o.describe()
 	if o.Tool == verifyTool {
-		label = "verify"
+		label, text = "verify", c.verify+": "+text
 	} else if o.Call != c.lastCall {
 		text = o.Tool + ": " + text
 	}
-	if c.platform == nil || o.Output == "" || c.written > longLog {
+	switch {
+	case c.platform != nil && o.Output != "" && c.written <= longLog:
+		opening, closing := c.platform.fold(c.format(label, text))
+		n, _ := fmt.Fprintf(c.out, "%s\n%s\n%s\n", opening, quote(o.Output), closing)
+		c.written, c.lastCall = c.written+n, ""
+	case o.isCommand():
 		c.say(label, text)
-		return
+	case o.ExitCode != 0:
+		c.say(label, text+": "+OneLine(o.Output, 240))
 	}
-	body := strings.TrimRight(Plain(clip(o.Output, foldedOutput)), "\r\n")
-	body = "  | " + strings.ReplaceAll(body, "\n", "\n  | ")
-	c.written, c.lastCall = c.written+len(body), ""
-	opening, closing := c.platform.fold(c.format(label, text))
-	fmt.Fprintf(c.out, "%s\n%s\n%s\n", opening, body, closing)
 }
 
-func (c *console) conclude(r Result, dir string) {
+// quote sets a tool's output off from our own lines.
+func quote(output string) string {
+	return "  | " + strings.ReplaceAll(strings.TrimRight(Plain(clip(output, foldedOutput)), "\r\n"), "\n", "\n  | ")
+}
+
+func (c *console) conclude(run record, dir string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	r := run.result
+	if output := run.verifyFailure(); output != "" && r.Status == Failed {
+		c.say("verify", "its last output:")
+		fmt.Fprintln(c.out, quote(output))
+	}
 	c.say(string(r.Status), fmt.Sprintf("%s (exit %d)", r.Reason, r.ExitCode))
 	totals := fmt.Sprintf("%s; %s; %s changed; tokens %s", count(r.Turns, "turn"), r.Decisions.describe(),
 		count(len(r.FilesChanged), "file"), r.totalUsage().describe())

@@ -26,3 +26,13 @@ func TestAnOutcomeNamesItsToolUnlessItFollowsItsDecision(t *testing.T) {
 	defer run.close()
 	wantInOrder(t, run.stderr.String(), "  exit 2", "Shell: exit 1")
 }
+
+func TestConsoleSaysWhyThingsFailedAndIsQuietOtherwise(t *testing.T) {
+	run := start(t, Options{}).emit(Outcome{Tool: "ReadFile", Output: "text"}, Outcome{Tool: "EditFile", ExitCode: 1, Output: "no match"},
+		shell("c1", "rm a", "deny", "builtin", "", "rm a: keep it"))
+	defer run.close()
+	if log := run.stderr.String(); strings.Count(log, "\n") != 3 || !strings.Contains(log, ": no match\n") || strings.Count(log, "rm a") != 1 {
+		t.Errorf("got:\n%s", log)
+	}
+	wantInOrder(t, failedRun(t).stderr.String(), "make test: exit 2", "  | FAIL TestSum\n", "verify still fails (exit 1)")
+}

@@ -84,7 +84,7 @@ func (d *digest) addDecision(e Decision) {
 		d.counts.Deny++
 		d.rules[cmp.Or(e.Rule, "("+string(e.Stage)+")")]++
 		if len(d.denials) < maxListed {
-			d.denials = append(d.denials, denial{e.actor(), clip(e.subject(), shownLine), e.grounds(), clip(e.Reason, shownLine)})
+			d.denials = append(d.denials, denial{e.actor(), clip(e.subject(), shownLine), e.grounds(), clip(e.why(), shownLine)})
 		}
 	}
 	d.spent["gate"] += e.Ms
@@ -154,6 +154,14 @@ func (r record) verifyState() string {
 		return fmt.Sprintf("failed with exit %d", r.verify.ExitCode)
 	}
 	return "not confirmed"
+}
+
+// verifyFailure is the output of a verify command that is still failing at the end, if there is one.
+func (r record) verifyFailure() string {
+	if r.result.Verified || r.verify.ExitCode == 0 {
+		return ""
+	}
+	return r.verify.Output
 }
 
 // diffSize says how much the patch changes.

@@ -33,7 +33,7 @@ func (r *Recorder) Finish(result Result, patch []byte) (Result, error) {
 		_ = r.save(&run)
 		_ = r.options.print(run.result)
 	}
-	r.console.conclude(run.result, r.out.path)
+	r.console.conclude(run, r.out.path)
 	if r.github != nil {
 		r.github.annotateRun(run)
 	}

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	_ "embed" // for the style sheet
+	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 )
@@ -67,16 +69,16 @@ func (p page) findings() {
 	if len(p.denials)+len(p.warnings)+len(p.result.TestsWeakened) == 0 {
 		return
 	}
-	const item = `<li class="%s"><b class="tag">%s</b><div><code>%s</code><p>%s</p></div></li>` + "\n"
+	const item = `<li class="%s"><b class="tag">%s</b><div><code>%s</code> <span class="meta">%s</span><p>%s</p></div></li>` + "\n"
 	p.printf(`<section><h2>Needs a look</h2><ul class="findings">`)
 	for _, finding := range p.result.TestsWeakened {
-		p.printf(item, "deny", "tests", clip(finding, shownLine), "This change weakens a test.")
+		p.printf(item, "deny", "tests", clip(finding, shownLine), "", "This change weakens a test.")
 	}
 	for _, d := range p.denials {
-		p.printf(item, "deny", "deny", d.actor+" "+d.subject, d.reason+" ("+d.grounds+")")
+		p.printf(item, "deny", "deny", d.actor+" "+d.subject, d.grounds, d.reason)
 	}
 	for _, warning := range p.warnings {
-		p.printf(item, "escalate", "warning", warning.Kind, warning.Reason)
+		p.printf(item, "escalate", "warning", warning.Kind, "", warning.Reason)
 	}
 	p.printf("</ul></section>\n")
 }
@@ -84,9 +86,13 @@ func (p page) findings() {
 func (p page) spending() {
 	const bar = `<tr><th>%s</th><td class="bar"><i style="width:%.1f%%"></i></td><td>%s</td></tr>` + "\n"
 	p.printf(`<div class="pair"><section><h2>Where the time went</h2><table>`)
-	activities := largestFirst(p.spent, func(ms float64) float64 { return ms })
+	spent := map[string]float64{"other": p.elapsedMs()} // such as the snapshot and the patch
+	for name, ms := range p.spent {
+		spent[name], spent["other"] = ms, max(0, spent["other"]-ms)
+	}
+	activities := largestFirst(spent, func(ms float64) float64 { return ms })
 	for _, name := range activities {
-		p.printf(bar, name, percent(p.spent[name], p.spent[activities[0]]), duration(p.spent[name]))
+		p.printf(bar, name, percent(spent[name], spent[activities[0]]), duration(spent[name]))
 	}
 	p.printf(`</table></section><section><h2>Where the tokens went</h2><table>`)
 	usage := p.result.Usage
@@ -112,7 +118,7 @@ func (p page) diff() {
 	p.printf(`<section><h2>Changes <span class="dim">%s</span></h2><pre class="diff">`, p.diffSize())
 	lines := 0
 	eachDiffLine(p.patch, func(kind lineKind, line []byte) {
-		if kind == binaryData {
+		if kind == binaryData || kind == header && saysNothingNew(line) {
 			return
 		}
 		if lines++; lines <= pageDiffLines {
@@ -126,19 +132,25 @@ func (p page) diff() {
 	p.printf("</section>\n")
 }
 
+// saysNothingNew is true of the header lines that give hashes or repeat the file's name.
+func saysNothingNew(line []byte) bool {
+	word, _, _ := bytes.Cut(line, []byte(" "))
+	return slices.Contains([]string{"index", "---", "+++"}, string(word))
+}
+
 func (p page) details() {
-	policy, _ := encode(p.start.Policy, "") // strings and booleans always encode
-	sandbox, _ := encode(p.start.Sandbox, "")
+	policy, _ := json.Marshal(p.start.Policy) // strings and booleans always encode
 	p.printf(`<section><h2>This run</h2><dl class="facts">`)
 	for _, fact := range [][2]string{
 		{"Status", string(p.result.Status)}, {"Turns", grouped(int64(p.result.Turns))},
 		{"Agent", p.start.Models.Agent}, {"Classifier", p.start.Models.Classifier}, {"Verify", p.start.Verify},
-		{"Sandbox", sandbox}, {"Policy", policy}, {"Withheld", strings.Join(p.start.Withheld, " ")},
+		{"Sandbox", members(p.start.Sandbox)}, {"Policy", cmp.Or(members(policy), "default")},
+		{"Withheld", strings.Join(p.start.Withheld, " ")},
 		{"Base commit", p.result.BaseSHA}, {"Started", p.first.UTC().Format(time.RFC3339)},
 		{"Version", p.start.Version}, {"Run", p.run}, {"Audit head", p.result.AuditHead},
 	} {
 		if fact[1] != "" {
-			p.printf("<dt>%s</dt><dd><code>%s</code></dd>\n", fact[0], clip(fact[1], shownText))
+			p.printf("<dt>%s</dt><dd><pre>%s</pre></dd>\n", fact[0], clip(fact[1], shownText))
 		}
 	}
 	p.printf("</dl></section>\n")

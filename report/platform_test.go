@@ -92,12 +92,15 @@ func TestGitHubFilesCannotBeRedirected(t *testing.T) {
 func TestAHugeRunStaysWithinThePlatformsLimits(t *testing.T) {
 	options, dir := onGitHub(t)
 	run, result := start(t, options), sampleResult()
-	long := strings.Repeat("\x01`\n", 2000)
-	for range 300 {
-		run.emit(shell("c", long, "deny", "deep", long, long), Warning{Injection, long}, Outcome{Tool: "Shell", Output: long})
+	long := strings.Repeat("\x01`\n", 1400)
+	for range 400 {
+		run.emit(Outcome{Tool: "Shell", Output: long})
+	}
+	for range 2 * summaryItems {
+		run.emit(shell("c", long, "deny", "deep", long, long), Warning{Injection, long})
 		result.FilesChanged, result.TestsWeakened = append(result.FilesChanged, long), append(result.TestsWeakened, long)
 	}
-	result.Answer = strings.Repeat("\x01", 1<<20)
+	result.Answer = strings.Repeat("\x01", maxOutput)
 	run.finish(result, "")
 	for what, c := range map[string]struct{ got, limit int }{
 		"warnings": {strings.Count(run.stderr.String(), "\n::warning"), 10},

@@ -89,9 +89,15 @@ func (r *Recorder) close() {
 // Emit records event, first putting back a log that a command has touched. After an error, which
 // every later call repeats, nothing more may run.
 func (r *Recorder) Emit(event Event) error {
-	if d, ok := event.(Decision); ok && len(d.Input) > 0 && !json.Valid(d.Input) {
-		d.Input, _ = json.Marshal(string(d.Input))
-		event = d
+	switch e := event.(type) {
+	case Start:
+		e.Withheld = append([]string{}, e.Withheld...) // [] rather than null
+		event = e
+	case Decision:
+		if len(e.Input) > 0 && !json.Valid(e.Input) {
+			e.Input, _ = json.Marshal(string(e.Input))
+			event = e
+		}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

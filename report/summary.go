@@ -36,8 +36,8 @@ func (r record) writeSummary(w io.Writer) error {
 	if result.Answer != "" {
 		fmt.Fprintf(w, "\n### Answer\n\n%s\n", fenced(wrap(clip(indentJSON(result.Answer), summaryAnswer))))
 	}
-	if !result.Verified && r.verify.ExitCode != 0 && r.verify.Output != "" {
-		fmt.Fprintf(w, "\n### Last verify output\n\n%s\n", fenced(clip(r.verify.Output, shownText)))
+	if output := r.verifyFailure(); output != "" {
+		fmt.Fprintf(w, "\n### Last verify output\n\n%s\n", fenced(clip(output, shownText)))
 	}
 	writeList(w, "Files changed", result.FilesChanged, len(result.FilesChanged), code)
 	if result.AuditHead != "" {

@@ -101,12 +101,19 @@ func (t *timeline) decide(atMs float64, d Decision) {
 	r.tag, r.actor, r.subject = string(d.Verdict), d.actor(), OneLine(d.subject(), shownLine)
 	r.escalated = r.escalated || d.Verdict == safety.Escalate
 	r.ms, r.note = d.Ms, d.grounds()
-	r.reason += strings.TrimSpace(string(d.Verdict)+" at "+d.grounds()+" in "+duration(d.Ms)+". "+clip(d.Reason, shownText)) + "\n"
-	r.input = ""
-	gjson.ParseBytes(d.Input).ForEach(func(key, value gjson.Result) bool {
-		r.input += key.Str + ": " + clip(value.String(), shownText) + "\n"
-		return len(r.input) < 4*shownText
+	r.reason += strings.TrimSuffix(string(d.Verdict)+" ("+d.grounds()+", "+duration(d.Ms)+"): "+clip(d.why(), shownText), ": ") + "\n"
+	r.input = members(d.Input)
+}
+
+// members lists a JSON object's members, one a line, less those that are empty or false.
+func members(object []byte) (lines string) {
+	gjson.ParseBytes(object).ForEach(func(key, value gjson.Result) bool {
+		if value.Type != gjson.Null && value.Type != gjson.False && value.Raw != "[]" {
+			lines += clip(key.Str, shownLine) + ": " + clip(value.String(), shownText) + "\n"
+		}
+		return len(lines) < 4*shownText
 	})
+	return lines
 }
 
 func (t *timeline) conclude(atMs float64, o Outcome) {

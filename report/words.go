@@ -44,8 +44,20 @@ func (d Decision) grounds() string {
 	return strings.TrimSpace(string(d.Stage) + " " + d.Rule)
 }
 
+// why is the reason, for a reader who has just seen the subject that it may open with.
+func (d Decision) why() string { return strings.TrimPrefix(d.Reason, d.subject()+": ") }
+
+// isCommand tells an exit code that is a command's own from one that only marks failure.
+func (o Outcome) isCommand() bool { return o.Tool == "Shell" || o.Tool == verifyTool }
+
 func (o Outcome) describe() string {
-	return fmt.Sprintf("exit %d, %s, %s", o.ExitCode, duration(o.Ms), size(o.Bytes))
+	ending := "ok"
+	if o.isCommand() {
+		ending = fmt.Sprint("exit ", o.ExitCode)
+	} else if o.ExitCode != 0 {
+		ending = "failed"
+	}
+	return ending + ", " + duration(o.Ms) + ", " + size(o.Bytes)
 }
 
 func (c Counts) describe() string {
