@@ -23,7 +23,7 @@ type variable struct {
 }
 
 func newVariable(name, value string) variable {
-	return variable{name, value, variableSecrets(name, value)}
+	return variable{name, value, InVariable(name, value)}
 }
 
 // readVariables leaves out git's numbered settings, which only make sense in pairs.
@@ -37,8 +37,8 @@ func readVariables(environ []string) []variable {
 	return variables
 }
 
-// variableSecrets returns what is secret in a variable, by its name or by the look of its value.
-func variableSecrets(name, value string) []string {
+// InVariable returns what is secret in a variable, header or argument, by its name or by the look of its value.
+func InVariable(name, value string) []string {
 	switch {
 	case isSwitch(value) || isPublished(name, value):
 		return nil
@@ -66,7 +66,7 @@ func (s *Set) filterEnvironment(variables []variable, o Options, modelKeys map[s
 		if !passed && len(v.secrets) > 0 {
 			v = v.stripped()
 		}
-		if o.namesModelKey(v.name) || v.carries(models) || !passed && (v.isPrivate() || v.carries(s.matcher())) {
+		if o.namesModelKey(v.name) || v.carries(models) || !passed && (v.isPrivate() || v.carries(s.matcher)) {
 			s.withheld = append(s.withheld, v.name)
 		} else {
 			s.environ = append(s.environ, v.name+"="+v.value)
@@ -105,7 +105,7 @@ func (v variable) stripped() variable {
 // blankReferenced gives an empty value to each withheld variable that a package manager's
 // configuration refers to. Yarn and pnpm reject the whole file if one is missing.
 func (s *Set) blankReferenced(configuration string, o Options) {
-	for _, name := range s.withheld {
+	for _, name := range s.Withheld() {
 		if strings.Contains(configuration, "${"+name+"}") && !o.namesModelKey(name) {
 			s.environ = append(s.environ, name+"=")
 		}

@@ -127,6 +127,18 @@ func TestCopiesOfASecretAreWithheld(t *testing.T) {
 	}
 }
 
+func TestAddWithholdsToo(t *testing.T) {
+	s := collect(t, Options{Environ: []string{"TRACKER=made-up-canary", "KEPT=made-up-canary"}, PassEnv: []string{"KEPT"}})
+	if len(s.Withheld()) > 0 {
+		t.Fatalf("withheld before Add: %v", s.Withheld())
+	}
+	s.Add("Bearer made-up-canary")
+	if !slices.Equal(s.Environ(), []string{"KEPT=made-up-canary"}) || !slices.Equal(s.Withheld(), []string{"TRACKER"}) {
+		t.Errorf("commands get %q", s.Environ())
+	}
+	wantHidden(t, s, "made-up-canary")
+}
+
 func TestPassEnv(t *testing.T) {
 	key, second, token := canary("key", 24), "made-up-second-key", canary("token", 24)
 	environ := []string{

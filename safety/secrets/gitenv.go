@@ -25,7 +25,7 @@ func gitSettings(env environment) []gitSetting {
 
 func (g gitSetting) secrets() []string {
 	lastPart := g.key[strings.LastIndexByte(g.key, '.')+1:]
-	return append(embeddedSecrets(g.key), variableSecrets(lastPart, g.value)...)
+	return append(embeddedSecrets(g.key), InVariable(lastPart, g.value)...)
 }
 
 // filterGitSettings passes on the harmless settings and numbers them anew: git dies on a gap.
@@ -33,7 +33,7 @@ func (s *Set) filterGitSettings(env environment) {
 	kept := 0
 	for i, setting := range gitSettings(env) {
 		setting.key = withoutLogins(setting.key)
-		if setting.key == "" || len(setting.secrets()) > 0 || s.matcher().holds(setting.key+" "+setting.value) {
+		if setting.key == "" || len(setting.secrets()) > 0 || s.matcher.holds(setting.key+" "+setting.value) {
 			s.withheld = append(s.withheld, fmt.Sprintf("GIT_CONFIG_VALUE_%d", i))
 			continue
 		}

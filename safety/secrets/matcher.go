@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -76,7 +77,9 @@ var shapeMatcher = sync.OnceValue(func() *matcher { return newMatcher(nil).withS
 func findTokens(text string) []string {
 	var tokens []string
 	for _, h := range shapeMatcher().find(text, true) {
-		tokens = append(tokens, text[h.Start:h.End])
+		if token := text[h.Start:h.End]; !strings.HasPrefix(token, openSSHOpening) {
+			tokens = append(tokens, token)
+		}
 	}
 	return tokens
 }
@@ -128,7 +131,10 @@ func (m *matcher) find(text string, byShape bool) []Span {
 			switch {
 			case n.shape == nil:
 				start, end = n.match(text, i)
-			case byShape && i >= shapesFrom:
+			case !byShape:
+			case n.shape.name == pemKey.name:
+				hits = append(hits, keyLinesAfter(text, i)...)
+			case i >= shapesFrom:
 				start, end = n.shape.match(text, i)
 				shapesFrom = max(shapesFrom, end-telling)
 			}
@@ -137,13 +143,13 @@ func (m *matcher) find(text string, byShape bool) []Span {
 			case n.placeholder == "":
 				resume = max(resume, end)
 			default:
-				hits = merge(hits, Span{start, end, n.placeholder})
+				hits = append(hits, Span{start, end, n.placeholder})
 				resume = max(resume, end-telling)
 			}
 		}
 		i = resume
 	}
-	return hits
+	return merged(hits)
 }
 
 // match returns the extent of the form whose rest starts at text[i]; it is empty if there is none.
@@ -160,14 +166,16 @@ func (n needle) match(text string, i int) (start, end int) {
 	return i, i
 }
 
-func merge(hits []Span, h Span) []Span {
-	for len(hits) > 0 && hits[len(hits)-1].End > h.Start {
-		last := hits[len(hits)-1]
-		hits = hits[:len(hits)-1]
-		if last.Start <= h.Start {
-			h.Start, h.Placeholder = last.Start, last.Placeholder
+// merged sorts spans and joins those that overlap, under the name of the first.
+func merged(spans []Span) []Span {
+	slices.SortStableFunc(spans, func(a, b Span) int { return cmp.Or(a.Start-b.Start, b.End-a.End) })
+	joined := spans[:0]
+	for _, next := range spans {
+		if last := len(joined) - 1; last >= 0 && next.Start < joined[last].End {
+			joined[last].End = max(joined[last].End, next.End)
+		} else {
+			joined = append(joined, next)
 		}
-		h.End = max(h.End, last.End)
 	}
-	return append(hits, h)
+	return joined
 }

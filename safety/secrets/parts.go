@@ -37,16 +37,17 @@ func isAuthScheme(word string) bool {
 	return strings.EqualFold(word, "bearer") || strings.EqualFold(word, "basic") || strings.EqualFold(word, "token")
 }
 
+// openSSHOpening starts every OpenSSH key, test fixtures included: "openssh-key-v1" in base64.
+const openSSHOpening = "b3BlbnNzaC1rZXktdjE"
+
 // keyLines returns the lines of a multi-line secret that give it away on their own.
 // A line with a setting is judged by its name instead.
 func keyLines(value string) []string {
-	// Every OpenSSH key, test fixtures included, opens with the same line: "openssh-key-v1" in base64.
-	const sharedOpening = "b3BlbnNzaC1rZXktdjE"
 	var lines []string
 	for line := range strings.Lines(value) {
 		line = strings.TrimSpace(line)
 		isSetting := strings.ContainsAny(strings.TrimRight(line, "="), `=:"<`)
-		if len(line) >= 8 && !isSetting && !hasAnyPrefix(line, sharedOpening, "-----", "[", "#") {
+		if len(line) >= 8 && !isSetting && !hasAnyPrefix(line, openSSHOpening, "-----", "[", "#") {
 			lines = append(lines, line)
 		}
 	}

@@ -35,7 +35,7 @@ func HasPlaceholder(text string) bool {
 }
 
 // Spans returns the secrets in text, in order and without overlaps.
-func (s *Set) Spans(text string) []Span { return s.matcher().find(text, true) }
+func (s *Set) Spans(text string) []Span { return s.matcher.find(text, true) }
 
 // Redact replaces known secrets, in any of their encodings, and well-known token shapes.
 // Every other line keeps its number. Redacting again changes nothing.
@@ -92,11 +92,11 @@ func (s *Set) RedactJSON(raw json.RawMessage) json.RawMessage {
 
 // Holds reports whether data has a known secret in it, in any encoding. A token shape
 // alone does not count: test fixtures have those.
-func (s *Set) Holds(data []byte) bool { return s.matcher().holds(string(data)) }
+func (s *Set) Holds(data []byte) bool { return s.matcher.holds(string(data)) }
 
 // Margin returns how far a window of a longer text must reach past the part that is
 // kept, so that a secret on the edge is seen whole.
 func (s *Set) Margin() int {
 	const longestPrivateKey = 8 << 10
-	return max(longestPrivateKey, 2*s.matcher().longest)
+	return max(longestPrivateKey, 2*s.matcher.longest)
 }

@@ -108,6 +108,20 @@ func TestShapes(t *testing.T) {
 	}
 }
 
+// The classifier and the audit log see a command only in its redacted form.
+func TestShapesHideNoCommand(t *testing.T) {
+	s, body := collect(t, Options{}), canary("shape", 48)
+	for _, text := range []string{
+		"echo -----BEGIN PRIVATE KEY----- %s ; touch marker ; echo %[1]s",
+		"echo -----BEGIN PRIVATE KEY-----\n%s\ntouch marker\n-----END PRIVATE KEY-----",
+		"echo https://ci:%s;touch<marker;@example.com", "API_KEY=%s touch marker", "echo ghp_%s;touch marker",
+	} {
+		if got := s.Redact(fmt.Sprintf(text, body)); !strings.Contains(got, "touch") || !strings.Contains(got, "marker") {
+			t.Errorf("%q became %q", text, got)
+		}
+	}
+}
+
 func TestOrdinaryTextIsLeftAlone(t *testing.T) {
 	wantShown(t, collect(t, Options{Environ: jobEnviron(t, 8)}),
 		"commit 3f786850e387550fdab836ed7e6dc881de23001b", "h1:"+inBase64(canary("sum", 32)), "sha512-"+inBase64(canary("sum", 64)),

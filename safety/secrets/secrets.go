@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // Options says where to look for secrets.
@@ -34,9 +33,9 @@ func (o Options) namesModelKey(variable string) bool {
 // Set is the secrets of one run. All methods but Add and Close are safe for concurrent use.
 type Set struct {
 	labels  map[string]string // secret value to the name in its placeholder
-	matcher func() *matcher
+	matcher *matcher
 
-	environ, withheld, mirrors []string
+	environ, passed, withheld, mirrors []string
 
 	standInDir string
 	originals  []string // variables that lead back to the files that have stand-ins
@@ -45,7 +44,7 @@ type Set struct {
 // Collect gathers secrets from the environment and from credential files. A file that
 // cannot be read is passed over, since commands cannot read it either. Call Close when done.
 func Collect(o Options) *Set {
-	s := &Set{labels: map[string]string{}}
+	s := &Set{labels: map[string]string{}, passed: o.PassEnv}
 	env := newEnvironment(o.Environ)
 	variables, configs := readVariables(o.Environ), readConfigs(env)
 
@@ -65,22 +64,33 @@ func Collect(o Options) *Set {
 	for _, c := range configs {
 		s.learn(filepath.Base(c.path), c.secrets...)
 	}
-	s.Add(o.Values...)
+	s.learn("secret", o.Values...)
+	s.matcher = newMatcher(s.labels).withShapes()
 
 	s.filterEnvironment(variables, o, modelKeys)
 	s.filterGitSettings(env)
-	slices.Sort(s.withheld)
-	s.withheld = slices.Compact(s.withheld)
 	s.blankReferenced(npmConfiguration(configs, o.Workspace), o)
 	s.writeStandIns(configs, env)
 	s.mirrors = findMirrors(env, configs, o.Workspace)
 	return s
 }
 
-// Add makes more values secret. Of a header value such as "Bearer x", x alone counts too.
+// Add makes more values secret, and withholds the variables that hold them. Of a header value
+// such as "Bearer x", x alone counts too.
 func (s *Set) Add(values ...string) {
-	s.learn("secret", values...)
-	s.matcher = sync.OnceValue(func() *matcher { return newMatcher(s.labels).withShapes() })
+	known := len(s.labels)
+	if s.learn("secret", values...); len(s.labels) == known {
+		return
+	}
+	s.matcher = newMatcher(s.labels).withShapes()
+	s.environ = slices.DeleteFunc(s.environ, func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		withhold := !slices.Contains(s.passed, name) && !isGitSetting(name) && variable{value: value}.carries(s.matcher)
+		if withhold {
+			s.withheld = append(s.withheld, name)
+		}
+		return withhold
+	})
 }
 
 // Environ returns the environment for commands.
@@ -91,7 +101,7 @@ func (s *Set) Environ() []string { return slices.Clone(s.environ) }
 func (s *Set) UnconfinedEnv() []string { return slices.Clone(s.originals) }
 
 // Withheld returns the sorted names of the variables that commands do not get.
-func (s *Set) Withheld() []string { return slices.Clone(s.withheld) }
+func (s *Set) Withheld() []string { return slices.Compact(slices.Sorted(slices.Values(s.withheld))) }
 
 // Mirrors returns, as sorted host:port, the package mirrors configured outside the checkout.
 func (s *Set) Mirrors() []string { return slices.Clone(s.mirrors) }

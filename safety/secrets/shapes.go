@@ -17,6 +17,9 @@ type shape struct {
 	special func(text string, i int) (start, end int)
 }
 
+// pemKey is the one shape that has several parts; see keyLinesAfter.
+var pemKey = shape{name: "private-key", prefixes: "PRIVATE"}
+
 var shapes = [...]shape{
 	{name: "github-token", prefixes: "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", body: isToken, shortest: 30},
 	{name: "gitlab-token", prefixes: "glpat- glcbt- gldt- glrt- glptt- gloas- glft- glagent-", body: isDotted, shortest: 20},
@@ -30,7 +33,7 @@ var shapes = [...]shape{
 	{name: "slack-webhook", prefixes: "hooks.slack.com/services/", body: isBase64, shortest: 40},
 	{name: "google-key", prefixes: "AIza GOCSPX- ya29.", body: isToken, shortest: 28},
 	{name: "jwt", prefixes: "eyJ", special: matchJWT},
-	{name: "private-key", prefixes: "PRIVATE", special: matchPrivateKey},
+	pemKey,
 	{name: "password", prefixes: "://", special: matchURLPassword},
 	{name: "secret", prefixes: "KEN= RET= ORD= KEY=", special: matchAssignment},
 }
@@ -96,10 +99,10 @@ func matchJWT(text string, i int) (start, end int) {
 	return i, end
 }
 
-// matchURLPassword passes over the user:pass@ of examples and tests.
+// matchURLPassword passes over the user:pass@ of examples, and over what a shell would run.
 func matchURLPassword(text string, i int) (start, end int) {
 	found, ok := loginAt(text, i+len("://"))
-	if !ok || !looksRandom(found.password) || strings.ContainsAny(found.password, "{}[]()$'`") {
+	if !ok || !looksRandom(found.password) || strings.ContainsAny(found.password, "{}[]()$'`;|&<>") {
 		return i, i
 	}
 	return found.end - len("@") - len(found.password), found.end - len("@")
@@ -129,36 +132,30 @@ func matchAssignment(text string, i int) (start, end int) {
 	return start, end
 }
 
-// matchPrivateKey finds the base64 lines after a PEM header, also where each is quoted,
+// keyLinesAfter returns the base64 lines after a PEM header, also where each is quoted,
 // numbered or ended by \n. A header without such lines is source code that handles keys.
-func matchPrivateKey(text string, i int) (start, end int) {
+// What stands between the lines is left to be seen, as it could be a command.
+func keyLinesAfter(text string, i int) (lines []Span) {
 	const (
 		shortestLine = 40
 		firstGap     = 160 // room for the headers of an encrypted key
 		laterGap     = 80
 	)
 	if !hasAnyPrefix(text[i:], "PRIVATE KEY-----", "PRIVATE KEY BLOCK-----") || !strings.Contains(text[max(0, i-20):i], "BEGIN ") {
-		return i, i
+		return nil
 	}
-	start, end = i, i
-	last := i
 	for at, limit := i+len("PRIVATE KEY-----"), i+firstGap; at < min(limit, len(text)); {
 		length := span(text[at:], isBase64)
-		switch {
-		case strings.HasPrefix(text[at:], "-----END") && start != end:
-			return start, max(end, last)
+		switch run := text[at : at+length]; {
+		case hasAnyPrefix(text[at:], "-----END", "-----BEGIN"):
+			return lines
 		case text[at] == '\\':
 			length = len(`\n`)
-		case length >= shortestLine && looksRandom(text[at:at+length]):
-			if start == end {
-				start = at
-			}
-			end = at + length
-			limit = end + laterGap
-		case length > 0 && length%4 == 0:
-			last = at + length
+		case length >= shortestLine && looksRandom(run) || lines != nil && isOpaque(run):
+			lines = append(lines, Span{at, at + length, placeholder(pemKey.name)})
+			limit = at + length + laterGap
 		}
 		at += max(length, 1)
 	}
-	return start, end
+	return lines
 }

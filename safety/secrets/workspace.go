@@ -38,7 +38,7 @@ func workspaceSecrets(path string) []string {
 	for line := range strings.Lines(text) {
 		name, value, _ := strings.Cut(strings.TrimPrefix(line, "export "), "=")
 		if name = strings.TrimSpace(name); consistsOf(name, isToken) && !IsSecretName(name) {
-			secrets = append(secrets, variableSecrets(name, strings.Trim(value, " \t\r\n\"'"))...)
+			secrets = append(secrets, InVariable(name, strings.Trim(value, " \t\r\n\"'"))...)
 		}
 	}
 	return secrets

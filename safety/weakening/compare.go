@@ -83,7 +83,7 @@ var setsError = anyOf(`\berr :?= `)
 func (c comparison) compareChecks(was *scope) {
 	is := was.partner
 	lost, gained := was.changedChecks(), is.changedChecks()
-	credit := 0
+	credit := max(0, is.rows()-was.rows())
 	for _, st := range is.steps {
 		if !st.kept {
 			credit += c.worth(st, len(lost))

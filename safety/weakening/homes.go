@@ -36,7 +36,7 @@ func countHelperCalls(files []*testFile) map[string]int {
 					}
 					called[name] = checks
 					// A call whose result is used prepares the test, whatever it asserts on the way.
-					if checks > 0 && i == 0 && !usesResult.in(st.bare) {
+					if checks > 0 && i == 0 && plainCall.in(st.bare) {
 						st.checks = max(st.checks, 1)
 					}
 				}
@@ -46,7 +46,7 @@ func countHelperCalls(files []*testFile) map[string]int {
 	return called
 }
 
-var usesResult = anyOf(`^[^(]*=`, `^(defer|return|if|for|with|go) `)
+var plainCall = anyOf(`^(await )?(self\.|this\.|\$this->|s\.)?\w+!?\(`)
 
 func (s *scope) checks() (n int) {
 	for _, st := range s.steps {
