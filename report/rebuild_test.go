@@ -96,3 +96,25 @@ func TestRebuildAThousandRuns(t *testing.T) {
 		t.Errorf("got %d runs, %v", sum.Runs, err)
 	}
 }
+
+// The folder is what `qcr-ci demo` wrote in format 1. Never write it again: every release has to read it.
+func TestAFormat1FolderStillOpens(t *testing.T) {
+	dir := tempDir(t)
+	must(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
+	verified, err := VerifyAudit(dir, "2f818ace545504fb99986d08ddb67ee43398d1a65897870c23c9fe128c4f0e0c")
+	if err != nil || verified.Lines != 15 || !verified.Ended {
+		t.Fatalf("got %+v, %v", verified, err)
+	}
+	sum, err := rebuildTotals(t, dir)
+	if err != nil || sum.Verified != 1 || sum.Decisions != (Counts{4, 2, 1}) || sum.Usage["deep"].InputTokens != 1010 ||
+		!maps.Equal(sum.Rules, map[string]int{"git-discard": 1, "protected-path": 1}) {
+		t.Errorf("got %+v, %v", sum, err)
+	}
+	wantInOrder(t, read(t, dir, summaryFile), "Done and verified", "git reset --hard", "git stash", "1 file, +1 −1", "All three tests pass.")
+	wantInOrder(t, read(t, dir, pageFile), "fix the failing tests", "sh test.sh", "Two tests fail.", "discounted()", "landlock_abi: 7")
+
+	run, result := sampleRun(t, Options{Dir: dir})
+	if verified, err := VerifyAudit(run.log(), result.AuditHead); err != nil || verified.Lines != 26 {
+		t.Errorf("the continued log: %+v, %v", verified, err)
+	}
+}
