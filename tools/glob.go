@@ -47,7 +47,7 @@ func runGlob(ctx context.Context, c Call) (Output, error) {
 		return Output{}, err
 	}
 	var paths []string
-	err = search.Walk{Limits: c.set.env.Limits, Glob: glob, Visit: func(path string, _ fs.FileMode) bool {
+	err = search.Walk{Limits: c.set.env.Limits, Glob: glob, ReadAhead: true, Visit: func(path string, _ fs.FileMode) bool {
 		paths = append(paths, c.set.relative(path))
 		return len(paths) <= mostResults
 	}}.Run(ctx, c.path)

@@ -78,26 +78,39 @@ func TestGrepCannotSpellOutASecret(t *testing.T) {
 	}
 }
 
-// BenchmarkSearch searches made-up trees, and the folder that QCR_TEST_TREE names.
 func BenchmarkSearch(b *testing.B) {
 	f := newFixture(b)
-	trees := [][2]string{{"1000-files", "0"}, {"10000-files", "."}}
 	for i := range 10000 {
 		f.write(fmt.Sprintf("%d/%d/%d.go", i/1000, i/20, i), numberedLines(300))
 	}
-	if tree := os.Getenv("QCR_TEST_TREE"); tree != "" {
-		trees = append(trees, [2]string{"tree", tree})
+	b.Run("1000-files", func(b *testing.B) { benchmarkSearches(b, f, "0") })
+	b.Run("10000-files", func(b *testing.B) { benchmarkSearches(b, f, ".") })
+}
+
+// BenchmarkSearchTree searches the folder that QCR_TEST_TREE names, to compare with ripgrep.
+func BenchmarkSearchTree(b *testing.B) {
+	tree := os.Getenv("QCR_TEST_TREE")
+	if tree == "" {
+		b.Skip("QCR_TEST_TREE is not set")
 	}
-	for _, tree := range trees {
-		for _, c := range [][3]string{
-			{"literal", "Grep", "ErrNoSuchThing"}, {"any-case", "Grep", "(?i)nosuchthing"}, {"choice", "Grep", "NoSuchA|OtherMissing|third_absent"},
-			{"common", "Grep", `func \w+\(z\d\d+ `}, {"classes", "Grep", `^[A-Z]{7}\d{9}[a-z]$`}, {"glob", "Glob", "**/*.nosuch"},
-		} {
-			b.Run(tree[0]+"/"+c[0], func(b *testing.B) {
-				for b.Loop() {
-					f.has(f.call(c[1], "pattern", c[2], "path", tree[1]), 0, "")
-				}
-			})
-		}
+	benchmarkSearches(b, newFixture(b), tree)
+}
+
+// benchmarkSearches looks for what is not there, so that no search stops early.
+func benchmarkSearches(b *testing.B, f fixture, tree string) {
+	for _, c := range []struct{ name, tool, pattern string }{
+		{"literal", "Grep", "ErrNoSuchThing"},
+		{"any-case", "Grep", "(?i)nosuchthing"},
+		{"choice", "Grep", "NoSuchA|OtherMissing|third_absent"},
+		{"common", "Grep", `func \w+\(z\d\d+ `},
+		{"anchored", "Grep", `^[A-Z]{7}\d{9}[a-z]$`},
+		{"classes", "Grep", `[g-z]{7}\d{9}\s[a-z]`},
+		{"glob", "Glob", "**/*.nosuch"},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			for b.Loop() {
+				f.has(f.call(c.tool, "pattern", c.pattern, "path", tree), 0, "")
+			}
+		})
 	}
 }

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"bytes"
 	"encoding/binary"
 	"regexp/syntax"
 	"slices"
@@ -31,6 +32,7 @@ const (
 
 	unknown   = 0 // the first row is unused, so that a new row needs no filling
 	matched   = -1
+	hopeless  = -2 // the pattern starts with ^ and has failed on this line
 	lineStart = rowSize
 
 	lineEdge rune = -1
@@ -56,8 +58,13 @@ func (a *automaton) find(text []byte) int {
 			break
 		}
 		r, size := utf8.DecodeRune(text[at:])
-		if id = a.advance(id, r); id == matched {
+		switch id = a.advance(id, r); id {
+		case matched:
 			return at
+		case hopeless:
+			if id, size = lineStart, bytes.IndexByte(text[at:], '\n')+1; size == 0 {
+				return -1
+			}
 		}
 		at += size
 	}
@@ -81,9 +88,11 @@ func run(table []int32, id int32, text []byte, at int) (int32, int) {
 
 // advance returns the state after r, and remembers it.
 func (a *automaton) advance(id int32, r rune) int32 {
-	next := a.wide[[2]int32{id, r}]
+	var next int32
 	if r < utf8.RuneSelf {
 		next = a.table[id+r]
+	} else {
+		next = a.wide[[2]int32{id, r}]
 	}
 	if next != unknown {
 		return next
@@ -126,6 +135,9 @@ func (a *automaton) step(from state, r rune) int32 {
 		if inst.MatchRune(r) {
 			to.waiting = append(to.waiting, inst.Out)
 		}
+	}
+	if len(to.waiting) == 0 && a.program.StartCond()&(syntax.EmptyBeginLine|syntax.EmptyBeginText) != 0 {
+		return hopeless
 	}
 	slices.Sort(to.waiting)
 	to.waiting = slices.Compact(to.waiting)

@@ -6,8 +6,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 )
@@ -19,6 +23,8 @@ type Walk struct {
 	Glob   Glob
 	// Visit gets each file's absolute path, in order of names, until it returns false.
 	Visit func(path string, kind fs.FileMode) bool
+	// ReadAhead has the other cores read folders, for a Visit that leaves them idle.
+	ReadAhead bool
 
 	root string
 }
@@ -31,7 +37,15 @@ func (w Walk) Run(ctx context.Context, folder string) error {
 		return err
 	}
 	w.root = withSlash(folder)
-	w.descend(ctx, w.root, entries, w.rulesAbove(folder))
+	top := w.choose(w.root, entries, w.rulesAbove(folder))
+	if w.ReadAhead {
+		var helpers errgroup.Group
+		helpers.SetLimit(max(runtime.GOMAXPROCS(0)-1, 1))
+		ahead, stop := context.WithCancel(ctx)
+		helpers.Go(func() error { readAhead(ahead, &helpers, top); return nil })
+		defer func() { stop(); _ = helpers.Wait() }()
+	}
+	w.visit(ctx, top)
 	return ctx.Err()
 }
 
@@ -47,10 +61,17 @@ func ReadFolder(limits *sandbox.Limits, folder string) ([]fs.DirEntry, error) {
 	return entries, err
 }
 
-func (w *Walk) descend(ctx context.Context, folder string, entries []fs.DirEntry, rules *ignoreFile) (more bool) {
+// entry is a file to visit, or a folder whose entries are read when first asked for.
+type entry struct {
+	path    string
+	kind    fs.FileMode
+	entries func() []entry
+}
+
+// choose returns those of a folder's entries that the walk goes on with.
+func (w *Walk) choose(folder string, all []fs.DirEntry, rules *ignoreFile) (chosen []entry) {
 	has := func(name string) bool {
-		_, found := slices.BinarySearchFunc(entries, name, func(e fs.DirEntry, name string) int { return strings.Compare(e.Name(), name) })
-		return found
+		return slices.ContainsFunc(all, func(e fs.DirEntry) bool { return e.Name() == name })
 	}
 	if has(".git") {
 		rules = w.repositoryRules(folder)
@@ -58,23 +79,47 @@ func (w *Walk) descend(ctx context.Context, folder string, entries []fs.DirEntry
 	if has(".gitignore") {
 		rules = rules.with(folder, w.read(folder+".gitignore"))
 	}
-	for _, entry := range entries {
-		name, isFolder := entry.Name(), entry.IsDir()
+	for _, e := range all {
+		name, isFolder := e.Name(), e.IsDir()
 		path := folder + name
 		relative := path[len(w.root):]
 		wanted := isFolder && w.Glob.reaches(relative+"/") || !isFolder && w.Glob.chooses(relative)
 		switch {
 		case !wanted || name == ".git" || rules.ignores(path, name, isFolder) || w.Limits.IsHidden(path):
 		case isFolder:
-			below, _ := ReadFolder(w.Limits, path)
-			if ctx.Err() != nil || !w.descend(ctx, path+"/", below, rules) {
-				return false
-			}
-		case !w.Visit(path, entry.Type()):
+			chosen = append(chosen, entry{entries: sync.OnceValue(func() []entry {
+				below, _ := ReadFolder(w.Limits, path)
+				return w.choose(path+"/", below, rules)
+			})})
+		default:
+			chosen = append(chosen, entry{path: path, kind: e.Type()})
+		}
+	}
+	return chosen
+}
+
+func (w *Walk) visit(ctx context.Context, entries []entry) (more bool) {
+	for i, e := range entries {
+		if e.entries == nil && !w.Visit(e.path, e.kind) || e.entries != nil && (ctx.Err() != nil || !w.visit(ctx, e.entries())) {
 			return false
+		}
+		if !w.ReadAhead {
+			entries[i] = entry{} // frees the folder
 		}
 	}
 	return true
+}
+
+// readAhead starts from the end, to stay out of visit's way.
+func readAhead(ctx context.Context, helpers *errgroup.Group, entries []entry) {
+	for _, e := range slices.Backward(entries) {
+		if e.entries == nil || ctx.Err() != nil {
+			continue
+		}
+		if read := func() error { readAhead(ctx, helpers, e.entries()); return nil }; !helpers.TryGo(read) {
+			_ = read()
+		}
+	}
 }
 
 // rulesAbove gathers the rules from the top of folder's repository down to its parent.
