@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/qcr-ci/qcr-ci/report"
@@ -88,7 +89,7 @@ func (r *run) reviewTests(ctx context.Context, findings []string) (review safety
 // flagWeakenedTests returns all that the patch does to weaken tests, and warns of what is new.
 func (r *run) flagWeakenedTests(patch []byte) (findings []string) {
 	var fresh []string
-	for _, found := range weakening.Find([]byte(r.secrets.Redact(string(patch)))) {
+	for _, found := range weakening.FindIn(os.DirFS(r.repo.Root), patch, r.secrets.Redact) {
 		text := found.String()
 		findings = append(findings, text)
 		if !r.flagged[text] {
