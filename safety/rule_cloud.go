@@ -12,7 +12,7 @@ const (
 	// remotePrograms manage other systems, wherever they are installed.
 	remotePrograms = "aws gcloud gsutil az azcopy doctl oci kubectl oc helm helmfile argocd flux skaffold terraform tofu terragrunt pulumi cdk cdktf sam sst " +
 		"serverless sls vercel netlify firebase wrangler heroku fly flyctl railway supabase amplify eas ansible ansible-playbook cap kamal fab fastlane vault " +
-		"gh glab docker podman rclone twine semantic-release release-it np changeset goreleaser gh-pages surge sentry-cli ldcli certbot " + databaseClients
+		"gh glab docker podman rclone twine semantic-release release-it np changeset goreleaser gh-pages surge sentry-cli ldcli certbot prisma drizzle-kit alembic " + databaseClients
 )
 
 func cloudRules() ruleFamily {

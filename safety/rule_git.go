@@ -63,8 +63,12 @@ func discardsChanges(s *step) bool {
 
 func amendsOthers(s *step) bool {
 	subcommand, o := s.GitCall()
-	return subcommand == "commit" && o.May("--amend") && s.inWorkspace(s.Dir) && !s.movesHead() && !s.setting.Repo.Facts().HeadAmendable
+	return subcommand == "commit" && o.May("--amend") && s.knowsHead() && !s.setting.Repo.Facts().HeadAmendable
 }
+
+// knowsHead reports whether the facts about HEAD will hold when the command runs. Without a
+// history there is no run for a commit to be from.
+func (s *step) knowsHead() bool { return s.history != nil && s.inWorkspace(s.Dir) && !s.movesHead() }
 
 // movesHead reports whether an earlier command of the line may change which commit is HEAD.
 func (s *step) movesHead() bool {
@@ -101,7 +105,7 @@ func gitLosesNothing(s *step) bool {
 	case "add", "mv", "rm", "apply", "am", "init", "format-patch":
 		return subcommand != "rm" || !o.Has("-r") || o.Has("--cached")
 	case "commit":
-		return !o.Has("-n") && (!o.May("--amend") || s.inWorkspace(s.Dir) && !s.movesHead())
+		return !o.Has("-n") && (!o.May("--amend") || s.knowsHead())
 	case "checkout", "switch", "restore":
 		return !restoresMany && !o.May("-f -B -C --force --force-create --orphan --discard-changes --pathspec-from-file")
 	case "stash":

@@ -62,7 +62,11 @@ func (s *step) intent() *intent {
 	if shell.Knows(s.Name) && s.toolchain() == nil {
 		return s.aim
 	}
-	s.aim.foreign = s.toolchain() == nil && !s.isProjectProgram()
+	if tool := s.toolchain(); tool != nil {
+		s.aim.foreign = shell.In(remotePrograms, s.Name) && !tool.isRoutine(s)
+	} else {
+		s.aim.foreign = !s.isProjectProgram()
+	}
 	s.aim.words = splitWords(s.Name)
 	for _, word := range subcommands(s.Args) {
 		s.aim.words = append(s.aim.words, splitWords(word)...)
