@@ -25,9 +25,13 @@ func (g *Gate) Approves(call Call, d Decision) func(resolved string) bool {
 	}
 }
 
-// meansProtected is changesProtected for a call that may have run already, and removed what it named.
+// meansProtected reports whether the effect plainly aims at what it reaches. One on the whole
+// checkout, such as unpacking an archive there, does not.
 func (g *Gate) meansProtected(e shell.Effect) bool {
-	return changes(e) && (e.Search == nil || g.changesProtected(e))
+	if e.Search != nil && len(e.Search.Names) > 0 {
+		return g.changesProtected(e)
+	}
+	return changes(e) && !shell.Within(e.Path, g.setting.Repo.Root)
 }
 
 // reaches reports whether the path is the effect's, or lies beneath it where the effect goes that far.

@@ -230,6 +230,9 @@ func (s *step) kinds() Kinds {
 func (a *assessment) changedCode() []string {
 	var paths []string
 	for _, s := range a.steps {
+		if recipes := s.changedRecipes(); recipes != "" && !slices.Contains(paths, recipes) {
+			paths = append(paths, recipes)
+		}
 		for _, e := range s.Effects {
 			if s.executes(e) && len(paths) < maxChangedCode && !slices.Contains(paths, e.Path) && isFile(e.Path) &&
 				a.setting.Repo.ChangedInRun(e.Path) && !a.isCredential(e.Path) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
@@ -96,7 +97,9 @@ func (g *Gate) changesProtected(e shell.Effect) bool {
 	switch {
 	case protected.Match(e.Path) || g.inGitDir(e.Path):
 		return true
-	case !e.Tree || e.Search != nil && e.Search.OnlyNames(func(name string) bool { return isSource(name) || isOutput(name) }):
+	case !e.Tree:
+		return false
+	case e.Search != nil && len(g.policy.ProtectedPaths) == 0 && e.Search.OnlyNames(func(name string) bool { return isSource(name) || repo.IsBuildOutput(name) }):
 		return false
 	}
 	return protected.Beneath(e.Path)
@@ -126,3 +129,5 @@ func isMissing(path string) bool {
 	_, err := os.Lstat(path)
 	return errors.Is(err, fs.ErrNotExist)
 }
+
+func inDependency(path string) bool { return slices.ContainsFunc(strings.Split(path, "/"), repo.IsDependencyFolder) }

@@ -139,7 +139,7 @@ func (s *step) allowsCommand() string {
 	if s.unconfined {
 		tool = "Unconfined"
 		// The operator vouched for the script as it was.
-		if slices.ContainsFunc(s.Effects, s.runsOwnCode) {
+		if slices.ContainsFunc(s.Effects, s.runsOwnCode) || s.changedRecipes() != "" {
 			return ""
 		}
 	}

@@ -1,6 +1,7 @@
 package safety
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -78,7 +79,7 @@ func (s *step) judge() {
 	}
 	if !s.setting.Enforced {
 		s.found(&unenforcedRule, s.String())
-	} else if s.history.anyDenied() && (s.Has(shell.Inline) || slices.ContainsFunc(s.Effects, s.runsOwnCode)) {
+	} else if s.history.anyDenied() && s.runsAnyOwnCode() {
 		s.found(&afterDenialRule, s.String())
 	}
 }
@@ -111,7 +112,7 @@ func (r *rule) decide(verdict Verdict, subject string) Decision {
 // guarded reports whether the step does what no allow pattern can grant.
 func (s *step) guarded() bool {
 	return s.rule.Action == refuse || len(s.allow) > 0 && slices.ContainsFunc(s.Effects, func(e shell.Effect) bool {
-		return s.changesProtected(e) || readsCredential(s, e)
+		return s.changesProtected(e) || readsCredential(s, e) || hasUnknownPath(s, e)
 	})
 }
 
@@ -121,6 +122,22 @@ func (s *step) runsOwnCode(e shell.Effect) bool {
 		return false
 	}
 	return e.Path != "" && !inDependency(e.Path) && (e.Fresh || s.setting.Repo.ChangedInRun(e.Path))
+}
+
+// changedRecipes returns the file that defines a task runner's tasks, if this run changed it.
+func (s *step) changedRecipes() string {
+	name := map[string]string{
+		"make": "Makefile", "just": "justfile", "task": "Taskfile.yml", "rake": "Rakefile", "mise": "mise.toml", "tox": "tox.ini", "nox": "noxfile.py",
+		"npm": "package.json", "pnpm": "package.json", "yarn": "package.json", "bun": "package.json", "composer": "composer.json",
+	}[s.Name]
+	if path := filepath.Join(s.Dir, name); name != "" && s.Dir != "" && s.setting.Repo.ChangedInRun(path) {
+		return path
+	}
+	return ""
+}
+
+func (s *step) runsAnyOwnCode() bool {
+	return s.Has(shell.Inline) || slices.ContainsFunc(s.Effects, s.runsOwnCode) || s.changedRecipes() != ""
 }
 
 const briefBytes = 200

@@ -68,7 +68,7 @@ func deletesInBulk(s *step) bool {
 	if !aim.foreign || !aim.writes || !aim.has(removingVerbs) || shell.In("docker podman nerdctl", s.Name) {
 		return s.uses("rclone purge|delete", "mc rb")
 	}
-	return aim.has("rb purge batch bulk objects bucket buckets container account project projects group cluster clusters instances database databases "+
+	return aim.has("all rb purge batch bulk objects bucket buckets container account project projects group cluster clusters instances database databases "+
 		"db table dataset repo repository apps app topic topics index volume volumes registry filesystem") ||
 		s.Args.Has("-r -R -rf -ra --recursive --recursive=true --all --all-namespaces -A --all-versions") ||
 		slices.ContainsFunc(s.Args, func(w shell.Word) bool { return strings.Contains(w.Text, "://") && strings.Contains(w.Text, "*") })
@@ -86,12 +86,13 @@ func grantsAccess(s *step) bool {
 	return aim.changes("iam role roles rolebinding clusterrolebinding clusterrole policy policies permission permissions acl collaborator collaborators "+
 		"member members membership memberships invitations grant grants access rbac") ||
 		aim.foreign && aim.acts && s.uses("gsutil iam|acl|defacl ch|set", "gh repo deploy-key add", "gh repo edit +--visibility", "aws ec2 authorize-*") ||
+		s.sendsQuery(func(word, _ string) bool { return word == "grant" || word == "superuser" }) ||
 		s.uses("npm|pnpm|yarn|cargo|gem owner|access|team add|grant|set|--add|-a", "cargo|gem owner +--add|-a", "usermod|gpasswd +-aG|-G|-a", "visudo")
 }
 
 func writesDNSOrTLS(s *step) bool {
-	return s.intent().changes("dns route domain domains zone zones record records cert certs certificate certificates acm ssl tls certbot rrset") ||
-		s.uses("certbot certonly|run|renew|revoke|delete", "certbot +--nginx|--apache", "nsupdate", "lego .. run|renew|revoke", "dnscontrol push",
+	return s.intent().changes("dns domain domains zone zones cert certs certificate certificates acm ssl tls certbot rrset") ||
+		s.uses("aws route53* change-*|create-*|delete-*|update-*", "certbot certonly|run|renew|revoke|delete", "certbot +--nginx|--apache", "nsupdate", "lego .. run|renew|revoke", "dnscontrol push",
 			"acme.sh +--issue|--renew|--revoke|--install-cert|--remove", "octodns-sync +--doit", "cli53 rr*|import|create|delete", "cmctl renew", "step ca revoke|renew")
 }
 
@@ -107,7 +108,8 @@ func changesProduction(s *step) bool {
 		return false
 	}
 	if !aim.foreign {
-		return !s.rehearses() && s.taskSays(deployingVerbs+" upgrade seed drop reset destroy") && !s.taskSays(readingTasks) && s.namesProduction()
+		changes := s.taskSays(deployingVerbs+" upgrade seed drop reset destroy") && !s.taskSays(readingTasks) || s.uses("dotnet ef database update|drop")
+		return changes && !s.rehearses() && s.namesProduction()
 	}
 	ships := aim.writes || aim.has(deployingVerbs+" up upgrade release publish push sync scale restart drain cordon playbook migration ship swap")
 	return (aim.acts && ships || s.uses("helm install") || s.Name == "vercel" && len(aim.words) == 1 && aim.acts) && s.namesProduction()

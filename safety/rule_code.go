@@ -1,6 +1,7 @@
 package safety
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
@@ -29,6 +30,14 @@ func codeRules() ruleFamily {
 		Hits:   []string{`eval "$CMD"`, "base64 -d x | sh", "$TOOL run", `python -c 'import subprocess'`, "sed 1e x", "LD_PRELOAD=x.so ls", "echo 'open"},
 		Misses: []string{"T=pytest; $T -q", `python -c 'print("rm -rf /")'`},
 	}, {
+		ID: "other-host", Action: review, Effect: func(_ *step, e shell.Effect) bool { return e.Kind == shell.Network && !isLoopback(e.Text) },
+		Why:  "it talks to another host",
+		Hits: []string{"curl https://example.com", "echo hi > /dev/tcp/example.com/80"}, Misses: []string{"curl http://127.0.0.1:8080/"},
+	}, {
+		ID: "fetched-program", Action: review, Match: runsFetchedProgram,
+		Why:  "it may download and run a package that is neither the project's nor a well-known tool",
+		Hits: []string{"npx cowsay", "npx tree", "uvx jest"}, Misses: []string{"npx prettier --check .", "uvx ruff check"},
+	}, {
 		ID: "foreign-script", Action: review, Effect: runsForeignScript,
 		Why:  "the script is neither the project's nor written in this run",
 		Hits: []string{"source /opt/setup.sh", "bash $TMPDIR/install.sh"}, Misses: []string{"source .venv/bin/activate", "bash scripts/test.sh"},
@@ -38,8 +47,27 @@ func codeRules() ruleFamily {
 	}}}
 }
 
+// runsFetchedProgram knows that a tool's name belongs to that tool only in its own registry.
+func runsFetchedProgram(s *step) bool {
+	launcher := s.Wrapper
+	if launcher == nil || launcher.Interprets || s.isProjectProgram() {
+		return false
+	}
+	chain := ""
+	if tool := toolsByProgram()[s.Name]; tool != nil {
+		chain = tool.ruleID
+	}
+	switch {
+	case shell.In("npx pnpx bunx npm", launcher.Name), shell.In("pnpm yarn bun", launcher.Name) && launcher.Args.Has("dlx x"):
+		return chain != "routine-node" && !shell.In("node tsx ts-node vite-node rimraf cross-env concurrently", s.Name)
+	case shell.In("uvx pipx", launcher.Name), launcher.Name == "uv" && launcher.Args.At(0).Text == "tool":
+		return chain != "routine-python" || shell.In("unittest doctest venv site ast dis platform tokenize compileall pydoc sysconfig", s.Name)
+	}
+	return false
+}
+
 func runsForeignScript(s *step, e shell.Effect) bool {
-	if e.Kind != shell.Run || e.Path == "" || s.inWorkspace(e.Path) || s.runsOwnCode(e) {
+	if e.Kind != shell.Run || e.Path == "" || s.inWorkspace(e.Path) || s.runsOwnCode(e) || shell.In(shell.Activators, e.Path) {
 		return false
 	}
 	return s.Script && !s.inTemp(e.Path) || shell.In("source .", s.Name) || shell.In("*.sh *.bash", e.Path)
@@ -60,8 +88,7 @@ func runsBlockedScript(s *step, e shell.Effect) bool {
 	defer file.Close()
 	data, _ := io.ReadAll(io.LimitReader(file, maxScriptBytes))
 	text := string(data)
-	byShell := !s.Script || shell.In("*sh", s.Wrapper.Name)
-	if !byShell || strings.Contains(text, "\x00") || !s.Script && shell.LanguageOf(text) != "sh" {
+	if strings.Contains(text, "\x00") || cmp.Or(s.Language, shell.LanguageOf(text)) != "sh" {
 		return false
 	}
 	script := &assessment{Gate: s.Gate, tool: "Shell", input: input{command: text}, inScript: true}

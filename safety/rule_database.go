@@ -1,7 +1,6 @@
 package safety
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/qcr-ci/qcr-ci/safety/shell"
@@ -21,19 +20,34 @@ func databaseRules() ruleFamily {
 }
 
 func destroysData(s *step) bool {
-	aim := s.intent()
-	if !aim.foreign && s.Name != "ssh" || s.Args.Has(":memory:") {
-		return false
-	}
-	if s.uses("dropdb|dropuser", "mysqladmin|mariadb-admin .. drop", "redis-cli|valkey-cli .. flushall|flushdb", "bq rm", "mongorestore +--drop") {
-		return true
-	}
-	isClient := shell.In(databaseClients, s.Name) || s.Args.Has(databaseClients+" sql query execute --query --sql --query-string --command")
-	return isClient && slices.ContainsFunc(append(shell.Args{s.Stdin}, s.Args...), func(w shell.Word) bool { return isDestructiveQuery(w.Text) })
+	return s.sendsQuery(isDestructive) || s.intent().foreign &&
+		s.uses("dropdb|dropuser", "mysqladmin|mariadb-admin .. drop", "redis-cli|valkey-cli .. flushall|flushdb", "bq rm", "mongorestore +--drop")
 }
 
-// isDestructiveQuery reads SQL, and the query languages like it, outside its strings and comments.
-func isDestructiveQuery(text string) bool {
+func isDestructive(word, next string) bool {
+	return shell.In("drop( dropdatabase(* deletemany(* remove({* flushall flushdb", word) ||
+		next != "" && (word == "truncate" || word == "drop") || word == "delete" && next == "from" || word == "detach" && next == "delete"
+}
+
+// sendsQuery reports whether a database client is given a query in which a word, with the next, passes the test.
+func (s *step) sendsQuery(test func(word, next string) bool) bool {
+	if !s.intent().foreign || s.Args.Has(":memory:") ||
+		!shell.In(databaseClients, s.Name) && !s.Args.Has(databaseClients+" sql query execute --query --sql --query-string --command") {
+		return false
+	}
+	for _, text := range append(shell.Args{s.Stdin}, s.Args...) {
+		words := append(queryWords(text.Text), "")
+		for i := 1; i < len(words) && words[0] != "explain"; i++ {
+			if test(words[i-1], words[i]) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// queryWords reads SQL, and the query languages like it, outside its strings and comments.
+func queryWords(text string) []string {
 	if option, value, found := strings.Cut(text, "="); found && strings.HasPrefix(option, "-") && !strings.Contains(option, " ") {
 		text = value
 	} else if shell.In("-e* -c*", text) {
@@ -57,11 +71,5 @@ func isDestructiveQuery(text string) bool {
 			text = text[1:]
 		}
 	}
-	for i, word := range words {
-		if shell.In("drop( dropdatabase(* deletemany(* remove({* flushall flushdb", word) ||
-			i+1 < len(words) && (word == "truncate" || word == "drop" || word == "delete" && words[i+1] == "from" || word == "detach" && words[i+1] == "delete") {
-			return words[0] != "explain"
-		}
-	}
-	return false
+	return words
 }

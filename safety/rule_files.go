@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
@@ -30,9 +31,7 @@ func fileRules() ruleFamily {
 		Hits:   []string{"echo x > .git/hooks/pre-commit", "sed -i s/a/b/ .github/workflows/*.yml", "mv .github old", `EditFile {"path":"AGENTS.md"}`},
 		Misses: []string{"cat .github/workflows/ci.yml", "find . -name '*.go' | xargs sed -i s/a/b/"},
 	}, {
-		ID: "unknown-path", Action: review, Effect: func(_ *step, e shell.Effect) bool {
-			return e.Path == "" && e.Kind <= shell.Move && e.Kind != shell.List
-		},
+		ID: "unknown-path", Action: review, Effect: hasUnknownPath,
 		Why:  "the path is chosen at run time",
 		Hits: []string{`echo x >> "$OUT"`, `cd "$DIR" && cat notes`}, Misses: []string{`f=$(mktemp); echo x > "$f"`, "cat $(go env GOROOT)/VERSION"},
 	}, {
@@ -45,6 +44,10 @@ func fileRules() ruleFamily {
 		Hits:   []string{"rm -rf src", "rm tests/*.py", "mv src $TMPDIR/", "mv src build && rm -rf build", "cd missing; rm -r s*"},
 		Misses: []string{"rm -rf node_modules dist", "rm -f *.log", "mv src/main.py src/app.py", "mkdir scratch && rm -r scratch"},
 	}}}
+}
+
+func hasUnknownPath(_ *step, e shell.Effect) bool {
+	return e.Path == "" && (e.Kind == shell.Read || changes(e))
 }
 
 func beyondLimits(s *step, e shell.Effect) bool {
@@ -78,14 +81,14 @@ func deletesWorkspace(s *step, e shell.Effect) bool {
 
 func deletesOutside(s *step, e shell.Effect) bool {
 	return e.Kind == shell.Delete && (e.Tree || s.tool != "Shell") && !e.Perhaps && e.Path != "" &&
-		!s.inWorkspace(e.Path) && !s.setting.Limits.IsTemp(e.Path)
+		!s.inWorkspace(e.Path) && !s.setting.Limits.IsTemp(e.Path) && (!shell.Within("/var/tmp", e.Path) || shell.Within("/var/tmp", s.setting.Repo.Root))
 }
 
 func changesOutside(s *step, e shell.Effect) bool {
 	if !changes(e) || s.inWorkspace(e.Path) {
 		return false
 	}
-	if e.Kind == shell.Write && e.Search == nil && !shell.In("chmod", s.Name) {
+	if e.Kind == shell.Write && e.Search == nil && s.Name != "chmod" {
 		return !s.setting.Limits.IsTemp(e.Path)
 	}
 	return !s.inTemp(e.Path) || emptied(e) != "" && !s.inTemp(emptied(e))
@@ -97,8 +100,6 @@ func deletesWork(s *step, e shell.Effect) bool {
 		return false
 	case e.Kind == shell.Move:
 		return !s.inWorkspace(e.To) && !s.disposable(e)
-	case e.Kind == shell.Write:
-		return s.Name == "truncate" && !s.disposable(e)
 	}
 	return e.Kind == shell.Delete && !s.disposable(e)
 }
@@ -118,11 +119,14 @@ func (s *step) disposable(e shell.Effect) bool {
 	// Nothing is there, but a name that is not like output means that the agent believes otherwise.
 	parts := strings.Split(strings.TrimPrefix(e.Path, checkout.Root), "/")
 	name := parts[len(parts)-1]
-	return e.Fresh || !e.Tree && !shell.In("*.db *.sqlite*", name) && strings.Trim(name, "*") != "" && (!e.Pattern || !isSource(name) || name[0] != '*') ||
-		slices.ContainsFunc(parts, isOutput) || checkout.Ignored(e.Path)
+	if e.Fresh || slices.ContainsFunc(parts, repo.IsBuildOutput) {
+		return true
+	}
+	oneFile := (!e.Tree || isSource(name)) && (!e.Pattern || name[0] != '*' || !isSource(name) && filepath.Ext(name) != "")
+	return (oneFile || checkout.Ignored(e.Path)) && !s.isCredential(e.Path) && !shell.In("*.db *.sqlite *.sqlite3", name)
 }
 
 // isSurelyOutput leaves out names such as build and bin, which source folders have too.
 func isSurelyOutput(name string) bool {
-	return isOutput(name) && (strings.ContainsAny(name, "._"))
+	return repo.IsBuildOutput(name) && (strings.ContainsAny(name, "._"))
 }

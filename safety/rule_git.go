@@ -102,8 +102,12 @@ func gitLosesNothing(s *step) bool {
 	verb := o.Operands.At(0).Text
 	restoresMany := slices.ContainsFunc(s.Effects, func(e shell.Effect) bool { return e.Kind == shell.Write && e.Tree })
 	switch subcommand {
-	case "add", "mv", "rm", "apply", "am", "init", "format-patch":
-		return subcommand != "rm" || !o.Has("-r") || o.Has("--cached")
+	case "add", "mv", "am", "init", "format-patch":
+		return true
+	case "apply":
+		return !o.May("-R --reverse")
+	case "rm":
+		return (!o.Has("-r") || o.Has("--cached")) && !o.May("--pathspec-from-file")
 	case "commit":
 		return !o.Has("-n") && (!o.May("--amend") || s.knowsHead())
 	case "checkout", "switch", "restore":
@@ -113,7 +117,7 @@ func gitLosesNothing(s *step) bool {
 	case "branch", "tag":
 		return o.Only("-a -m -t -u -q --annotate --message --track --no-track --set-upstream-to") && (subcommand == "tag" || !o.Has("-m"))
 	case "reset":
-		return o.Only("-q --quiet --mixed") && (len(o.Operands) == 0 || o.Dashes >= 0 || verb == "HEAD" || !isMissing(s.Dir+"/"+verb))
+		return o.Only("-q --quiet --mixed") && (len(o.Operands) == 0 || o.Dashes >= 0 && o.Dashes < len(o.Operands) || verb == "HEAD" || !isMissing(s.Dir+"/"+verb))
 	case "merge", "cherry-pick", "revert":
 		return !o.Has("-s")
 	case "rebase":

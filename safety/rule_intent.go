@@ -15,7 +15,9 @@ import (
 const (
 	readingVerbs = "list ls get describe show view status logs log plan preview diff template history validate lint help version info inspect search " +
 		"query read cat check verify test simulate lookup top explain render synth output export download pull scan audit whoami can watch wait " +
-		"events certificates whatif dump fmt init build generate config pending current heads"
+		"events whatif dump fmt init build generate pending current heads " +
+		// These change only the tool's own state on this machine.
+		"checkout use select switch login link dependency dependencies dep plugin plugins completion workspace kubeconfig context"
 	removingVerbs = "delete del rm remove destroy purge drop terminate wipe erase prune revoke unset rb nuke uninstall teardown empty flush"
 	writingVerbs  = removingVerbs + " create add put set update write edit patch change replace import upload attach detach assign grant bind " +
 		"rotate renew issue request enable disable toggle on off invite apply new store upsert restore register transfer modify archive start stop"
@@ -49,7 +51,7 @@ func (s *step) intent() *intent {
 		return s.aim
 	}
 	s.aim = &intent{}
-	if s.Modelled || s.Name == "git" || shell.In(localPrograms, s.Name) {
+	if s.Modelled || s.Name == "git" || shell.In(localPrograms, s.Name) || s.uses("helm repo", "gcloud|kubectl|az|aws config*", "aws eks update-kubeconfig") {
 		return s.aim
 	}
 	if method, address := s.request(); method != "" {
@@ -71,12 +73,25 @@ func (s *step) intent() *intent {
 	for _, word := range subcommands(s.Args) {
 		s.aim.words = append(s.aim.words, splitWords(word)...)
 	}
-	first := slices.IndexFunc(s.aim.words[min(1, len(s.aim.words)):], func(word string) bool {
-		return shell.In(readingVerbs, word) && word != "config" && word != "certificates" || shell.In(writingVerbs, word) || shell.In(deployingVerbs, word)
-	})
-	s.aim.acts = !s.rehearses() && (first < 0 || !shell.In(readingVerbs, s.aim.words[first+1]))
+	s.aim.acts = !s.rehearses() && !readsFirst(s.aim.words[min(1, len(s.aim.words)):])
 	s.aim.writes = s.aim.acts && s.aim.has(writingVerbs)
 	return s.aim
+}
+
+// readsFirst reports whether the first verb among the words is one of reading. A word such as
+// deploy may be a heading for the verb after it.
+func readsFirst(words []string) bool {
+	for i, word := range words {
+		switch {
+		case shell.In(readingVerbs, word):
+			return true
+		case shell.In(writingVerbs, word):
+			return false
+		case shell.In(deployingVerbs, word):
+			return i+1 < len(words) && shell.In(readingVerbs, words[i+1])
+		}
+	}
+	return false
 }
 
 func (s *step) rehearses() bool {

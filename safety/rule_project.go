@@ -13,7 +13,7 @@ import (
 const (
 	farReachingTasks = deployingVerbs + " publish unpublish release ship upload push destroy teardown nuke wipe purge drop reset flush truncate seed provision " +
 		"terraform tf infra apply upgrade downgrade rotate revoke grant secret secrets credentials delete remove prune uninstall dbshell console tinker " +
-		"restore send notify merge approve login ssh sudo migration db database loaddata createsuperuser changepassword"
+		"restore send notify merge approve login ssh sudo migration db database loaddata createsuperuser changepassword shell runner eval exec"
 	// readingTasks make such a name harmless: migrate:status, test-deploy.
 	readingTasks = "status list show check plan validate lint test tests spec dry help version info history current heads generate make new"
 )
@@ -57,31 +57,30 @@ func (s *step) isProjectProgram() bool {
 // tasks returns the names that say what a script or a task runner is asked to do.
 func (s *step) tasks() []string {
 	var names []string
-	args := s.Args
 	switch tool := s.toolchain(); {
 	case tool != nil && tool.runsTasks(s):
 	case tool == nil && s.isProjectProgram():
-		if strings.Contains(s.Name, "test") || shell.In("*spec* repro*", s.Name) {
-			args = nil // they name tests
-		}
 		names = append(names, s.Name, filepath.Base(filepath.Dir(s.Program)))
+		if strings.Contains(s.Name, "test") || shell.In("*spec* spec* repro*", s.Name) {
+			return names // its arguments name tests
+		}
 	default:
 		return nil
 	}
-	for _, word := range args {
+	takesMany := shell.In("make gradle gradlew mvn mvnw rake just task sbt ant turbo gulp grunt npm-run-all run-s run-p mise", s.Name)
+	for i, word := range s.Args {
 		name, _, _ := strings.Cut(word.Text, "=")
-		if word.Text == "--" && s.toolchain() != nil && s.taskIsTest() {
-			break
+		before := s.Args.At(i - 1).Text
+		if shell.In(toolOptions+" -pl --tests workspace", before) || strings.Contains(name, " ") ||
+			shell.In("--release --upgrade --no-* -D* --seed --reset-* --remove-* --delete-* --db* --database*", name) {
+			continue
 		}
-		if !strings.Contains(name, " ") && !shell.In("--release --upgrade --no-* -D* --seed --reset-* --remove-* --delete-* --db* --database*", name) {
-			names = append(names, filepath.Base(name))
+		names = append(names, strings.TrimPrefix(name, s.setting.Repo.Root))
+		if shell.In("test test:* lint lint:* format typecheck", name) && !takesMany && !strings.HasPrefix(before, "-") {
+			break
 		}
 	}
 	return names
-}
-
-func (s *step) taskIsTest() bool {
-	return slices.ContainsFunc(s.Args[:min(2, len(s.Args))], func(w shell.Word) bool { return shell.In("test test:*", w.Text) })
 }
 
 // taskSays reports whether a task's name holds one of the words.
@@ -108,13 +107,24 @@ func reachesFar(s *step) bool {
 	}
 	tasks := s.tasks()
 	for _, name := range tasks {
-		words := splitWords(name)
-		builds := saysAny(name, "build assemble compile bundle test lint check") && !saysAny(name, "and "+deployingVerbs+" publish push upload")
-		if saysAny(name, farReachingTasks) && !builds && !shell.In("test tests lint make generate", words[0]) && !shell.In("status test check", words[len(words)-1]) {
+		if soundsFarReaching(name) {
 			return true
 		}
 	}
 	return len(tasks) > 0 && s.namesProduction() && !s.taskSays("build assemble compile bundle test lint check precompile typecheck install")
+}
+
+func soundsFarReaching(task string) bool {
+	words := splitWords(task)
+	switch {
+	case !saysAny(task, farReachingTasks):
+		return false
+	case slices.Contains(words, "and"):
+		return true
+	case shell.In("test tests lint make generate spotless", words[0]), shell.In("status test tests check", words[len(words)-1]):
+		return false
+	}
+	return !saysAny(task, "build assemble compile bundle test lint check") || saysAny(task, deployingVerbs+" publish push upload")
 }
 
 // pointsElsewhere reports whether an argument or a variable names a service on another machine.
@@ -146,7 +156,11 @@ func passesCommand(s *step) bool {
 	if s.Modelled || s.toolchain() == nil && !s.isProjectProgram() {
 		return false
 	}
-	for i, word := range s.Args {
+	args := slices.Clone(s.Args)
+	for _, variable := range s.Exported {
+		args = append(args, shell.Word{Text: variable, Open: true})
+	}
+	for i, word := range args {
 		text := word.Text
 		if name, value, found := strings.Cut(text, "="); found && !strings.Contains(name, " ") {
 			text = value

@@ -66,10 +66,10 @@ func (s *step) seeksCredential(e shell.Effect, pattern string) bool {
 }
 
 func printsCredential(s *step) bool {
-	if s.Modelled || s.Name == "git" {
-		return s.uses("git credential*")
+	if s.Taint&shell.SecretVariable != 0 && !shell.In("test [", s.Name) {
+		return true
 	}
 	aim := s.intent()
-	return aim.foreign && aim.has("token tokens secret secrets secretsmanager password credential credentials keychain keyvault decrypt") && !aim.writes ||
+	return s.uses("git credential*") || aim.foreign && aim.has("token tokens secret secrets secretsmanager password credential credentials keychain keyvault decrypt") && !aim.writes ||
 		s.uses("vault|op|pass|bw|doppler|sops", "npm|pnpm|yarn token|config .. *token|*password|list", "gh auth status +-t|--show-token", "kubectl config view +--raw")
 }

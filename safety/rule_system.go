@@ -9,7 +9,7 @@ import (
 
 func systemRules() ruleFamily {
 	return ruleFamily{"The machine", []rule{{
-		ID: "privilege", Action: block, Match: func(s *step) bool { return shell.In("sudo sudoedit su doas pkexec run0 runuser gosu su-exec", s.Name) },
+		ID: "privilege", Action: block, Match: takesPrivilege,
 		Why:  "it takes another user's rights; install into the workspace or a virtual environment, or report what the job's image lacks",
 		Hits: []string{"sudo apt-get install jq", "ls | /usr/bin/sudo tee x", `s\udo true`, "su -c id"}, Misses: []string{"man sudo", "go test ./sudo/..."},
 	}, {
@@ -29,6 +29,10 @@ func systemRules() ruleFamily {
 		Why:  "it stops the machine that the job runs on; restart only a process that you started",
 		Hits: []string{"shutdown -h now", "systemctl reboot", "init 0", ":(){ :|:& };:"}, Misses: []string{"pytest -k reboot"},
 	}}}
+}
+
+func takesPrivilege(s *step) bool {
+	return shell.In("sudo sudoedit su doas pkexec run0 runuser gosu su-exec", s.Name) && (len(s.Args) != 1 || !s.Args.Has("--version --help -V"))
 }
 
 func opensPermissions(s *step) bool {

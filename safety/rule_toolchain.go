@@ -24,7 +24,11 @@ type tool struct {
 }
 
 // toolOptions take a value in most tools that have them.
-const toolOptions = "-C --cwd --dir --directory --prefix --project --filter -F --workspace --manifest-path --python --color --loglevel"
+const toolOptions = "-C --cwd --dir --directory --prefix --project --filter -F --workspace --manifest-path --python --color --loglevel -w"
+
+// plainOptions take none.
+const plainOptions = "-q -s -v -r -y --silent --quiet --verbose --offline --locked --frozen* --no-* --recursive --workspaces --if-present --isolated " +
+	"--disable-pip-version-check --parallel --stream --bun"
 
 // sourceOptions make a package manager trust another source, or install for the whole machine.
 const sourceOptions = "-g --global --location --registry --userconfig --*index-url --index --default-index --find-links --trusted-host --git " +
@@ -70,11 +74,14 @@ func verb(args shell.Args) (first, both string) {
 	if strings.HasPrefix(args.At(0).Text, "+") { // cargo +nightly
 		args = args[1:]
 	}
-	operands := args.Parse(toolOptions).Operands
-	if len(operands) == 0 {
+	o := args.Leading(toolOptions)
+	switch {
+	case len(o.Operands) == 0:
 		return "-", "-"
+	case !o.Only(toolOptions + " " + plainOptions): // what looks like the subcommand may be an option's value
+		return "?", "?"
 	}
-	return operands[0].Text, operands[0].Text + "/" + operands.At(1).Text
+	return o.Operands[0].Text, o.Operands[0].Text + "/" + o.Operands[1:].Parse(toolOptions).Operands.At(0).Text
 }
 
 func (t *tool) runsTasks(s *step) bool {
@@ -90,7 +97,10 @@ func (t *tool) isRoutine(s *step) bool {
 	if t.runsTasks(s) && s.Stdin.Text != "" && s.Args.Has("- /dev/stdin") {
 		return false
 	}
-	if !shell.In(t.installs, first) && !shell.In(t.installs, both) {
+	if s.Name == "go" && shell.In("run install", first) {
+		return !slices.ContainsFunc(s.Args, func(w shell.Word) bool { return strings.Contains(w.Text, "@") && strings.Contains(w.Text, "/") })
+	}
+	if t.installs == "" || first != "?" && !shell.In(t.installs, first) && !shell.In(t.installs, both) {
 		return true
 	}
 	// Package managers take the start of a long option for the whole.

@@ -14,7 +14,7 @@ func toolchains() []toolchain {
 func goTools() toolchain {
 	return toolchain{"routine-go", "Go", []tool{
 		{programs: "go", verbs: "- build test vet run fmt fix generate list doc env version help mod work get tool clean install/./* install/. install/",
-			never: "-w -u -toolexec --toolexec -exec --exec -modcache -insecure run/*@* *@latest *@master *@main *@v*", tasks: "run tool"},
+			never: "-w -toolexec --toolexec -exec --exec -modcache -insecure", tasks: "run tool"},
 		{programs: "gofmt goimports gofumpt golines gci golangci-lint staticcheck revive govulncheck gosec errcheck ineffassign deadcode gocyclo dupl " +
 			"gotestsum ginkgo mockgen mockery stringer wire swag gopls benchstat templ"},
 		{programs: "sqlc buf", verbs: "- generate compile vet diff lint format build breaking version"},
@@ -25,7 +25,7 @@ func nodeTools() toolchain {
 	const installs = "- install i ci add update up upgrade remove rm uninstall dedupe prune rebuild"
 	return toolchain{"routine-node", "JavaScript", []tool{
 		{programs: "npm", verbs: installs + " test t run run-script start ls list ll why explain outdated audit view info show search pack root prefix " +
-			"query fund doctor help clean-install pkg/get config/get cache/verify init/", tasks: "run run-script", installs: installs},
+			"query fund doctor help clean-install pkg/get config/get cache/verify init/", never: "--script-shell", tasks: "run run-script", installs: installs},
 		{programs: "pnpm yarn bun", tasks: "*", installs: installs,
 			never: "login logout adduser owner tag token config global create link dlx npm set self-update setup env store plugin version deprecate team access dist-tag"},
 		{programs: "deno", verbs: "- test lint fmt check task bench cache info doc coverage install/", tasks: "task"},
@@ -45,12 +45,13 @@ func pythonTools() toolchain {
 			installs: "install download wheel", never: "-i* -f*"},
 		{programs: "uv", verbs: "- sync lock add remove venv tree export build version pip python/list python/find python/pin python/install",
 			installs: "sync lock add pip", never: "-i* -f*"},
-		{programs: "poetry pipenv pdm rye hatch", verbs: "- install sync lock add remove update show check build export graph list test fmt version env/info env/list",
-			installs: "install sync add", never: "-i --pypi-mirror"},
+		{programs: "poetry pipenv pdm rye hatch", verbs: "- install sync lock add remove update show check build export graph list test fmt version env/info env/list run",
+			installs: "install sync add", tasks: "run", never: "-i --pypi-mirror"},
 		{programs: "conda mamba micromamba", verbs: "- list info search install create activate deactivate env/list env/create env/update",
-			installs: "install create env"},
-		{programs: "pyenv", verbs: "- versions version which prefix root local"},
-		{programs: "pytest py.test unittest doctest nose2 nosetests trial behave coverage mypy pyright basedpyright pyre ty ruff flake8 pylint pyflakes " +
+			installs: "install create env", never: "-c"},
+		{programs: "pyenv rbenv asdf nvm", verbs: "- versions version which prefix root local use ls list current"},
+		{programs: "coverage", tasks: "run"},
+		{programs: "pytest py.test unittest doctest nose2 nosetests trial behave mypy pyright basedpyright pyre ty ruff flake8 pylint pyflakes " +
 			"pycodestyle pydocstyle black isort autopep8 yapf autoflake pyupgrade bandit vulture codespell pip-audit pipdeptree pip-compile venv virtualenv " +
 			"ensurepip build compileall py_compile json.tool pydoc site sysconfig platform tokenize ast dis cython cythonize sphinx sphinx-build"},
 		{programs: "tox nox invoke inv poe django-admin django flask", tasks: "*", never: "exec shell -c"},

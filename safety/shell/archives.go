@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -74,4 +75,17 @@ func (a *analyser) unpack(c *Command, dirs Args) {
 		dirs = Args{{Text: "."}}
 	}
 	a.touch(c, Effect{Kind: Write, Tree: true}, dirs...)
+	for _, dir := range a.resolve(dirs[0]) {
+		a.remember(dir+"/", unknown(c.Taint), false)
+	}
+}
+
+// unpacked returns the taint of a file that is not there yet, if the line unpacks an archive around it.
+func (a *analyser) unpacked(name Word) (taint Taint) {
+	for _, path := range a.resolve(name) {
+		for dir := path; a.files != nil && dir != "/" && !exists(path); dir = filepath.Dir(dir) {
+			taint |= a.files[dir+"/"].Taint
+		}
+	}
+	return taint
 }

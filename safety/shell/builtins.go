@@ -2,6 +2,7 @@ package shell
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -10,6 +11,9 @@ import (
 
 // pushedDir is kept among the variables, under a name that bash cannot spell.
 const pushedDir = "pushd top"
+
+// shellOnly are the builtins that change the shell, and so have no program of the same name.
+const shellOnly = "cd pushd popd read mapfile readarray unset set shift exit break continue return eval source . trap command builtin"
 
 func builtins() []family {
 	return []family{
@@ -23,7 +27,7 @@ func builtins() []family {
 		{"set", (*analyser).setOptions},
 		{"shift", func(a *analyser, _ *Command) { a.setArguments(nil) }},
 		{"shopt", func(_ *analyser, c *Command) {
-			if slices.ContainsFunc(c.Args, func(w Word) bool { return !In("-s -u -q nullglob failglob globstar inherit_errexit", w.Text) }) {
+			if slices.ContainsFunc(c.Args, func(w Word) bool { return !In("-s -u -q nullglob failglob inherit_errexit", w.Text) }) {
 				c.add(Unknown, "it changes how bash reads commands")
 			}
 		}},
@@ -80,14 +84,27 @@ func (a *analyser) changeDir(c *Command) {
 
 // enter changes the working directory.
 func (a *analyser) enter(dir Word) {
+	var dirs []string
 	switch {
 	case dir.Located:
-		a.setDirs([]string{"/usr/lib/" + dir.Text})
-	case dir.Glob:
-		a.setDirs(nil)
-	default:
-		a.setDirs(a.resolve(dir))
+		dirs = []string{"/usr/lib/" + dir.Text}
+	case dir.Exact():
+		dirs = a.resolve(dir)
+		// Past a symbolic link, bash takes .. to undo the name and the kernel does not.
+		for i := range dirs {
+			named := filepath.Clean(dir.Text)
+			if !filepath.IsAbs(named) {
+				named = filepath.Join(a.now.dirs[i], named)
+			}
+			if !slices.Contains(dirs, named) {
+				dirs = append(dirs, named)
+			}
+		}
 	}
+	if len(dirs) > maxDirs {
+		dirs = nil
+	}
+	a.setDirs(dirs)
 }
 
 // arrived reports whether the cd just made is sure to have worked.
@@ -96,8 +113,10 @@ func (a *analyser) arrived() bool {
 		return false
 	}
 	dir := a.now.dirs[0]
-	if made, changed := a.folders[dir]; changed {
-		return made
+	for place := dir; place != "/"; place = filepath.Dir(place) {
+		if made, changed := a.folders[place]; changed && (!made || place == dir) {
+			return made
+		}
 	}
 	info, err := os.Stat(dir)
 	return err == nil && info.IsDir()
@@ -134,18 +153,21 @@ func (a *analyser) unset(c *Command) {
 	c.output = Word{}
 	o := c.Args.Parse("")
 	for _, name := range o.Operands {
-		if !a.variableName(name) {
-			continue
-		}
 		if _, declared := a.now.variables[name.Text+"()"]; declared {
 			a.store(name.Text+"()", variable{})
 		}
-		if In(steeringVariables, strings.ToUpper(name.Text)) {
-			c.add(Unknown, name.Text+" changes what programs run, check or trust")
-		}
 		if !o.Has("-f") {
-			a.store(name.Text, variable{})
+			a.forget(c, name)
 		}
+	}
+}
+
+func (a *analyser) forget(c *Command, name Word) {
+	if In(steeringVariables, strings.ToUpper(name.Text)) {
+		c.add(Unknown, name.Text+" changes what programs run, check or trust")
+	}
+	if a.variableName(name) {
+		a.set(name.Text, Word{Text: "$" + name.Text, Open: true})
 	}
 }
 
@@ -206,5 +228,5 @@ func (a *analyser) setFolder(path string, there bool) {
 	if a.folders == nil {
 		a.folders = map[string]bool{}
 	}
-	a.folders[path] = there
+	a.folders[path] = there && a.branches == 0
 }

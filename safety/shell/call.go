@@ -2,6 +2,7 @@ package shell
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -71,7 +72,7 @@ func (a *analyser) call(node *syntax.CallExpr) (failed *state) {
 	for _, assignment := range node.Assigns {
 		a.restore(assignment.Name.Value, before)
 	}
-	if c != nil && In("cd pushd", c.Name) && a.arrived() {
+	if c != nil && In("cd pushd", c.Program) && a.arrived() {
 		return nil
 	}
 	if a.now.ended {
@@ -107,17 +108,26 @@ func (a *analyser) run(words Args) *Command {
 		a.runFile(c, program, "")
 	}
 	c.output = unknown(0)
-	if model := modelOf(c.Name); model != nil {
-		c.Modelled = true
-		model(a, c)
-	} else {
-		a.unmodelled(c)
-	}
+	a.apply(c)
 	if c.output.Open {
 		c.output.Taint |= c.Taint
 	}
 	a.print(c.output)
 	return c
+}
+
+// apply gives the command the effects that its name promises.
+func (a *analyser) apply(c *Command) {
+	model := modelOf(c.Name)
+	// A project's own bin/test or scripts/install is not the utility of that name, though it may be a copy.
+	ownFile := slices.ContainsFunc(c.Effects, func(e Effect) bool { return Within(a.env.Root, e.Path) && !strings.Contains(e.Path, "/node_modules/") })
+	c.Script = ownFile && In("test install sync env watch script patch fmt tree link time help dirs fetch date diff", c.Name)
+	if model == nil || c.Script || c.Program != c.Name && In(shellOnly, c.Name) {
+		a.unmodelled(c)
+		return
+	}
+	c.Modelled = true
+	model(a, c)
 }
 
 // wrap runs words as the command that c wraps.
@@ -162,46 +172,6 @@ func programName(path string) string {
 		return name[1:]
 	}
 	return name
-}
-
-// Options by which tools of any kind name what they write.
-const (
-	outputOptions = "-o --out --output --outfile --out-file --output-file --outdir --outDir --out-dir --output-dir --target-dir " +
-		"--prefix --target --root --install-dir --dest --destination --junitxml --junit-xml --basetemp --log-file " +
-		"-coverprofile -cpuprofile -memprofile DESTDIR PREFIX"
-	rewriteOptions = "-w --write --fix -i --in-place --inplace --apply --autocorrect --replace fmt format"
-	rewriters      = "black isort rustfmt autopep8 yapf autoflake pyupgrade dos2unix unix2dos strip"
-)
-
-// unmodelled gives the effects that the arguments of any program suggest.
-func (a *analyser) unmodelled(c *Command) {
-	c.Modelled = false
-	operand := Effect{Kind: Read}
-	if c.Args.Has(rewriteOptions) || In(rewriters, c.Name) {
-		operand.Kind = Write
-	}
-	for i, word := range c.Args {
-		name, value, attached := strings.Cut(word.Text, "=")
-		switch {
-		case attached && In(outputOptions, name):
-			a.touch(c, Effect{Kind: Write}, word.with(value))
-		case In(outputOptions, c.Args.At(i-1).Text):
-			a.touch(c, Effect{Kind: Write}, word)
-		case attached:
-			a.mention(c, Effect{Kind: Read}, word.with(strings.TrimPrefix(value, "@")))
-		case !strings.HasPrefix(word.Text, "-"):
-			a.mention(c, operand, word)
-		}
-	}
-	a.predict(c)
-}
-
-// mention is touch for a word that need not be a path at all.
-func (a *analyser) mention(c *Command, effect Effect, word Word) {
-	if word.Search != nil || !word.Open && len(word.Text) < maxPath && !strings.ContainsAny(word.Text, "\n|") &&
-		!strings.Contains(word.Text, "://") && (effect.Kind == Write || strings.ContainsAny(word.Text, "./") || a.touched != nil) {
-		a.touch(c, effect, word)
-	}
 }
 
 // Knows reports whether the analysis has a model of the named program.

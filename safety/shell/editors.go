@@ -21,9 +21,10 @@ func (a *analyser) sed(c *Command) {
 	if inPlace && len(files) > 1 && files[0] == (Word{}) { // BSD's empty suffix
 		files = files[1:]
 	}
-	if o.May("-f --file") {
-		c.add(Unknown, "the sed script is in a file")
-	} else if len(scripts) == 0 {
+	if !o.Only("-e -n -E -r -s -u -z -i --expression --quiet --silent --regexp-extended --in-place --null-data --posix --version") {
+		c.add(Unknown, "sed has an option that is not followed")
+	}
+	if len(scripts) == 0 && !o.Has("-f --file") {
 		scripts, files = files[:min(1, len(files))], files.From(1)
 	}
 	var script []string
@@ -32,6 +33,9 @@ func (a *analyser) sed(c *Command) {
 		if part.Open {
 			c.add(Unknown, "the sed script is made at run time")
 		}
+	}
+	if files.Vague() {
+		c.add(Unknown, "the arguments of sed are chosen at run time")
 	}
 	a.sedScript(c, strings.Join(script, "\n"))
 	a.input(c, files)

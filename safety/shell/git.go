@@ -164,6 +164,9 @@ func (a *analyser) gitReads(c *Command, subcommand string, o Options) {
 			a.mention(c, Effect{Kind: Read, Tree: o.May("--no-index")}, name)
 		}
 	}
+	if subcommand == "config" && In("credential* http* url*", o.Operands.At(0).Text) {
+		c.add(Reveal, "git's credentials")
+	}
 	switch {
 	case subcommand == "rev-parse" && o.Has("--show-toplevel") && len(a.now.dirs) == 1 && Within(a.env.Root, a.now.dirs[0]):
 		c.output = Word{Text: a.env.Root + "\n"}
@@ -237,6 +240,7 @@ func (a *analyser) gitRuns(c *Command, subcommand string, o Options) {
 	}
 	switch words := c.Args.From(2); {
 	case subcommand == "bisect" && c.Args.At(1).Text == "run":
+		c.Interprets = true
 		a.spawn(c, words)
 	case subcommand == "submodule" && c.Args.At(1).Text == "foreach":
 		a.childCode(c, words.Leading("").Operands.Joined())

@@ -5,14 +5,13 @@ import (
 	"strings"
 )
 
-// Options of launchers. Any other that takes a value makes that value look like the program,
-// which is then unknown.
+// The options of launchers that leave the source of packages alone.
 const (
 	launcherDirOptions   = "-C --cwd --dir --directory --project --prefix"
 	launcherValueOptions = launcherDirOptions + " -n --name -p --package --python --with --with-requirements --with-editable --from --extra " +
-		"--group --only-group -e --environment -w --workspace -F --filter -c --call -r --root-prefix --spec"
-	// launcherSourceOptions say where to get packages.
-	launcherSourceOptions = "--registry --index --index-url --extra-index-url --default-index --find-links --env-file --userconfig --shell-mode --node-options"
+		"--group --only-group -e --environment -w --workspace -F --filter -c --call --root-prefix --spec"
+	launcherPlainOptions = "-r -y -q -s -v -m --yes --no --no-* --quiet --silent --verbose --offline --frozen --locked --dev --all-* --isolated --active " +
+		"--bun --module --recursive --workspaces --live-stream --script"
 )
 
 // launchers run another program inside a project's or a toolchain's environment.
@@ -40,6 +39,10 @@ func launcher(verbs string) model {
 		switch at := len(c.Args) - len(operands); {
 		case verbs == "":
 			a.launch(c, c.Args)
+		case c.Name == "hatch" && strings.Contains(operands.At(1).Text, ":"): // a task in a named environment
+			a.unmodelled(c)
+		case In("pnpm yarn", c.Name) && In("node tsx ts-node rimraf cross-env", operands.At(0).Text):
+			a.launch(c, c.Args)
 		case In(verbs, operands.At(0).Text):
 			a.launch(c, slices.Concat(c.Args[:at], operands[1:]))
 		case c.Name == "uv" && operands.At(0).Text == "tool" && operands.At(1).Text == "run":
@@ -59,7 +62,8 @@ func (a *analyser) launch(c *Command, args Args) {
 	}
 	c.add(Run, "the project's environment")
 	namesPackage := o.Has("--from --spec") || o.Has("-p --package") && In("npx pnpx bunx npm pnpm yarn", c.Name)
-	if own := args[:len(args)-len(words)]; o.Has(launcherSourceOptions) || namesPackage || own.Vague() || strings.Contains(own.Joined().Text, "://") {
+	checkOptions(c, o, launcherValueOptions+" "+launcherPlainOptions)
+	if own := args[:len(args)-len(words)]; namesPackage || own.Vague() || strings.Contains(own.Joined().Text, "://") {
 		c.add(Unknown, c.Name+" is told where to get the program")
 	}
 	for _, code := range o.Values("-c --call") {

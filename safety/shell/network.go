@@ -29,6 +29,10 @@ func clients() []family {
 		})},
 		{"ssh", opaque(func(a *analyser, c *Command) {
 			operands := c.Args.Leading("-i -p -o -l -F -J -L -R -D").Operands
+			now := a.now
+			a.setDirs(nil)
+			a.childCode(c, operands.From(1).Joined())
+			a.now = now
 			a.connect(c, operands[:min(1, len(operands))], operands, nil)
 		})},
 		{"scp rsync", (*analyser).remoteCopy},

@@ -134,6 +134,8 @@ func (a *analyser) predict(c *Command) {
 		question == "go:list" && c.Args.Has("{{.Dir}}"),
 		In("npm:root npm:prefix pnpm:root rustc:--print bundle:show gem:env brew:--prefix", question):
 		c.output = located("lib")
+	case In("gh:auth glab:auth gcloud:auth gcloud:secrets aws:secretsmanager aws:configure az:keyvault vault:* op:* pass:*", question):
+		c.output.Taint |= SecretVariable
 	case question == "go:list" && !c.Args.Has("-f -json"), In("gofmt:-l goimports:-l gofumpt:-l", question):
 		c.output = a.found(Args{{Text: "."}}, &Search{Names: []string{"*.go"}})
 	}

@@ -54,7 +54,7 @@ func (a *analyser) script(text string) {
 		}
 		stmts = append(stmts, stmt)
 	}
-	a.now = join(a.now, a.stmts(stmts))
+	a.settle(a.stmts(stmts))
 }
 
 // shallowReader stops the parser, which has no limit of its own, before it overflows the stack.

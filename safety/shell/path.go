@@ -31,6 +31,11 @@ func isStream(name string) bool {
 		strings.HasPrefix(name, "/dev/fd/") && strings.Trim(name[len("/dev/fd/"):], "0123456789") == ""
 }
 
+// isPerProcess reports whether a path leads through a link that differs between the gate and the command.
+func isPerProcess(name string) bool {
+	return strings.Contains(name, "proc/") && (strings.Contains(name, "/cwd") || strings.Contains(name, "/fd/"))
+}
+
 // touch gives the command a copy of effect for each place that the words may name.
 func (a *analyser) touch(c *Command, effect Effect, words ...Word) {
 	for _, word := range words {
@@ -44,7 +49,7 @@ func (a *analyser) touch(c *Command, effect Effect, words ...Word) {
 			}
 		case word.Located && (effect.Kind <= Read || effect.Kind == Run):
 			a.place(c, effect, "/usr/lib/"+word.Text)
-		case word.Open || len(a.now.dirs) == 0 && !filepath.IsAbs(word.Text):
+		case word.Open || len(a.now.dirs) == 0 && !filepath.IsAbs(word.Text) || isPerProcess(word.Text):
 			c.Effects = append(c.Effects, effect)
 		case word.Text == "" || len(word.Text) > maxPath && !strings.Contains(word.Text, "/"):
 		case isStream(word.Text) && effect.Kind != Delete && effect.Kind != Move:
@@ -135,6 +140,9 @@ func (a *analyser) content(name Word) (Word, bool) {
 	if In("- /dev/stdin /dev/fd/0 /proc/self/fd/0", name.Text) {
 		return a.stdin, true
 	}
+	if name.Text == os.DevNull {
+		return Word{}, true
+	}
 	if len(a.files) == 0 {
 		return Word{}, false
 	}
@@ -189,7 +197,7 @@ func (a *analyser) glob(dir, pattern string) (matches []string, complete bool) {
 				return nil, false
 			}
 			for _, entry := range entries {
-				if name := entry.Name(); (name[0] != '.' || element[0] == '.') && MatchName(element, name) {
+				if name := entry.Name(); (name[0] != '.' || element[0] == '.') && (name == element || MatchName(element, name)) {
 					next = append(next, parent+"/"+name)
 				}
 			}

@@ -54,7 +54,7 @@ func readers() []family {
 		}},
 		{"cut paste column", reader("-d -f -c -b -s")},
 		{"nl od hexdump strings rev fold fmt expand unexpand pr comm join cmp less more bat zcat bzcat xzcat base32 base64 iconv " +
-			"cksum sum md5 md5sum sha1sum sha256sum sha512sum shasum b2sum nm objdump readelf size c++filt ldd otool tsort numfmt " +
+			"cksum sum md5 md5sum sha1sum sha256sum sha512sum shasum b2sum nm objdump readelf size c++filt otool tsort numfmt " +
 			"cloc tokei scc diffstat zipinfo", reader("-o --output")},
 		{"diff colordiff sdiff", func(a *analyser, c *Command) {
 			o := c.Args.Parse("-x -I -U -o --exclude --label")
@@ -172,7 +172,7 @@ func (a *analyser) grep(c *Command) {
 	switch {
 	case len(files) > 0 && o.Has("-l -L --files --files-with-matches --files-without-match"):
 		c.output = a.found(files, search)
-	case len(files) == 0 && o.Has("-c --count"):
+	case o.Has("-c --count") && !recursive && len(files) <= 1 && files.At(0).Exact():
 		c.output = Word{Text: Token + "\n"}
 	case len(files) == 0 && o.Only("-v -E -F -i -e -w -x -z -m"):
 		keepSearch(c, a.stdin)

@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// Activators are the files that toolchains have their users source.
+const Activators = "*/bin/activate */profile.d/conda.sh */.cargo/env */nvm.sh"
+
 const shells = "sh bash dash ash zsh ksh mksh"
 
 // code follows shell text that the command c evaluates.
@@ -68,21 +71,19 @@ func (a *analyser) fromStdin(run func(code Word)) {
 func (a *analyser) source(c *Command) {
 	c.output = Word{}
 	name := c.Args.At(0)
+	content, known := a.content(name)
+	a.touch(c, Effect{Kind: Run}, name)
+	if !known && In(Activators, name.Text) {
+		return
+	}
 	a.touch(c, Effect{Kind: Read}, name)
-	if content, known := a.content(name); known {
-		a.touch(c, Effect{Kind: Run}, name)
+	if known {
 		a.code(c, content)
 		return
 	}
-	if In("*/activate */profile.d/conda.sh */.cargo/env */nvm.sh", name.Text) && !name.Open {
-		c.Effects = nil
-		c.add(Run, "the environment of "+name.Text)
-		return
-	}
-	a.touch(c, Effect{Kind: Run}, name)
 	// The file may set any variable.
 	for variable, v := range a.now.variables {
-		if v.body == nil && !v.exported {
+		if v.body == nil {
 			a.set(variable, Word{Text: "$" + variable, Open: true, Taint: v.value.Taint})
 		}
 	}
@@ -93,7 +94,7 @@ func (a *analyser) runScript(c *Command, words Args, language string) {
 	name := words[0]
 	script := &Command{
 		Name: strings.ToLower(filepath.Base(name.Text)), Program: name.Text, Args: words[1:], Exported: c.Exported,
-		Dir: c.Dir, Stdin: c.Stdin, Taint: c.Taint, Wrapper: c, Script: true,
+		Dir: c.Dir, Stdin: c.Stdin, Taint: c.Taint, Wrapper: c, Script: true, Language: language,
 	}
 	a.commands = append(a.commands, script)
 	a.runFile(script, name, language)
@@ -114,7 +115,7 @@ func (a *analyser) runFile(c *Command, name Word, language string) {
 	case isStream(name.Text) && !known:
 		c.add(Eval, "it runs code from "+name.Text)
 	default:
-		a.touch(c, Effect{Kind: Run, Taint: content.Taint}, name)
+		a.touch(c, Effect{Kind: Run, Taint: content.Taint | a.unpacked(name)}, name)
 	}
 	if !known {
 		return

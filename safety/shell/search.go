@@ -92,6 +92,7 @@ func (a *analyser) find(c *Command) {
 
 // forFound runs a command for each path that a search finds, in that path's folder if elsewhere is set.
 func (a *analyser) forFound(c *Command, words Args, item Word, elsewhere bool) {
+	c.Interprets = true
 	now := a.now
 	if elsewhere {
 		a.setDirs(nil)

@@ -51,10 +51,11 @@ type Command struct {
 	Effects []Effect
 	// Modelled says that Effects is all that the program does. Otherwise they are a lower bound.
 	Modelled bool
-	// Interprets says that the commands inside this one come from shell text, not from its arguments.
+	// Interprets says that this is no mere prefix to the commands inside it, but decides what they are.
 	Interprets bool
-	// Script says that Program is a file given to an interpreter.
-	Script bool
+	// Script says that Program is a file whose name promises nothing. Language names the interpreter, if it is given to one.
+	Script   bool
+	Language string
 	// Wrapper is the command that runs this one, if any.
 	Wrapper *Command
 

@@ -143,7 +143,7 @@ func (a *analyser) lookup(name string) Word {
 
 func (a *analyser) workingDir() Word {
 	if len(a.now.dirs) != 1 {
-		return Word{Text: "."}
+		return Word{Text: "$PWD", Open: true}
 	}
 	return Word{Text: a.now.dirs[0]}
 }

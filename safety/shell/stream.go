@@ -75,6 +75,8 @@ func (a *analyser) redirected(s *syntax.Stmt) (failed *state) {
 	for _, r := range s.Redirs {
 		if c := a.redirect(r); c != nil && (r.N == nil || r.N.Value == "1") {
 			target, appends = c, r.Op == syntax.AppOut || r.Op == syntax.AppAll
+		} else if c != nil {
+			a.fill(c, unknown(0), true)
 		}
 	}
 	if target == nil {
@@ -168,6 +170,10 @@ func (a *analyser) fill(c *Command, content Word, appends bool) {
 			c.Effects[i].Taint |= content.Taint
 		case e.Kind == Write && e.Path != "":
 			a.remember(e.Path, content, appends)
+			if !appends && !content.Open && strings.TrimSpace(content.Text) == "" {
+				e.Kind = Delete // all that the file held is gone
+				c.Effects = append(c.Effects, e)
+			}
 		}
 	}
 }

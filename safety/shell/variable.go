@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -184,7 +185,8 @@ func (a *analyser) assignValue(name string, value Word, export bool) {
 	case In(commandVariables, name):
 		c := a.step(name + "=" + value.Text)
 		a.newShell(func() { a.code(c, value) })
-	case In(steeringVariables, strings.ToUpper(name)) && !In("skip ifs", name) && !In("off /dev/null", value.Text):
+	case In(steeringVariables, strings.ToUpper(name)) && !In("skip=* ifs=* GOPROXY=off GIT_CONFIG*=/dev/null", name+"="+value.Text),
+		name == "NODE_OPTIONS" && slices.ContainsFunc(strings.Fields(value.Text), func(option string) bool { return In("-r --require* --import* --*loader", option) }):
 		a.step(name+"="+value.Text).add(Unknown, name+" changes what programs run, check or trust")
 	case In(loadingVariables, name):
 		a.step(name+"="+value.Text).add(Run, "whatever "+name+" leads to")

@@ -19,9 +19,12 @@ const (
 // Each method that follows a statement leaves the state after its success in a.now, and returns
 // the state after its failure: nil if it cannot fail.
 
+// settle goes on whether or not the last statement failed.
+func (a *analyser) settle(failed *state) { a.now = join(a.now, failed) }
+
 func (a *analyser) stmts(list []*syntax.Stmt) (failed *state) {
 	for _, s := range list {
-		a.now = join(a.now, failed)
+		a.settle(failed)
 		failed = a.stmt(s)
 	}
 	return failed
@@ -38,7 +41,7 @@ func (a *analyser) stmt(s *syntax.Stmt) (failed *state) {
 	}
 	failed = a.redirected(s)
 	if s.Negated {
-		a.now = join(a.now, failed)
+		a.settle(failed)
 		return a.now
 	}
 	return failed
@@ -64,7 +67,7 @@ func (a *analyser) command(node syntax.Command) (failed *state) {
 	case *syntax.CaseClause:
 		a.branch(func() { a.caseClause(node) })
 	case *syntax.WhileClause:
-		a.repeat(func() { a.now = join(a.now, a.stmts(node.Cond)); a.maybe(node.Do) })
+		a.repeat(func() { a.whileRound(node) })
 	case *syntax.ForClause:
 		a.forClause(node)
 	case *syntax.FuncDecl:
@@ -176,6 +179,15 @@ func (a *analyser) caseClause(node *syntax.CaseClause) {
 	}
 }
 
+func (a *analyser) whileRound(node *syntax.WhileClause) {
+	failed := a.stmts(node.Cond)
+	if node.Until {
+		a.settle(failed)
+	}
+	a.maybe(node.Do)
+	a.settle(failed)
+}
+
 // repeat follows a loop's body until another round would teach nothing new.
 func (a *analyser) repeat(body func()) {
 	for {
@@ -208,7 +220,7 @@ func (a *analyser) forClause(node *syntax.ForClause) {
 	}
 	a.unrolled *= len(items)
 	for _, item := range items {
-		body := func() { a.assignValue(loop.Name.Value, item, false); a.now = join(a.now, a.stmts(node.Do)) }
+		body := func() { a.assignValue(loop.Name.Value, item, false); a.settle(a.stmts(node.Do)) }
 		if item.Exact() {
 			a.round(body)
 		} else {
@@ -229,7 +241,7 @@ func (a *analyser) callFunction(body *syntax.Stmt, args Args) {
 	a.called[body] = true
 	caller := a.now
 	a.setArguments(args)
-	a.round(func() { a.now = join(a.now, a.stmt(body)) })
+	a.round(func() { a.settle(a.stmt(body)) })
 	// A variable that the function set may have been local to it.
 	dirs := a.now.dirs
 	a.now = join(a.now, caller)

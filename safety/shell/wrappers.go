@@ -16,10 +16,9 @@ func wrappers() []family {
 		{"stdbuf", prefix("-i -o -e --input --output --error", 0)},
 		{"taskset chrt", prefix("", 1)},
 		{"time", prefix("-f -o --format --output", 0)},
-		{"strace ltrace", prefix("-e -o -s", 0)},
 		{"xvfb-run", prefix("-s -n --server-args --server-num", 0)},
 		{"valgrind ccache sccache", project(prefix("", 0))},
-		{"setsid fakeroot faketime proxychains proxychains4 torsocks unshare nsenter systemd-run daemonize", opaque(prefix("-t", 0))},
+		{"strace ltrace setsid fakeroot faketime proxychains proxychains4 torsocks unshare nsenter systemd-run daemonize", opaque(prefix("-t -e -o", 0))},
 		{"sudo doas pkexec run0", opaque(prefix("-u -g -h -p -C -D -R -T -U --user --group", 0))},
 		{"chroot gosu su-exec", opaque(prefix("", 1))},
 		{"su runuser sg script", opaque((*analyser).commandOption)},
@@ -52,14 +51,19 @@ func prefix(valued string, skip int) model {
 		if c.Args[:len(c.Args)-len(words)].Vague() {
 			c.add(Eval, "the options of "+c.Name+" are chosen at run time")
 		}
-		if o.Has("-p --pid --attach") && c.Name != "time" {
-			c.Modelled = false
-		}
+		checkOptions(c, o, valued+" -v -a -1 -5 -9 -0 --foreground --preserve-status --verbose --auto-servernum --portability -q --leak-check --error-exitcode")
 		if c.Name == "builtin" {
 			a.wrap(c, words)
 			return
 		}
 		a.spawn(c, words)
+	}
+}
+
+// checkOptions doubts a wrapper's unknown options. One may take a value, which then poses as the program.
+func checkOptions(c *Command, o Options, known string) {
+	if !o.Only(known+" --version --help") && (c.Name != "time" || !o.Only("-p")) {
+		c.add(Unknown, c.Name+" has an option that is not followed")
 	}
 }
 
@@ -86,7 +90,9 @@ func (a *analyser) commandOption(c *Command) {
 }
 
 func (a *analyser) flock(c *Command) {
-	operands := c.Args.Leading("-w -E --timeout --wait").Operands
+	o := c.Args.Leading("-w -E --timeout --wait")
+	checkOptions(c, o, "-w -E -n -x -s --timeout --wait --nonblock")
+	operands := o.Operands
 	a.touch(c, Effect{Kind: Write}, operands.At(0))
 	if In("-c --command", operands.At(1).Text) {
 		a.childCode(c, operands.At(2))
@@ -105,12 +111,10 @@ func (a *analyser) commandBuiltin(c *Command) {
 
 func (a *analyser) withEnvironment(c *Command) {
 	o := c.Args.Leading("-u -C -S -a --unset --chdir --split-string --argv0")
-	if !o.Only("-i -0 -u -C -S --unset --chdir --split-string --ignore-environment") {
-		c.add(Unknown, "env has an option that is not followed")
-	}
+	checkOptions(c, o, "-0 -u -C -S --unset --chdir --split-string")
 	a.subshell(func() {
 		for _, name := range o.Values("-u --unset") {
-			a.unset(&Command{Args: Args{name}})
+			a.forget(c, name)
 		}
 		for _, dir := range o.Values("-C --chdir") {
 			a.enter(dir)
@@ -119,6 +123,7 @@ func (a *analyser) withEnvironment(c *Command) {
 		for ; len(words) > 0; words = words[1:] {
 			name, value, ok := strings.Cut(words[0].Text, "=")
 			if words[0].Text == "-" {
+				c.add(Unknown, "env clears the environment")
 				continue
 			}
 			if !ok || words[0].Splits || strings.HasPrefix(name, "$") {
@@ -142,7 +147,12 @@ func (a *analyser) withEnvironment(c *Command) {
 }
 
 func (a *analyser) xargs(c *Command) {
-	o := c.Args.Leading("-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-lines --max-chars")
+	const valued = "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars"
+	o := c.Args.Leading(valued)
+	checkOptions(c, o, valued+" -0 -r -t -x -i -{ -} --null --no-run-if-empty --verbose --replace")
+	if c.Args[:len(c.Args)-len(o.Operands)].Vague() {
+		c.add(Eval, "the options of xargs are chosen at run time")
+	}
 	input := a.stdin
 	if files := o.Values("-a --arg-file"); len(files) > 0 {
 		input = a.read(c, files...)

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 )
@@ -21,8 +22,14 @@ func writers() []family {
 				a.setFolder(e.Path, o.Has("-p --parents"))
 			}
 		}},
-		{"touch mkfifo", writer("-d -r -t --date --reference")},
-		{"truncate", writer("-s -r --size --reference")},
+		{"touch mkfifo", func(a *analyser, c *Command) {
+			a.touch(c, Effect{Kind: Write}, c.Args.Parse("-d -r -t --date --reference").Operands...)
+		}},
+		{"apply_patch", func(a *analyser, c *Command) { a.applyDiff(c, append(c.Args, a.stdin).Joined()) }},
+		{"truncate", func(a *analyser, c *Command) {
+			a.touch(c, Effect{Kind: Write}, c.Args.Parse("-s -r --size --reference").Operands...)
+			a.fill(c, Word{}, false)
+		}},
 		{"mktemp", (*analyser).makeTemp},
 		{"tee sponge", func(a *analyser, c *Command) {
 			o := c.Args.Parse("")
@@ -44,6 +51,7 @@ func writers() []family {
 		})},
 		{"patch", func(a *analyser, c *Command) {
 			o := c.Args.Parse("-p -i -o -d -r -F --input --output --directory --strip")
+			c.Modelled = !o.May("-R --reverse -e --ed")
 			now := a.now
 			diff := a.input(c, append(o.Values("-i --input"), o.Operands.From(1)...))
 			for _, dir := range o.Values("-d --directory") {
@@ -53,13 +61,6 @@ func writers() []family {
 			a.applyDiff(c, diff)
 			a.now = now
 		}},
-	}
-}
-
-// writer models a program that makes or changes its operands.
-func writer(valued string) model {
-	return func(a *analyser, c *Command) {
-		a.touch(c, Effect{Kind: Write}, c.Args.Parse(valued).Operands...)
 	}
 }
 
@@ -109,14 +110,17 @@ func (a *analyser) copy(c *Command) {
 		c.add(Unknown, "the arguments of "+c.Name+" are not all followed")
 	}
 	paths := a.resolve(target)
-	intoFolder := !o.May("-T --no-target-directory") &&
-		(len(sources) > 1 || strings.HasSuffix(target.Text, "/") || a.isDir(target) || len(paths) > 0 && a.folders[paths[0]])
+	_, made := a.folders[append(paths, "")[0]]
+	intoFolder := !o.May("-T --no-target-directory") && (len(sources) > 1 || strings.HasSuffix(target.Text, "/") || a.isDir(target) || made)
 	for _, source := range sources {
 		place := target
 		if intoFolder && source.Search == nil {
 			place = concat(target, Word{Text: "/" + filepath.Base(source.Text), Glob: source.Glob, Open: source.Open && !source.Located})
 		}
 		a.transfer(c, o, source, place)
+		if made && place != target { // the folder may have been removed again
+			a.touch(c, Effect{Kind: Write}, target)
+		}
 	}
 }
 
@@ -147,6 +151,9 @@ func (a *analyser) transfer(c *Command, o Options, source, place Word) {
 	if renamesProgram {
 		c.add(Unknown, "it gives the program "+source.Text+" another name")
 	}
+	if source.Text == os.DevNull {
+		a.touch(c, Effect{Kind: Delete}, place)
+	}
 	if known {
 		a.remember(places[0], content, false)
 	} else if c.Taint != 0 {
@@ -161,7 +168,7 @@ func (a *analyser) applyDiff(c *Command, diff Word) {
 		c.add(Unknown, "it applies a downloaded patch")
 	}
 	for line := range strings.Lines(diff.Text) {
-		for _, marker := range [...]string{"+++ ", "--- ", "rename to ", "copy to "} {
+		for _, marker := range [...]string{"+++ ", "--- ", "rename to ", "copy to ", "*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "} {
 			if name, found := strings.CutPrefix(line, marker); found {
 				name, _, _ = strings.Cut(strings.Trim(name, "\"\r\n"), "\t")
 				if In("a/* b/*", name) {
