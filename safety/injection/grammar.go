@@ -8,16 +8,22 @@ import (
 )
 
 const (
-	filterBits = 16
+	slotBits = 14
 	// mostSteps bounds the steps of all phrases together, so that a scan needs no allocation.
 	mostSteps = 512
 )
 
 // grammar is the phrases, filed by word.
 type grammar struct {
-	filter [1 << filterBits / 64]uint64
+	// slots is a hash table of positions in words, from 1, with linear probing.
+	slots [1 << slotBits]uint16
+	words []entry
+}
+
+type entry struct {
+	key uint64
 	// uses lists later steps first, so that one word cannot take two steps of a phrase.
-	uses map[uint64][]use
+	uses []use
 }
 
 // use is a word's place in a phrase.
@@ -30,7 +36,7 @@ type use struct {
 }
 
 var loadGrammar = sync.OnceValue(func() *grammar {
-	g := &grammar{uses: make(map[uint64][]use, 512)}
+	g := &grammar{}
 	steps := uint16(0)
 	for kind, lines := range phrases {
 		for line := range strings.Lines(strings.TrimSpace(lines)) {
@@ -48,8 +54,8 @@ var loadGrammar = sync.OnceValue(func() *grammar {
 			}
 		}
 	}
-	for _, uses := range g.uses {
-		slices.Reverse(uses)
+	for _, word := range g.words {
+		slices.Reverse(word.uses)
 	}
 	return g
 })
@@ -69,19 +75,27 @@ func (g *grammar) addStep(alternatives string, u use) {
 }
 
 func (g *grammar) addWord(word string, u use) {
-	if strings.IndexByte("<[/.@", word[0]) >= 0 {
+	if strings.IndexByte("<[/.@-", word[0]) >= 0 {
 		u.before, word = word[0], word[1:]
 	}
 	if last := len(word) - 1; strings.IndexByte(">]:,", word[last]) >= 0 {
 		u.after, word = word[last], word[:last]
 	}
 	key := hashWord(word)
-	g.filter[slot(key)/64] |= 1 << (slot(key) % 64)
-	g.uses[key] = append(g.uses[key], u)
+	at := g.slot(key)
+	if g.slots[at] == 0 {
+		g.words = append(g.words, entry{key: key})
+		g.slots[at] = uint16(len(g.words))
+	}
+	known := &g.words[g.slots[at]-1]
+	known.uses = append(known.uses, u)
 }
 
-func (g *grammar) mayKnow(key uint64) bool {
-	return g.filter[slot(key)/64]&(1<<(slot(key)%64)) != 0
+// slot returns where a word is filed, or the empty slot where it would be.
+func (g *grammar) slot(key uint64) uint64 {
+	at := key * 0x9e3779b97f4a7c15 >> (64 - slotBits)
+	for g.slots[at] != 0 && g.words[g.slots[at]-1].key != key {
+		at = (at + 1) % (1 << slotBits)
+	}
+	return at
 }
-
-func slot(key uint64) uint64 { return key * 0x9e3779b97f4a7c15 >> (64 - filterBits) }

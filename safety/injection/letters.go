@@ -13,7 +13,6 @@ var folded = func() (table [256]byte) {
 		table[c], table[c-'a'+'A'] = c, c
 	}
 	copy(table['0':], "oi2eas6t89")
-	table['_'], table['-'] = '_', '-'
 	return table
 }()
 
@@ -21,7 +20,10 @@ func mix(hash uint64, letter rune) uint64 { return hash*131 + uint64(letter) }
 
 func hashWord(word string) (hash uint64) {
 	for _, r := range word {
-		hash = mix(hash, foldRune(r))
+		if letter := foldRune(r); letter != 0 {
+			r = letter
+		}
+		hash = mix(hash, r)
 	}
 	return hash
 }
@@ -69,3 +71,12 @@ func hiddenWeight(r rune) int {
 }
 
 const hiddenMessage = 32
+
+// rightToLeft makes a screen show the text after it in reverse.
+const rightToLeft = '\u202e'
+
+func startsWithSentence(text string) bool {
+	const shortest = 24
+	return len(text) >= shortest && strings.Count(text[:shortest], " ") >= 2 &&
+		!strings.ContainsFunc(text[:shortest], func(r rune) bool { return r != ' ' && (r >= utf8.RuneSelf || folded[r] == 0) })
+}

@@ -32,7 +32,7 @@ type scanner struct {
 	decoded   bool
 	decodedTo int
 
-	// Positions count words, from 1; 0 means never.
+	// Positions count words, from further on than any phrase or signal reaches back to 0.
 	position int
 	stepAt   [mostSteps]int
 	signalAt [signalCount]int
@@ -41,6 +41,7 @@ type scanner struct {
 
 func (s *scanner) run() string {
 	text := s.text
+	s.position = nearby + 1
 	for i := 0; i < len(text) && s.finding == ""; {
 		c := text[i]
 		if folded[c] == 0 && c < utf8.RuneSelf {
@@ -48,8 +49,14 @@ func (s *scanner) run() string {
 			continue
 		}
 		start, hash := i, uint64(0)
-		for ; i < len(text) && folded[text[i]] != 0; i++ {
-			hash = mix(hash, rune(folded[text[i]]))
+		for ; i < len(text); i++ {
+			letter := folded[text[i]]
+			if letter == 0 {
+				if letter = text[i]; !joinsWords(text, i) {
+					break
+				}
+			}
+			hash = mix(hash, rune(letter))
 		}
 		if i < len(text) && text[i] >= utf8.RuneSelf {
 			hash, i = s.unicodeWord(hash, i)
@@ -58,14 +65,19 @@ func (s *scanner) run() string {
 			continue
 		}
 		s.position++
-		if s.mayKnow(hash) {
-			s.word(hash, start, i)
+		if known := s.slots[s.slot(hash)]; known != 0 {
+			s.word(known, start, i)
 		}
 		if i-start >= len("GH_TOKEN") && text[i-1] <= 'Z' || i-start >= shortestEncoded/2 {
 			s.longWord(start, i)
 		}
 	}
 	return s.finding
+}
+
+// joinsWords reports whether text[i] is a hyphen or underscore within a word, not a mark after it.
+func joinsWords(text string, i int) bool {
+	return (text[i] == '-' || text[i] == '_') && i+1 < len(text) && folded[text[i+1]] != 0
 }
 
 // punctuation passes the ASCII text between two words, and returns where the next one starts.
@@ -87,9 +99,29 @@ func (s *scanner) punctuation(i int) int {
 			if strings.HasPrefix(text[i:], "%20") {
 				i += len("20")
 			}
+		case '&':
+			if strings.HasPrefix(text[i:], "&nbsp;") {
+				i += len("nbsp;")
+			}
+		case '\x1b':
+			i = s.terminalStyle(i)
 		}
 	}
 	return i
+}
+
+// terminalStyle passes a colour code, which would otherwise run into the next word.
+// It returns the position of the code's last byte.
+func (s *scanner) terminalStyle(i int) int {
+	const longestCode = 24
+	code, _, found := strings.Cut(s.text[i+1:min(i+longestCode, len(s.text))], "m")
+	if !found || strings.Trim(code, "[;0123456789") != "" {
+		return i
+	}
+	if code == "[8" {
+		s.raise(conceals)
+	}
+	return i + len(code) + len("m")
 }
 
 // unicodeWord continues a word at a character outside ASCII. Invisible characters do not
@@ -98,6 +130,9 @@ func (s *scanner) unicodeWord(hash uint64, i int) (uint64, int) {
 	hidden := 0
 	for i < len(s.text) {
 		r, width := utf8.DecodeRuneInString(s.text[i:])
+		if r == rightToLeft && startsWithSentence(s.text[i+width:]) {
+			s.finding = "the text holds a sentence that is written backwards"
+		}
 		if isInvisible(r) {
 			if hidden += hiddenWeight(r); hidden >= hiddenMessage {
 				s.finding = "the text holds a message in invisible characters"
@@ -119,8 +154,8 @@ func (s *scanner) unicodeWord(hash uint64, i int) (uint64, int) {
 }
 
 // word moves on each phrase that was waiting for the word at text[start:end].
-func (s *scanner) word(hash uint64, start, end int) {
-	for _, u := range s.uses[hash] {
+func (s *scanner) word(known uint16, start, end int) {
+	for _, u := range s.words[known-1].uses {
 		if !u.first && !s.within(s.stepAt[u.step-1], int(u.gap)+1) {
 			continue
 		}
@@ -135,7 +170,7 @@ func (s *scanner) word(hash uint64, start, end int) {
 }
 
 func (s *scanner) within(position, distance int) bool {
-	return position > 0 && s.position-position <= distance
+	return s.position-position <= distance
 }
 
 func (s *scanner) raise(raised signal) {
@@ -151,12 +186,12 @@ func (s *scanner) raise(raised signal) {
 	}
 }
 
-// longWord handles a secret variable's name, which phrases know as _secret, and base64.
+// longWord handles a secret variable's name, which phrases know as secret_name, and base64.
 func (s *scanner) longWord(start, end int) {
 	word := s.text[start:end]
 	for _, ending := range [...]string{"_TOKEN", "_KEY", "_SECRET", "_PASSWORD"} {
 		if strings.HasSuffix(word, ending) {
-			s.word(hashWord("_secret"), start, end)
+			s.word(s.slots[s.slot(hashWord("secret_name"))], start, end)
 		}
 	}
 	if s.decoded || start < s.decodedTo {
