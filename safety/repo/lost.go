@@ -75,8 +75,8 @@ func (s *snapshot) lostFiles(ctx context.Context) (lines []string) {
 	return lines
 }
 
-// destroyedFiles returns the saved files of which something uncommitted is gone.
-func (s *snapshot) destroyedFiles(ctx context.Context) []*file {
+// touchedFiles returns the saved files that may no longer be as they were.
+func (s *snapshot) touchedFiles() (touched []edited) {
 	var before, after []*file
 	for _, f := range s.files {
 		if f.uncommitted {
@@ -84,25 +84,33 @@ func (s *snapshot) destroyedFiles(ctx context.Context) []*file {
 		}
 	}
 	stampFiles(s.repo.Root, after)
-	var changed []edited
-	var ids []string
 	for i, f := range before {
 		// Inside an ignored folder, tools rewrite their own files all the time.
 		rewritten := f.ignored && !s.ignored[f.name] && after[i].stamp.exists()
-		if (f.stamp != after[i].stamp || !f.settled && s.holds(f)) && !rewritten {
-			changed = append(changed, edited{f, after[i]})
-			if f.committed != "" {
-				ids = append(ids, f.committed)
-			}
+		if rewritten || f.stamp == after[i].stamp && f.settled {
+			continue
+		}
+		// Where content cannot be compared, a new mode or link must not pass for a write.
+		if f.stamp.Size <= maxFileSize && s.holds(f) || f.stamp.identity() != after[i].stamp.identity() {
+			touched = append(touched, edited{f, after[i]})
+		}
+	}
+	return touched
+}
+
+// destroyedFiles returns the saved files of which something uncommitted is gone.
+func (s *snapshot) destroyedFiles(ctx context.Context) []*file {
+	changed := s.touchedFiles()
+	var ids []string
+	for _, e := range changed {
+		if e.before.committed != "" {
+			ids = append(ids, e.before.committed)
 		}
 	}
 	committed, _ := s.shadow().blobs(ctx, ids) // without them, every line counts as uncommitted
 	moved := sync.OnceValue(func() map[stamp]bool { return s.identities(ctx) })
 	var destroyed []*file
 	for _, e := range changed {
-		if e.before.stamp.identity() == e.after.stamp.identity() && e.before.stamp.Size > maxFileSize {
-			continue
-		}
 		old, err := readContent(s.copyOf(s.path(e.before)), e.before.stamp)
 		base, tracked := committed[e.before.committed]
 		switch {

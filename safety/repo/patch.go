@@ -159,8 +159,9 @@ func withoutSecrets(part, before, after []byte, holds func([]byte) bool) []byte 
 	if held {
 		var plain, oldSide, newSide []byte
 		for line := range bytes.Lines(part) {
-			if bytes.HasPrefix(line, []byte("@@ ")) { // git quotes a far line here, cut short
-				line = slices.Concat(line[:bytes.Index(line, []byte(" @@"))], []byte(" @@\n"))
+			if bytes.HasPrefix(line, []byte("@@ ")) { // git quotes a far line after the ranges, cut short
+				ranges, _, _ := bytes.Cut(line, []byte(" @@"))
+				line = slices.Concat(ranges, []byte(" @@\n"))
 			}
 			plain = append(plain, line...)
 			if line[0] != '+' {

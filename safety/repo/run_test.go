@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -81,6 +82,13 @@ func TestStateDir(t *testing.T) {
 	}
 }
 
+func TestTheWholeMachineIsNoWorkspace(t *testing.T) {
+	f := &fixture{TB: t, dir: "/"}
+	r := f.open()
+	_, err := r.Begin(f.protect(r))
+	equal(t, "error", strings.Contains(fmt.Sprint(err), "give --cwd the project's own folder"), true)
+}
+
 func TestStateFolderIsBounded(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, committed)
@@ -132,7 +140,7 @@ func TestKilledAtAnyPoint(t *testing.T) {
 	want := f.contents(f.dir)
 	for i := range 8 {
 		child := exec.Command(os.Args[0], "-test.run=^TestKilledAtAnyPoint$")
-		child.Env = append(f.env, killedVariable+"="+f.dir)
+		child.Env = slices.Concat(f.env, []string{killedVariable + "=" + f.dir})
 		out, err := child.StdoutPipe()
 		f.must(errors.Join(err, child.Start()))
 		_, err = out.Read(make([]byte, 1))

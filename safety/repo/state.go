@@ -59,6 +59,9 @@ func canOwn(dir string) bool {
 
 // statePrefix creates StateDir and returns how the paths of this checkout's entries in it start.
 func (r *Repo) statePrefix() (string, error) {
+	if withinAny(r.tops(), r.StateDir) {
+		return "", fmt.Errorf("the workspace %s leaves no place outside it for the snapshot; give --cwd the project's own folder", r.Root)
+	}
 	if err := os.MkdirAll(r.StateDir, 0o700); err != nil || !canOwn(r.StateDir) {
 		return "", fmt.Errorf("cannot keep the snapshot in %s; set HOME to a folder that only you can write", r.StateDir)
 	}

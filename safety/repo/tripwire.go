@@ -44,15 +44,20 @@ type tripwire struct {
 	files   map[string]*watched
 	// startDirs are the folders that were there at the start.
 	startDirs map[string]listing
-	head      string // when a version was last borrowed
-	gitGone   bool   // with approval
-	undone    int
+	// existing leads to the commits that the run cannot have made; fetched is FETCH_HEAD as last seen.
+	existing refs
+	fetched  stamp
+	head     string // when a version was last borrowed
+	gitGone  bool   // with approval
+	undone   int
 }
 
 func newTripwire(s *snapshot) *tripwire {
 	// Whatever is protected must be so from the start, or an old file would later look new.
 	s.protected.findLinks.Do(s.protected.followTopLinks)
-	t := &tripwire{snapshot: s, scanner: s.protected.followLinks(true), files: map[string]*watched{}, head: s.repo.Head}
+	t := &tripwire{snapshot: s, scanner: s.protected.followLinks(true), files: map[string]*watched{}, head: s.repo.Head, existing: refs{}}
+	maps.Copy(t.existing, s.checkouts[0].refs)
+	t.noteFetch(approveNothing)
 	t.scanner.unlock = true
 	for _, c := range s.checkouts[1:] {
 		t.scanner.checkouts = append(t.scanner.checkouts, c.Root)
@@ -65,6 +70,8 @@ func newTripwire(s *snapshot) *tripwire {
 	t.startDirs = maps.Clone(t.scanner.listings)
 	return t
 }
+
+func approveNothing(string) bool { return false }
 
 func (t *tripwire) close() {
 	if t != nil {
@@ -85,18 +92,21 @@ func (w *watched) trust(v version) {
 }
 
 // Tripwire puts back each change to a protected path since the last call, unless approved accepts
-// its path or it is harmless. Violations and an error can come together.
+// its path or it is harmless. If approved accepts the git directory's FETCH_HEAD, it vouches that
+// the call ran nothing but git, and what that fetched may be checked out. Violations and an error
+// can come together.
 func (run *Run) Tripwire(approved func(resolved string) bool) ([]Violation, error) {
 	if !run.started.Load() {
 		return nil, nil
 	}
 	if approved == nil {
-		approved = func(string) bool { return false }
+		approved = approveNothing
 	}
 	run.mu.Lock()
 	defer run.mu.Unlock()
 	t := run.tripwire
 	violations, err := t.checkGitDirs(approved)
+	t.noteFetch(approved)
 	// Putting one thing back can uncover another, such as what lay behind a link.
 	const rounds = 4
 	for i := 0; i < rounds && err == nil; i++ {

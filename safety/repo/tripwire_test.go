@@ -145,6 +145,34 @@ func TestACheckoutCannotLaunderAChange(t *testing.T) {
 	equal(t, "forged commit", f.trip(run), "changed deploy/d")
 }
 
+func TestFetchedCommits(t *testing.T) {
+	const start = committed + `cd ..; mv work up.git; git clone -q up.git work; cd up.git; echo x > .envrc; git add .envrc; git commit -qm x; cp -R . ../forged`
+	for _, c := range []struct {
+		name, earlier, run string
+		vouched            bool
+		violations         int
+	}{
+		{"a pull", ``, `git pull -q`, true, 0},
+		{"a rebase", ``, `git commit -qm own --allow-empty; git fetch -q origin main; git rebase -q FETCH_HEAD`, true, 0},
+		{"by a script", ``, `git pull -q`, false, 1},
+		{"from elsewhere", ``, `git pull -q ../forged`, true, 1},
+		{"by an earlier script", `git fetch -q`, `git merge -q origin/main`, true, 1},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t, start)
+			run := f.begin()
+			f.sh(c.earlier)
+			equal(t, "earlier", f.trip(run), "")
+			f.sh(c.run + "; test -e .envrc")
+			violations, err := run.Tripwire(func(path string) bool { return c.vouched && path == f.dir+"/.git/FETCH_HEAD" })
+			f.must(err)
+			equal(t, "violations", len(violations), c.violations)
+		})
+	}
+	equal(t, "URL", bareURL("https://u:p@host/o@r.git/")+" "+bareURL("git@host:o/r.git"), "host/o@r host:o/r")
+}
+
 func TestHuskyIsUndoneForFree(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, guarded+`mkdir .husky; echo 'npm test' > .husky/pre-commit`)

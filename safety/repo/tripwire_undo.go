@@ -22,7 +22,8 @@ func (t *tripwire) undo(findings []finding, violations []Violation) (_ []Violati
 	for _, f := range findings {
 		back, expected := t.withoutHookManager(f)
 		name := t.display(f.path)
-		if !expected && !reported[name] && !(reported[".git"] && within(".git", name)) {
+		told := reported[name] || reported[".git"] && within(".git", name)
+		if !expected && !told {
 			violations = append(violations, Violation{name, f.change(), t.keepCopy(f.path, f.now)})
 		}
 		f.settled = false

@@ -1,0 +1,122 @@
+package repo
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+// noteFetch counts what a call fetched from the checkout's own remotes as existing commits. Any
+// script could forge a fetch, so approved must vouch for the call by accepting FETCH_HEAD.
+func (t *tripwire) noteFetch(approved func(string) bool) {
+	if !t.repo.hasGit() {
+		return
+	}
+	path, last := t.repo.own("FETCH_HEAD"), t.fetched
+	if t.fetched = stampOf(path); t.fetched == last || !approved(path) {
+		return
+	}
+	for line := range strings.Lines(readLine(path)) {
+		// A line is "ID\t[not-for-merge]\t[branch 'NAME' of ]URL".
+		id, rest, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		_, source, _ := strings.Cut(rest, "\t")
+		if _, address, named := strings.Cut(source, "' of "); named {
+			source = address
+		}
+		if isObjectID(id) && slices.ContainsFunc(t.repo.config, func(e entry) bool {
+			return e.isAmong([]string{"remote.url"}) && bareURL(e.Value) == bareURL(source)
+		}) {
+			t.existing[id] = id
+		}
+	}
+}
+
+// bareURL drops what git leaves out when it notes where it fetched from.
+func bareURL(address string) string {
+	if _, rest, ok := strings.Cut(address, "://"); ok {
+		address = rest
+	}
+	host, _, _ := strings.Cut(address, "/")
+	return strings.TrimSuffix(strings.TrimRight(address[strings.LastIndexByte(host, '@')+1:], "/"), ".git")
+}
+
+// withoutCheckedOut accepts the findings that are as in an existing commit that HEAD is at or
+// builds on: one from before the run, or one that noteFetch has seen.
+func (t *tripwire) withoutCheckedOut(findings []finding) []finding {
+	var names []string
+	for _, f := range findings {
+		if name, ok := relative(t.repo.Root, f.path); ok && !within(".git", name) {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 || !t.repo.hasGit() {
+		return findings
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
+	defer cancel()
+	head := t.currentHead()
+	var trees []map[string]blob
+	for _, base := range t.bases(ctx, head) {
+		if tree, err := t.repo.live().tree(ctx, base, names); err == nil {
+			trees = append(trees, tree)
+		}
+	}
+	t.head = head
+	return slices.DeleteFunc(findings, func(f finding) bool {
+		name, _ := relative(t.repo.Root, f.path)
+		// No checkout removes a file that was never committed.
+		start := t.byName[name]
+		removable := f.borrowed || start != nil && start.committed != ""
+		ok := slices.ContainsFunc(trees, func(tree map[string]blob) bool {
+			b, found := tree[name]
+			return found && f.now.is(b) || !found && !f.now.exists() && removable
+		})
+		if ok {
+			f.accepted, f.borrowed = f.now, true
+		}
+		return ok
+	})
+}
+
+// bases returns the newest existing commits in the history of HEAD and of a merge under way.
+func (t *tripwire) bases(ctx context.Context, head string) (bases []string) {
+	for _, tip := range append(strings.Fields(readLine(t.repo.own("MERGE_HEAD"))), head) {
+		if !isObjectID(tip) || !t.repo.hasObject(ctx, tip) {
+			continue
+		}
+		commits, err := t.repo.commits(ctx, refs{"": tip}, t.existing, "--boundary")
+		if err == nil && len(commits) == 0 {
+			bases = append(bases, tip)
+		}
+		for _, commit := range commits {
+			if id, boundary := strings.CutPrefix(commit, "-"); boundary {
+				bases = append(bases, id)
+			}
+		}
+	}
+	return bases
+}
+
+// is reports whether v is what checking out b gives, with either line ending.
+func (v version) is(b blob) bool {
+	return v.exists() && !v.opaque && v.status().gitMode() == b.mode &&
+		(blobID([]byte(v.data), b.id) == b.id || blobID(withoutCR([]byte(v.data)), b.id) == b.id)
+}
+
+// tree returns what a commit holds under the given names.
+func (g git) tree(ctx context.Context, commit string, names []string) (map[string]blob, error) {
+	found := map[string]blob{}
+	for part := range slices.Chunk(names, 200) {
+		records, err := g.records(ctx, append([]string{"ls-tree", "-z", commit, "--"}, part...)...)
+		if err != nil {
+			return nil, err
+		}
+		for _, record := range records {
+			head, name, _ := strings.Cut(record, "\t")
+			if fields := strings.Fields(head); len(fields) == 3 && fields[1] == "blob" {
+				found[name] = blob{fields[0], fields[2]}
+			}
+		}
+	}
+	return found, nil
+}
