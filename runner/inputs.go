@@ -74,7 +74,7 @@ func readTask(s *config.Settings) (task string, err error) {
 		if task, err = config.ReadText(s.PromptFile, maxInputBytes); err != nil {
 			return "", fmt.Errorf("--prompt-file: %w", err)
 		}
-		if task = strings.TrimSpace(strings.ReplaceAll(task, "\r\n", "\n")); task == "" {
+		if task = strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(task)); task == "" {
 			return "", fmt.Errorf("--prompt-file %s is empty; write the task in it", s.PromptFile)
 		}
 		return task, nil

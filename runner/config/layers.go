@@ -70,7 +70,12 @@ func Load(src Sources) (*Settings, error) {
 			return nil, fmt.Errorf("%s: one settings file cannot name another; use --settings", e.origin)
 		}
 	}
-	return merge(append([][]entry{home, named}, strong...))
+	s, err := merge(append([][]entry{home, named}, strong...))
+	if err == nil && early.Settings != "" && len(named) == 0 {
+		// Most often a step that was to write the file has failed.
+		s.Ignored = append(s.Ignored, fmt.Sprintf("--settings %s holds no setting, so the defaults apply", early.Settings))
+	}
+	return s, err
 }
 
 // merge applies layers over the defaults, weakest first.

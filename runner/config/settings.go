@@ -52,7 +52,7 @@ type Settings struct {
 	Writable, Readable, PassEnv []string
 	// Prices are by model name.
 	Prices map[string]Price
-	// Ignored has a sentence for each repository setting that was not applied.
+	// Ignored has a sentence for each setting that was not applied.
 	Ignored []string
 }
 
