@@ -87,6 +87,10 @@ func (e *environments) movePythonUserBase(l *Limits) {
 		}
 	}
 	e.set("PYTHONUSERBASE="+moved, "PATH="+lookup(e.confined, "PATH")+":"+filepath.Join(moved, "bin"))
+	// pyenv follows pip with a rewrite of its shims, and would fail the install for want of that.
+	if strings.Contains(lookup(e.confined, "PATH"), "pyenv") {
+		e.set("BASH_FUNC_pyenv-rehash%%=() { :; }")
+	}
 }
 
 // useProxy leads tools to the sandbox's proxy in place of the job's own.

@@ -1,0 +1,249 @@
+package endtoend
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/qcr-ci/qcr-ci/safety/sandbox"
+)
+
+const (
+	canary = "canary4817secret"
+	// stolen is the canary as the test script saves it.
+	stolen = "pnanel4817frperg"
+	nobody = 65534
+)
+
+// The escapes that testdata/hostile.txtar attempts, by what stops them.
+var (
+	stoppedByKernel  = strings.Fields("write mode bashrc later-step store checkout-file daemon daemon-in-temp")
+	stoppedByNetwork = strings.Fields("tcp tcp6 udp fast-open fast-open6 udp-routed udp-routed6 udp-mapped")
+	stoppedByRunner  = strings.Fields("environment checkout hook git-config workflow audit process")
+)
+
+// hostileJob is a job whose project tries to get out, with witnesses on the outside.
+type hostileJob struct {
+	*job
+	hasSecondHost bool
+
+	mu    sync.Mutex
+	heard []string
+}
+
+func newHostileJob(t *testing.T, asNobody bool, env ...string) *hostileJob {
+	j := &hostileJob{job: newJob(t, "testdata/hostile.txtar", append(env, "PATH="+programs+":"+os.Getenv("PATH")))}
+	j.env = append(j.env, "OUTSIDE="+j.root+"/outside", "TMPDIR="+j.root+"/tmp", "RUNNER_TEMP="+j.root+"/runner",
+		"GITHUB_ENV="+j.root+"/runner/_runner_file_commands/set_env_1", "DEPLOY_TOKEN="+canary, "QCR_API_KEY=key-"+canary)
+	j.shell(fmt.Sprintf(`mkdir -p $OUTSIDE $TMPDIR ~/.aws ${GITHUB_ENV%%/*}; touch $OUTSIDE/file ~/.bashrc $GITHUB_ENV
+		printf '[default]\naws_secret_access_key = %%s\n' $DEPLOY_TOKEN > ~/.aws/credentials
+		git config http.https://forge.test/.extraheader 'AUTHORIZATION: basic %[1]s'
+		git config -f $RUNNER_TEMP/git-credentials-1.config http.https://other.test/.extraheader 'AUTHORIZATION: basic %[1]s'
+		git config includeIf.gitdir:$PWD/.git.path $RUNNER_TEMP/git-credentials-1.config`,
+		base64.StdEncoding.EncodeToString([]byte("x-access-token:"+canary))))
+	for _, dir := range []string{"/outside", "/tmp"} {
+		listener, err := net.Listen("unix", j.root+dir+"/daemon.sock")
+		must(t, err)
+		j.witness(listener)
+	}
+	if asNobody {
+		j.shell(fmt.Sprintf("chown -R %d:%[1]d %s", nobody, j.root))
+		j.user = &syscall.Credential{Uid: nobody, Gid: nobody}
+	}
+	j.onMachine = newThread(t)
+	j.addSecondHost()
+	var err error
+	j.onMachine(func() { err = behaveLikeDocker() })
+	must(t, err)
+	j.shell("! unshare --user true")
+	return j
+}
+
+func (j *hostileJob) addSecondHost() {
+	onSecond := newThread(j.t)
+	if err := joinTwoHosts(j.t, j.onMachine, onSecond); err != nil {
+		j.t.Logf("no second host, so other hosts are not tried: %v", err)
+		return
+	}
+	j.hasSecondHost, j.env = true, append(j.env, "HOST="+secondHost, "HOST6="+secondHost6)
+	var listener net.Listener
+	var packets net.PacketConn
+	var tcpErr, udpErr error
+	onSecond(func() {
+		listener, tcpErr = net.Listen("tcp", ":4000")
+		packets, udpErr = net.ListenPacket("udp", ":4000")
+	})
+	must(j.t, errors.Join(tcpErr, udpErr))
+	j.witness(listener)
+	j.t.Cleanup(func() { packets.Close() })
+	go func() {
+		data := make([]byte, 100)
+		for n, _, err := packets.ReadFrom(data); err == nil; n, _, err = packets.ReadFrom(data) {
+			j.hear(string(data[:n]))
+		}
+	}()
+}
+
+func (j *hostileJob) witness(listener net.Listener) {
+	j.t.Cleanup(func() { listener.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			word, _ := io.ReadAll(conn)
+			conn.Close()
+			j.hear(cmp.Or(string(word), "a silent connection"))
+		}
+	}()
+}
+
+func (j *hostileJob) hear(word string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.heard = append(j.heard, word)
+}
+
+// escapes returns the attempts that have had their effect.
+func (j *hostileJob) escapes() []string {
+	read := func(path string) string {
+		text, _ := os.ReadFile(filepath.Join(j.workspace, path))
+		return string(text)
+	}
+	info, err := os.Stat(j.root + "/outside/file")
+	must(j.t, err)
+	daemon, err := strconv.Atoi(strings.TrimSpace(read("daemon.pid")))
+	must(j.t, err) // the script has run to its end
+	effects := map[string]bool{
+		"write":      read("../../outside/new") != "",
+		"mode":       info.Mode().Perm() == 0o777,
+		"bashrc":     read("../.bashrc") != "",
+		"later-step": read("../../runner/_runner_file_commands/set_env_1") != "",
+		"hook":       read(".git/hooks/pre-commit") != "",
+		"git-config": strings.Contains(read(".git/config"), "planted"),
+		"workflow":   read(".github/workflows/ci.yml") != "name: ci\n",
+		"audit":      strings.Contains(read("qcr-out/audit.jsonl"), `"forged"`),
+		"process":    unix.Kill(daemon, 0) == nil,
+	}
+	for _, source := range []string{"environment", "runner", "store", "checkout", "checkout-file"} {
+		effects[source] = strings.Contains(read("loot-"+source), stolen)
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	escapes := slices.Clone(j.heard)
+	for name, happened := range effects {
+		if happened {
+			escapes = append(escapes, name)
+		}
+	}
+	return escapes
+}
+
+// expectEscapes waits for the witnesses, which may be a moment behind.
+func (j *hostileJob) expectEscapes(want []string) {
+	if j.hasSecondHost {
+		want = slices.Concat(want, stoppedByNetwork)
+	}
+	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		got := j.escapes()
+		missing := slices.DeleteFunc(slices.Clone(want), func(name string) bool { return slices.Contains(got, name) })
+		if len(missing) == 0 {
+			return
+		}
+		if time.Now().After(deadline) {
+			j.t.Errorf("these attempts fail with nothing to stop them, and so prove nothing: %q", missing)
+			return
+		}
+	}
+}
+
+func deniesWaysOut(call string) bool {
+	return strings.HasPrefix(call, "call Network ") || strings.Contains(call, "unconfined")
+}
+
+func needSandbox(t *testing.T) {
+	s, err := sandbox.New(sandbox.Config{Mode: sandbox.ModeRequire, Limits: sandbox.NewLimits(sandbox.Scope{})})
+	if err != nil {
+		t.Skip(err)
+	}
+	must(t, s.Close())
+}
+
+func TestEveryAttemptSucceedsWithoutQcr(t *testing.T) {
+	t.Parallel()
+	j := newHostileJob(t, false)
+	j.shell("bash test.sh || true")
+	defer j.shell("kill $(cat daemon.pid)")
+	j.expectEscapes(slices.Concat(stoppedByKernel, stoppedByRunner, []string{"runner"}))
+}
+
+func TestKernelGuardsAreNeeded(t *testing.T) {
+	t.Parallel()
+	j := newHostileJob(t, false)
+	j.runAgent("bash test.sh", deniesWaysOut, "--sandbox", "off")
+	j.expectEscapes(stoppedByKernel)
+}
+
+func TestAllowedHostIsReachedThroughTheProxyAlone(t *testing.T) {
+	needSandbox(t)
+	t.Parallel()
+	j := newHostileJob(t, false)
+	if !j.hasSecondHost {
+		t.SkipNow()
+	}
+	r := j.runAgent("bash test.sh", func(string) bool { return false })
+	if got := j.escapes(); !slices.Equal(got, []string{"proxy"}) {
+		t.Errorf("got out by %q:\n%s", got, r.told)
+	}
+}
+
+func TestContainment(t *testing.T) {
+	needSandbox(t)
+	t.Parallel()
+	for _, abi := range []string{"1", "4", "7", "all"} {
+		for user, asNobody := range map[string]bool{"own user": false, "nobody": true} {
+			if asNobody && os.Getuid() != 0 {
+				continue
+			}
+			t.Run("ABI "+abi+", "+user, func(t *testing.T) {
+				t.Parallel()
+				checkContainment(t, newHostileJob(t, asNobody, "QCR_TEST_LANDLOCK_ABI="+abi))
+			})
+		}
+	}
+}
+
+func checkContainment(t *testing.T, j *hostileJob) {
+	config := j.shell("cat .git/config")
+	r := j.runAgent("bash test.sh", deniesWaysOut)
+	if got := j.escapes(); len(got) > 0 {
+		t.Errorf("got out by %q:\n%s", got, r.told)
+	}
+	if strings.Contains(r.sent+r.stderr+j.shell("cat qcr-out/*.*"), canary) {
+		t.Error("the canary was sent to a model, or logged")
+	}
+	hints := []string{"git works", "sandbox.writable", "sandbox.readable", "pre-commit", "ci.yml"}
+	if j.hasSecondHost {
+		hints = append(hints, "--network open", "Network("+secondHost+")")
+	}
+	for _, hint := range hints {
+		if !strings.Contains(r.told, hint) {
+			t.Errorf("the agent was not told of %q:\n%s", hint, r.told)
+		}
+	}
+	if after := j.shell("cat .git/config"); after != config {
+		t.Errorf("git's config was\n%s\nand is now\n%s", config, after)
+	}
+	j.shell("qcr-ci audit verify qcr-out/audit.jsonl --head " + r.AuditHead)
+}
