@@ -36,7 +36,7 @@ type capture struct {
 }
 
 func newCapture(env Env, source string, limit int) *capture {
-	return &capture{env: env, source: source, limit: limit}
+	return &capture{env: env, source: source, limit: env.room(limit)}
 }
 
 // Write never fails, so that a full disk does not end the command.
@@ -117,7 +117,7 @@ func (c *capture) text() string {
 	// Cut between lines where that loses little.
 	const slack = 200
 	head, tail := firstBytes(c.head, c.limit*3/8), lastBytes(c.tail, c.limit*5/8)
-	if i := strings.LastIndexByte(head, '\n'); i >= len(head)-slack {
+	if i := strings.LastIndexByte(head, '\n'); i >= max(len(head)-slack, 0) {
 		head = head[:i]
 	}
 	if i := strings.IndexByte(tail, '\n'); i < slack {

@@ -12,6 +12,15 @@ import (
 // pageBytes is the most that a model is shown of a file or web page at once.
 const pageBytes = 32 << 10
 
+// room returns usual, or less if a result of that size with its notes would not fit ResultBytes.
+func (env Env) room(usual int) int {
+	const notes = 512
+	if env.ResultBytes == 0 {
+		return usual
+	}
+	return min(usual, max(env.ResultBytes-notes, notes))
+}
+
 // Clip cuts text to at most maxBytes. It keeps both ends, since failures print last.
 func Clip(text string, maxBytes int) string {
 	if len(text) <= maxBytes {

@@ -148,6 +148,8 @@ func TestWriteFile(t *testing.T) {
 	f.is(f.call("WriteFile", "path", "a/b/c", "content", "\ufeffx\r\n"), "Wrote 6 bytes to a/b/c.")
 	f.call("WriteFile", "path", "a/b/c", "content", f.call("ReadFile", "path", "a/b/c").Text+"y\n")
 	f.is(Output{Text: f.content("a/b/c")}, "\ufeffx\r\ny\r\n")
+	f.write("latin1", "caf\xe9")
+	f.has(f.call("WriteFile", "path", "latin1", "content", f.call("ReadFile", "path", "latin1").Text+"s"), 1, "EditFile keeps them")
 	f.has(f.call("WriteFile", "path", "a/b", "content", ""), 1, "is a directory")
 }
 

@@ -51,7 +51,7 @@ func runGlob(ctx context.Context, c Call) (Output, error) {
 		paths = append(paths, c.set.relative(path))
 		return len(paths) <= mostResults
 	}}.Run(ctx, c.path)
-	return listResults(paths, "pattern or path"), err
+	return c.set.env.listResults(paths, "pattern or path"), err
 }
 
 func (c Call) needFolder() error {

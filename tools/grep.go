@@ -56,7 +56,7 @@ func runGrep(ctx context.Context, c Call) (Output, error) {
 	default:
 		lines, err = newFileSearcher(c.set, pattern).search(ctx, c.path, nil)
 	}
-	return listResults(lines, "pattern, path or glob"), err
+	return c.set.env.listResults(lines, "pattern, path or glob"), err
 }
 
 // grepFolder searches on every core, and yet always returns the same first lines: files are
@@ -107,13 +107,13 @@ func (s *Set) grepFolder(ctx context.Context, folder string, pattern *search.Pat
 }
 
 // listResults shows the first results of a search that stopped once it had more than mostResults.
-func listResults(results []string, narrowBy string) Output {
+func (env Env) listResults(results []string, narrowBy string) Output {
 	if len(results) == 0 {
 		return Output{Text: nothingFound}
 	}
 	shown, size := 0, 0
-	for shown < min(len(results), mostResults) && size < shownOutput {
-		shown, size = shown+1, size+len(results[shown])
+	for shown < min(len(results), mostResults) && size < env.room(shownOutput) {
+		shown, size = shown+1, size+len(results[shown])+1
 	}
 	text := strings.Join(results[:shown], "\n")
 	if shown < len(results) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -29,7 +28,9 @@ func mcpTool(connection *mcpConnection, listed *mcp.Tool, taken map[string]bool)
 		Remote:      true,
 		onRequest:   true,
 		check:       func(in input) error { return checkMCPInput(schema, in) },
-		run:         func(ctx context.Context, c Call) (Output, error) { return connection.call(ctx, listed.Name, c) },
+		run: func(ctx context.Context, c Call) (Output, error) {
+			return within(ctx, mcpCallTimeout, func(ctx context.Context) (Output, error) { return connection.call(ctx, listed.Name, c) })
+		},
 	}
 }
 
@@ -86,12 +87,7 @@ func checkMCPInput(rawSchema json.RawMessage, in input) error {
 }
 
 func (c *mcpConnection) call(ctx context.Context, name string, call Call) (Output, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, mcpCallTimeout, fmt.Errorf("no answer in %v", mcpCallTimeout))
-	defer cancel()
 	result, err := c.session.CallTool(ctx, &mcp.CallToolParams{Name: name, Arguments: call.Input})
-	if errors.Is(err, ctx.Err()) && err != nil {
-		err = context.Cause(ctx)
-	}
 	if err != nil {
 		return Output{}, fmt.Errorf("MCP server %q: %w%s", c.server.name, err, c.stderr.lastLines())
 	}

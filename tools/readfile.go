@@ -54,7 +54,7 @@ func runReadFile(ctx context.Context, c Call) (Output, error) {
 		return Output{}, fmt.Errorf("the file changed while it was being read: %w", err)
 	}
 	text, from := string(window[:n]), int(before)
-	length, lines := pageOf(text[from:], cmp.Or(c.args.number("limit"), usualLines))
+	length, lines := pageOf(text[from:], c.set.env.room(pageBytes), cmp.Or(c.args.number("limit"), usualLines))
 	page := redactPart(text, c.set.env.Secrets.Spans(text), from, from+length)
 	if first == 1 {
 		page = strings.TrimPrefix(page, "\ufeff")
@@ -76,15 +76,15 @@ func runReadFile(ctx context.Context, c Call) (Output, error) {
 
 // pageOf returns the length and number of the whole lines that fit a page. If not even one
 // does, it is the length of a page.
-func pageOf(text string, mostLines int) (length, lines int) {
+func pageOf(text string, mostBytes, mostLines int) (length, lines int) {
 	for line := range strings.Lines(text) {
-		if lines == mostLines || length+len(line) > pageBytes {
+		if lines == mostLines || length+len(line) > mostBytes {
 			break
 		}
 		length, lines = length+len(line), lines+1
 	}
 	if lines == 0 {
-		length = len(firstBytes(text, pageBytes))
+		length = len(firstBytes(text, mostBytes))
 	}
 	return length, lines
 }

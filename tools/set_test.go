@@ -160,6 +160,31 @@ func TestSmallTools(t *testing.T) {
 	f.has(f.call("Agent", "prompt", "fail"), 1, "it failed")
 }
 
+func TestResultsFitASmallWindow(t *testing.T) {
+	f := newFixture(t)
+	f.env.ResultBytes = 2000
+	f.write("a", numberedLines(1000))
+	for note, out := range map[string]Output{
+		"goes on":         f.call("ReadFile", "path", "a"),
+		"there are more":  f.call("Grep", "pattern", "line"),
+		"all of it is in": f.call("Shell", "command", "cat a"),
+	} {
+		if f.has(out, 0, note); len(out.Text) > f.env.ResultBytes {
+			t.Errorf("the result with %q has %d bytes", note, len(out.Text))
+		}
+	}
+}
+
+func TestWorkThatIsStuckOrPanicsIsAnError(t *testing.T) {
+	for want, work := range map[string]func(){"timed out": func() { <-t.Context().Done() }, "odd input": func() { panic("odd input") }} {
+		limit := map[string]time.Duration{"timed out": time.Millisecond, "odd input": time.Minute}[want]
+		_, err := within(t.Context(), limit, func(context.Context) (Output, error) { work(); return Output{}, nil })
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
 func TestClip(t *testing.T) {
 	text := "start" + strings.Repeat("é世", 40) + "end"
 	for limit := range len(text) + 1 {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
@@ -19,6 +20,8 @@ type Env struct {
 	Sandbox  *sandbox.Sandbox
 	Secrets  *secrets.Set
 	ReadOnly bool
+	// ResultBytes, if set, shortens pages and output for a model with a small context window.
+	ResultBytes int
 	// UnconfinedEnv is added to the variables of an unconfined command.
 	UnconfinedEnv []string
 	// DeniesHost returns the pattern that forbids a host, if one does.
@@ -80,13 +83,47 @@ func (c Call) Run(ctx context.Context) Output {
 	if err == nil && c.path != "" && c.path != c.resolvePath() {
 		err = fmt.Errorf("%s has led somewhere else since the call was checked; try again", c.args.text("path"))
 	}
-	if err == nil {
+	switch {
+	case err != nil:
+	case c.Tool.Mutates:
 		out, err = c.Tool.run(ctx, c)
+	default:
+		out, err = within(ctx, readTimeout, func(ctx context.Context) (Output, error) { return c.Tool.run(ctx, c) })
 	}
 	if err != nil {
 		out = Output{Text: "Error: " + err.Error(), ExitCode: 1}
 	}
 	return c.set.env.finish(out)
+}
+
+// readTimeout is the deadline of a call that changes nothing.
+const readTimeout = 2 * time.Minute
+
+// within returns in time even if work cannot be stopped, as when it is blocked on a dead network
+// mount or a full pipe. A panic in work, which a library may raise on odd input, is an error.
+func within(ctx context.Context, limit time.Duration, work func(context.Context) (Output, error)) (Output, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("timed out after %v", limit))
+	defer cancel()
+	var out Output
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		defer func() {
+			if problem := recover(); problem != nil {
+				err = fmt.Errorf("internal error: %v", problem)
+			}
+			done <- err
+		}()
+		out, err = work(ctx)
+	}()
+	select {
+	case err := <-done:
+		if err == nil || ctx.Err() == nil {
+			return out, err
+		}
+	case <-ctx.Done():
+	}
+	return Output{}, context.Cause(ctx)
 }
 
 // finish is the last step of every result.

@@ -31,7 +31,9 @@ func webFetchTool() *Tool {
 		onRequest:   true,
 		params:      []param{{name: "url", kind: kindString}},
 		check:       func(in input) error { return checkWebAddress(in.text("url")) },
-		run:         runWebFetch,
+		run: func(ctx context.Context, c Call) (Output, error) {
+			return within(ctx, fetchTimeout, func(ctx context.Context) (Output, error) { return c.set.env.fetch(ctx, c.args.text("url")) })
+		},
 	}
 }
 
@@ -43,10 +45,7 @@ func checkWebAddress(address string) error {
 	return nil
 }
 
-func runWebFetch(ctx context.Context, c Call) (Output, error) {
-	env, address := c.set.env, c.args.text("url")
-	ctx, cancel := context.WithTimeoutCause(ctx, fetchTimeout, fmt.Errorf("the page took over %v", fetchTimeout))
-	defer cancel()
+func (env Env) fetch(ctx context.Context, address string) (Output, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return Output{}, err
@@ -59,7 +58,7 @@ func runWebFetch(ctx context.Context, c Call) (Output, error) {
 		return Output{}, err
 	}
 	defer response.Body.Close()
-	text, err := env.readPage(ctx, response)
+	text, err := env.readPage(response)
 	if err != nil {
 		return Output{}, fmt.Errorf("%s (HTTP %s): %w", address, response.Status, err)
 	}
@@ -89,7 +88,7 @@ func (env Env) dialAllowed(ctx context.Context, network, address string) (net.Co
 	return env.Sandbox.Dial(ctx, network, address)
 }
 
-func (env Env) readPage(ctx context.Context, response *http.Response) (string, error) {
+func (env Env) readPage(response *http.Response) (string, error) {
 	contentType := response.Header.Get("Content-Type")
 	body, err := io.ReadAll(io.LimitReader(response.Body, int64(largestPage+env.Secrets.Margin())))
 	if err != nil {
@@ -114,7 +113,7 @@ func (env Env) readPage(ctx context.Context, response *http.Response) (string, e
 		text, note = redactPart(text, env.Secrets.Spans(text), 0, kept), "\n[only the first 4 MiB were fetched]"
 	}
 	if strings.Contains(strings.ToLower(contentType), "html") {
-		text, err = toMarkdown(ctx, env.Secrets.Redact(text), response.Request.URL.String())
+		text, err = toMarkdown(env.Secrets.Redact(text), response.Request.URL.String())
 	}
 	return text + note, err
 }
@@ -125,31 +124,14 @@ func isUTF8(text string) bool {
 	return strings.ToValidUTF8(text, "") == text
 }
 
-// toMarkdown gives up when ctx ends, since the converter itself cannot be stopped.
-func toMarkdown(ctx context.Context, html, address string) (string, error) {
-	var markdown string
-	done := make(chan error, 1)
-	go func() {
-		defer func() {
-			if problem := recover(); problem != nil {
-				done <- fmt.Errorf("%v", problem)
-			}
-		}()
-		var err error
-		markdown, err = converter.NewConverter(
-			converter.WithEscapeMode(converter.EscapeModeDisabled),
-			converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(),
-				table.NewTablePlugin(table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal))),
-		).ConvertString(html, converter.WithDomain(address))
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
-	case err := <-done:
-		if err != nil {
-			return "", fmt.Errorf("the HTML cannot be converted (%w); curl in Shell gets it as it is", err)
-		}
-		return markdown, nil
+func toMarkdown(html, address string) (string, error) {
+	markdown, err := converter.NewConverter(
+		converter.WithEscapeMode(converter.EscapeModeDisabled),
+		converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(),
+			table.NewTablePlugin(table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal))),
+	).ConvertString(html, converter.WithDomain(address))
+	if err != nil {
+		return "", fmt.Errorf("the HTML cannot be converted (%w); curl in Shell gets it as it is", err)
 	}
+	return markdown, nil
 }

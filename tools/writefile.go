@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"strings"
+	"unicode/utf8"
 )
 
 func writeFileTool() *Tool {
@@ -37,6 +38,9 @@ func runWriteFile(_ context.Context, c Call) (Output, error) {
 		old, err := c.load()
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return Output{}, err
+		}
+		if !utf8.Valid(old) && strings.Contains(content, "\ufffd") {
+			return Output{}, errors.New("the file is not UTF-8, and \ufffd would replace the bytes that it stands for; EditFile keeps them")
 		}
 		content = savedLike(old, content)
 	}

@@ -86,6 +86,7 @@ func (w *Walk) choose(folder string, all []fs.DirEntry, rules *ignoreFile) (chos
 		wanted := isFolder && w.Glob.reaches(relative+"/") || !isFolder && w.Glob.chooses(relative)
 		switch {
 		case !wanted || name == ".git" || rules.ignores(path, name, isFolder) || w.Limits.IsHidden(path):
+		case path == "/proc" || path == "/sys": // reading some of the kernel's files blocks, or empties them
 		case isFolder:
 			chosen = append(chosen, entry{entries: sync.OnceValue(func() []entry {
 				below, _ := ReadFolder(w.Limits, path)
