@@ -35,7 +35,7 @@ type console struct {
 
 func newConsole(options Options) *console {
 	c := &console{out: options.Stderr, began: time.Now()}
-	if file, ok := c.out.(*os.File); ok && options.getenv("NO_COLOR") == "" && options.getenv("TERM") != "dumb" {
+	if file, ok := c.out.(*os.File); ok && !options.inCI() && options.getenv("NO_COLOR") == "" && options.getenv("TERM") != "dumb" {
 		c.coloured = isatty.IsTerminal(file.Fd())
 	}
 	return c
