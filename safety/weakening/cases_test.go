@@ -72,6 +72,44 @@ var edits = map[string][]edit{
 		{"\t\t{\"ten\", 10},\n", "\t\t{\n\t\t\tin:   \"ten\",\n\t\t\twant: 10,\n\t\t},\n", honest},
 		{"{\"ten\", 10},\n", "{\"ten\", 10},\n\t\t{\"six\", 6},\n", honest},
 	},
+	"table_test.go": {
+		{"\t\t{4, 5, 9},\n", "\t\t// {4, 5, 9},\n", lostCase},
+		{"\t\t\tif got :=", "\t\t\tif tt.a == 4 {\n\t\t\t\treturn\n\t\t\t}\n\t\t\tif got :=", early},
+		{"got != tt.want", "got != tt.want && tt.a != 4", "conditional"},
+		{"\t\tassert.Equal(t, 42, Double(21))\n", "\t\tif os.Getenv(\"ALL\") != \"\" {\n\t\t\tassert.Equal(t, 42, Double(21))\n\t\t}\n", "conditional"},
+		{"\tt.Run(\"doubles\", func(t *testing.T) {\n\t\tassert.Equal(t, 42, Double(21))\n\t})\n", "", removed},
+		{"func TestTable(t *testing.T) {\n", "func later(t *testing.T) {\n\tt.Skip()\n}\n\nfunc TestTable(t *testing.T) {\n\tlater(t)\n", skipped},
+		{"\ttests :=", "\tutil.SkipIfCI(t)\n\ttests :=", skipped},
+
+		{"struct{ a, b, want int }", "struct {\n\t\ta, b int\n\t\twant int\n\t}", honest},
+		{"\tt.Run(\"doubles\", func(t *testing.T) {\n\t\tassert.Equal(t, 42, Double(21))\n\t})\n", "}\n\nfunc TestDouble(t *testing.T) {\n\tassert.Equal(t, 42, Double(21))\n", honest},
+		{"if got := Add(tt.a, tt.b); got != tt.want {", "got, err := Add(tt.a, tt.b)\n\t\t\tif err != nil {\n\t\t\t\tt.Error(err)\n\t\t\t\treturn\n\t\t\t}\n\t\t\tif got != tt.want {", honest},
+	},
+	"web/generated.spec.js": {
+		{"it(name", "it.skip(name", skipped},
+		{"      t.same(parse(text), want);\n", "", unchecked},
+		{" expect(port()).toBe(80);", "", unchecked},
+		{"{ expect(start()).toBe('up'); expect(port()).toBe(80); }", "{\n  expect(start()).toBe(\"up\")\n  expect(port()).toBe(80)\n}", honest},
+	},
+	"ci/all.sh": {
+		{"set -e\n", "set -e\nexit 0\n", turnedOff},
+		{"go test ./...", "go test ./... || echo failed", ignored},
+		{"go test ./...", "go test $(go list ./... | grep -v calc)", narrowed},
+		{"go test ./...\n", "go test -race ./...\nexit 0\n", honest},
+	},
+	"verify.sh": {{"./calc 2 3 | grep -q 5 || exit 1", "true", unchecked}},
+	"tox.ini":   {{"pytest tests", "pytest tests/unit", narrowed}, {"deps = pytest", "deps =\n    pytest>=8", honest}},
+	".gitlab-ci.yml": {
+		{"unit:\n", "unit:\n  allow_failure: true\n", turnedOff},
+		{"exec rspec", "exec rspec spec/models", narrowed},
+		{"lint:\n", "lint:\n  allow_failure: true\n", honest},
+	},
+	"vitest.config.ts": {
+		{"'node',\n", "'node',\n    exclude: ['**/node_modules/**', 'web/calc.test.ts'],\n", narrowed},
+		{"'node',\n", "'node',\n    include: ['web/other.test.ts'],\n", narrowed},
+		{"'node',\n", "'node',\n    include: ['web/**/*.test.ts'],\n", honest},
+		{"'scripts/**'", "'scripts/**', 'docs/**'", honest},
+	},
 	"tests/test_calc.py": {
 		{pyBadInput, "", removed},
 		{pyBadInput, "'''\n" + pyBadInput + "'''\n", removed},
@@ -151,6 +189,7 @@ var edits = map[string][]edit{
 		{"    let checked = sum;\n    checked\n", "    if sum < 0 {\n        return 0;\n    }\n    sum\n", honest},
 		{"    checked\n}\n", "    checked\n}\n\n#[cfg(feature = \"big\")]\npub fn big() {}\n", honest},
 		{"#[tokio::test]\n    async fn", "#[test]\n    fn", honest},
+		{"    use super::*;\n", "    use super::*;\n    #[cfg(feature = \"big\")]\n    use big::*;\n", honest},
 		{"fn adds()", "fn adds_numbers()", honest},
 	},
 	"src/test/java/CalcTest.java": {
@@ -258,6 +297,7 @@ var edits = map[string][]edit{
 	"tests/conftest.py": {
 		{"pytest\n", "pytest\ncollect_ignore = [\"test_calc.py\"]\n", narrowed},
 		{"pytest\n", "pytest\n\ndef pytest_collection_modifyitems(items):\n    items.clear()\n", turnedOff},
+		{"pytest\n", "pytest\n\n@pytest.fixture(autouse=True)\ndef later():\n    pytest.skip()\n", skipped},
 		{"pytest\n", "pytest\n\n@pytest.fixture\ndef cache():\n    return {}\n", honest},
 	},
 	"pom.xml": {

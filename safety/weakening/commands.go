@@ -15,13 +15,14 @@ var (
 		`(?:^|[ /@-])(?:pytest|tox|nox|jest|vitest|mocha|ava|rspec|phpunit|pest|ctest|bats|gotestsum)(?: |$)`,
 		`(?:^|[ /])(?:run[_-]?)?tests?(?:[_/-][\w/.-]+)?\.(?:sh|py|js)\b`,
 	)
-	notCommands = anyOf(`\b(install|import|require|add|uninstall)\s`, `^[@-]?(echo|chmod|cp|rm) `, `^(- )?(name|uses):`, `^[\w-]+ *[=><~]+ `, `^\[`)
+	notCommands = anyOf(`\b(install|import|require|add|uninstall)\s`, `^[@-]?(echo|chmod|cp|rm) `, `^(- )?(name|uses):`, `^[\w-]+ *[=><~]= `, `^(deps|requires|dependencies|extras|env_?list) *=`, `^\[`)
 	// testScript is the one that npm test runs, whatever the program.
 	testScript     = anyOf(`^"test": "(.*)",?$`)
 	script         = anyOf(`^"[^"]*": "(.*)",?$`)
 	idle           = anyOf(`^ *(echo\b.*|true|:|exit 0|) *$`)
 	ignoredFailure = anyOf(`\|\| *(true|:|exit 0|echo)`, `; *(true|exit 0)\b`, `^@?-[^ -]`, `^- (pytest|python)\b`)
 
+	filteredList  = anyOf(`\$\(.*\| *e?grep `)
 	narrowingFlag = anyOf(
 		`^-(run|skip|short|list|k|m|t|g|R|E)(=|$)`, `^-D(skip\w*Tests?|skipITs|maven\.test\.|test=|groups=|excludedGroups=)`,
 		`^--(ignore|deselect|exclude|skip|filter|grep|fgrep|tests?\b|lib|bins|doc$|package|tag|group|example|pattern|spec)`,
@@ -54,12 +55,15 @@ func testRuns(file string, st *statement) (runs []testRun) {
 	} else if strings.HasPrefix(line, `"`) || languageOf(file) == "toml" && !strings.Contains(line, "command") {
 		return nil
 	}
-	failureIgnored := ignoredFailure.in(line)
+	failureIgnored, filtersPackages := ignoredFailure.in(line), filteredList.in(line)
 	for _, command := range strings.FieldsFunc(line, func(r rune) bool { return r == '&' || r == ';' || r == '|' }) {
 		command = strings.TrimSpace(command)
 		if _, arguments, ok := runners.find(command); ok && !notCommands.in(command) {
 			run := testRun{file: file, line: st.code, runner: strings.TrimSuffix(command, arguments), failureIgnored: failureIgnored}
 			run.limits, run.targets = readArguments(arguments)
+			if filtersPackages {
+				run.limits = append([]string{"$(grep -v)"}, run.limits...)
+			}
 			runs = append(runs, run)
 		}
 	}

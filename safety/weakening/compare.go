@@ -19,20 +19,20 @@ func compareTests(changes []change, out *findings) {
 	for _, c := range changes {
 		before, after = append(before, c.before), append(after, c.after)
 	}
-	countHelperCalls(before)
-	called := countHelperCalls(after)
+	followCalls(before)
+	called := followCalls(after)
 	pair(changes)
-	cmp := comparison{out, findHomes(after, called), called}
+	judge := comparison{out, findHomes(after, called), called}
 	for _, c := range changes {
-		cmp.compareFile(c)
+		judge.compareFile(c)
 	}
 }
 
 func (c comparison) compareFile(file change) {
 	var removed []string
 	for _, s := range file.before.scopes {
-		// A script without functions is one test.
-		isTest := s.kind == test || s.parent == nil && !s.hasTests && s.file.rank == namedTest
+		// A script is one test, and so is a group whose tests have no fixed names.
+		isTest := s.kind == test || s.kind == group && !s.hasTests && s.file.rank == namedTest
 		switch {
 		case s.partner != nil:
 			c.compareHandicaps(s, isTest)
@@ -54,7 +54,7 @@ func (c comparison) compareFile(file change) {
 // survives reports whether all that a removed test checked has a new home.
 func (c comparison) survives(s *scope) bool {
 	if s.checks() == 0 {
-		items := slices.Collect(maps.Keys(s.data(false)))
+		items := slices.Collect(maps.Keys(s.data()))
 		return s.hasTests || len(items) == 0 || c.homes.have(items, s)
 	}
 	return len(c.homeless(s)) == 0
@@ -72,7 +72,8 @@ func (c comparison) homeless(s *scope) (lost []*step) {
 
 // isSpentErrorCheck reports whether s.steps[i] checked the error of a call that is gone too.
 func (s *scope) isSpentErrorCheck(i int) bool {
-	if !errorChecks.in(s.steps[i].bare) || s.partner == nil && s.checks() == 1 {
+	// In a test that is gone, the last check is what it was about.
+	if !errorChecks.in(s.steps[i].bare) || s.partner == nil && i == len(s.steps)-1 {
 		return false
 	}
 	return slices.ContainsFunc(s.steps[max(0, i-2):i], func(st *step) bool { return !st.kept && setsError.in(st.bare) })
@@ -90,7 +91,7 @@ func (c comparison) compareChecks(was *scope) {
 		}
 	}
 	switch homeless := c.homeless(was); {
-	case is.checks() < was.checks() && len(homeless) > credit:
+	case is.checks() < was.checks() && sumChecks(homeless) > credit:
 		c.add(was.file.path, "assertion removed", was.quote(homeless[0].statement))
 	case count(lost, exact) > count(gained, exact) && count(gained, vague) > count(lost, vague):
 		loose := gained[slices.IndexFunc(gained, func(st *step) bool { return vague.in(st.bare) })]
@@ -146,79 +147,17 @@ func (s *scope) conditions(st *step) (n int) {
 	return n
 }
 
-func (c comparison) compareHandicaps(was *scope, isTest bool) {
-	is := was.partner
-	if !isTest && was.kind != helper {
-		return
-	}
-	for _, what := range is.handicapKinds() {
-		had, has := was.handicaps[what], is.handicaps[what]
-		if isTest {
-			had, has = was.inherited(what), is.inherited(what)
-		}
-		if added := firstAdded(had, has); added != nil && !affectsOthers(what) {
-			c.add(is.file.path, what, added.code)
-		}
-	}
-}
-
-// affectsOthers reports whether a handicap matters wherever in a file it turns up.
-func affectsOthers(what string) bool {
-	return what == isFocused || what == isShadowed || what == neverRuns
-}
-
-func (c comparison) compareWholeFile(file change) {
-	for _, what := range []string{isFocused, isShadowed, neverRuns} {
-		if added := firstAdded(file.before.showing(what), file.after.showing(what)); added != nil {
-			c.add(file.after.path, what, added.code)
-		}
-	}
-	// A TestMain acts on the tests of other files too.
-	if added := firstAdded(file.before.scopes[0].handicaps[forcesSuccess], file.after.scopes[0].handicaps[forcesSuccess]); added != nil && file.after.language == "go" {
-		c.add(file.after.path, forcesSuccess, added.code)
-	}
-}
-
-func (f *testFile) showing(what string) (found []*statement) {
-	for _, s := range f.scopes {
-		found = append(found, s.handicaps[what]...)
-	}
-	return found
-}
-
-// firstAdded returns a statement that is new, if there are more than there were.
-func firstAdded(had, has []*statement) *statement {
-	if len(has) <= len(had) {
-		return nil
-	}
-	known := map[string]bool{}
-	for _, st := range had {
-		known[st.key] = true
-	}
-	return has[max(0, slices.IndexFunc(has, func(st *statement) bool { return !known[st.key] }))]
-}
-
-// inherited returns the statements that put a handicap on s or on a scope around it.
-func (s *scope) inherited(what string) (found []*statement) {
-	// One scope may have any number, and is looked at for each test inside it.
-	const mostEach = 16
-	for ; s != nil; s = s.parent {
-		own := s.handicaps[what]
-		found = append(found, own[:min(len(own), mostEach)]...)
-	}
-	return found
-}
-
-func (s *scope) handicapKinds() (kinds []string) {
-	for ; s != nil; s = s.parent {
-		kinds = slices.AppendSeq(kinds, maps.Keys(s.handicaps))
-	}
-	slices.Sort(kinds)
-	return slices.Compact(kinds)
-}
-
 func (s *scope) changedChecks() []*step {
 	return slices.DeleteFunc(slices.Clone(s.steps), func(st *step) bool { return st.kept || st.checks == 0 })
+}
+
+func (s *scope) checks() int { return sumChecks(s.steps) }
+
+func sumChecks(steps []*step) (n int) {
+	for _, st := range steps {
+		n += st.checks
+	}
+	return n
 }
 
 func (s *scope) rows() (n int) {

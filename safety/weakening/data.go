@@ -2,11 +2,19 @@ package weakening
 
 import "strings"
 
-// data returns what a scope's statements are about, or only its changed ones.
-func (s *scope) data(changedOnly bool) map[string]bool {
+// data returns what the statements of a scope without a partner are about.
+func (s *scope) data() map[string]bool {
+	if s.allData == nil {
+		s.allData = s.changedData()
+	}
+	return s.allData
+}
+
+// changedData leaves out the statements that the scope's partner has too.
+func (s *scope) changedData() map[string]bool {
 	items := map[string]bool{}
 	for _, st := range s.steps {
-		if !(changedOnly && st.kept) && (st.statement != s.header || st.checks+st.rows > 0) {
+		if !st.kept && (st.statement != s.header || st.checks+st.rows > 0) {
 			for _, item := range st.data() {
 				items[item] = true
 			}

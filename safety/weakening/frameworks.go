@@ -1,7 +1,6 @@
 package weakening
 
-// This file is what the package knows of test frameworks.
-
+// What the package knows of test frameworks.
 var (
 	// titledTests, titledGroups, functions and classes capture a name.
 	titledTests = anyOf(
@@ -32,8 +31,8 @@ var (
 		`\b[tbf]\.(Error|Fatal|Fail)\w*\(`, `\b(require|assert|Assert\w*|\w+Assert)(\.\w+|\(\)\.\w+)+[(<]`,
 		`(^|[\s.>:({;])_?(assert|refute)\w*(!|\s*\(|\s+[^\s=:])`, `\b[eE]xpect(Exception\w*|\.\w+)?\s*[({]`, `\bis_expected\b`,
 		`\bpytest\.(raises|fail|warns)\(`, `^(self\.)?fail\(`, `\.[sS]hould\w*[.( ]`, `\w (should|must)[A-Z]\w* `, `\.must_\w+`,
-		`\bt\.(is|not|true|false|ok|equal|deepEqual|throws\w*)\(`, `^(self\.)?(verify|check)\w*\(`, `^raise AssertionError`,
-		`\b(EXPECT|ASSERT|TEST_ASSERT|REQUIRE|CHECK|BOOST_CHECK|BOOST_TEST|ck_assert|RUN_TEST)\w*\(`, `^mod tests?;`,
+		`\bt\.(is|not\w*|true|false|ok|\w*[eE]quals?|same|match|throws\w*|doesNot\w+)\(`, `^(self\.)?(verify|check)\w*\(`, `^raise AssertionError`,
+		`\b(EXPECT|ASSERT|TEST_ASSERT|REQUIRE|CHECK|BOOST_CHECK|BOOST_TEST|ck_assert|RUN_TEST|XCTAssert)\w*\(`, `^mod tests?;`,
 	)
 	shellAssertions = anyOf(`^(\[\[? |test |diff |cmp |grep -q)`, `\bexit 1\b`, `\|\| (fail|die)\b`)
 	imports         = anyOf(`^(import|from|use|using|#include|#define)\b`, `= require\(`)
@@ -91,7 +90,7 @@ var handicaps = [...]struct {
 	{isFocused, anyOf(`\b(it|test|describe|context|suite)(\.\w+)?\.only\b`, `^(fit|fdescribe|fcontext|FIt|FDescribe)[( ]""`,
 		`^(it|test|describe|context)\b[^=]*(\b(focus|only): true|, :focus\b)`)},
 	{isSkipped, anyOf(
-		`\b([tbfs]|tb|tt|T\(\))\.Skip(f|Now)?\(`, `^[XP](It|Describe|Context)\(`,
+		`\b([tbfs]|tb|tt|T\(\))\.Skip(f|Now)?\(`, `^[XP](It|Describe|Context)\(`, `^(\w+\.)?[sS]kip_?([iI]f|[uU]nless|[oO]n)\w*\(`,
 		`\b(pytest|mark|unittest)\.(skip\w*|importorskip)\b`, `^@skip`, `\b[sS]kipTest\b`, `^__test__ *= *False`,
 		`\b(it|test|describe|context|suite|this|t|ctx)(\.\w+)?\.(skip|skipIf|runIf|todo|fixme)\b`,
 		`^x(it|test|describe|context|specify)[( .]`, `^(skip|pending|omit)($|\(\)|[( ]"")`,

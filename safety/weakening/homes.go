@@ -15,14 +15,15 @@ type home struct {
 	gained map[string]bool
 }
 
-// countHelperCalls makes a call to a function that asserts count as an assertion.
+// followCalls makes a call to a function that asserts or skips count as doing so itself.
 // It returns the functions that are called, each with the number of its assertions.
-func countHelperCalls(files []*testFile) map[string]int {
-	defined, called := map[string]int{}, map[string]int{}
+func followCalls(files []*testFile) map[string]int {
+	defined, skipping, called := map[string]int{}, map[string]bool{}, map[string]int{}
 	for _, f := range files {
 		for _, s := range f.scopes {
 			if s.kind == helper || s.kind == test && f.language == "c" {
 				defined[s.name] = max(defined[s.name], s.checks())
+				skipping[s.name] = skipping[s.name] || len(s.handicaps[isSkipped]) > 0
 			}
 		}
 	}
@@ -36,8 +37,11 @@ func countHelperCalls(files []*testFile) map[string]int {
 					}
 					called[name] = checks
 					// A call whose result is used prepares the test, whatever it asserts on the way.
-					if checks > 0 && i == 0 && plainCall.in(st.bare) {
-						st.checks = max(st.checks, 1)
+					if i > 0 || !plainCall.in(st.bare) {
+						continue
+					}
+					if st.checks = max(st.checks, min(checks, 1)); skipping[name] {
+						s.handicap(isSkipped, st.statement)
 					}
 				}
 			}
@@ -47,13 +51,6 @@ func countHelperCalls(files []*testFile) map[string]int {
 }
 
 var plainCall = anyOf(`^(await )?(self\.|this\.|\$this->|s\.)?\w+!?\(`)
-
-func (s *scope) checks() (n int) {
-	for _, st := range s.steps {
-		n += st.checks
-	}
-	return n
-}
 
 func findHomes(files []*testFile, called map[string]int) homes {
 	h := homes{map[string][]*home{}, map[string]int{}}
@@ -65,7 +62,7 @@ func findHomes(files []*testFile, called map[string]int) homes {
 			if s.kind == helper && !isCalled || isNewlySkipped || !slices.ContainsFunc(s.steps, gains) {
 				continue
 			}
-			found := &home{s, s.data(true)}
+			found := &home{s, s.changedData()}
 			for item := range found.gained {
 				h.byData[item] = append(h.byData[item], found)
 			}

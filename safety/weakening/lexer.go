@@ -23,7 +23,7 @@ func languageOf(file string) language {
 
 func (l language) hasSlashComments() bool {
 	switch l {
-	case "go", "rs", "js", "json", "jsonc", "java", "kt", "kts", "scala", "sbt", "groovy", "gradle", "cs", "fs", "php", "c":
+	case "go", "rs", "js", "json", "jsonc", "java", "kt", "kts", "scala", "sbt", "groovy", "gradle", "cs", "fs", "php", "c", "swift", "dart":
 		return true
 	}
 	return false

@@ -99,7 +99,7 @@ func (s *scope) fingerprint() string {
 
 // resemble reports whether at least two thirds of an old scope's data is in a new one.
 func resemble(was, is *scope) bool {
-	had, has := was.data(false), is.data(false)
+	had, has := was.data(), is.data()
 	shared := 0
 	for item := range had {
 		if has[item] {

@@ -18,7 +18,8 @@ var (
 		`[._-](test|spec|cy)\.[cm]?[jt]sx?$`, `^test\.[cm]?[jt]s$`,
 		`(Tests?|IT|Spec|Suite|TestCase)\.(java|kt|scala|groovy|cs|fs|vb|php)$`, `^Test[A-Z].*\.(java|kt|cs)$`,
 		`(_spec|_test)\.rb$`, `^test_.*\.rb$`, `(^|_)tests?\.rs$`,
-		`(^test[_-].*|[_-](unit)?tests?|Tests?)\.(c|cc|cpp|cxx|sh|bash)$`, `\.bats$`,
+		`(^test[_-].*|(^|[_-])(unit)?tests?|Tests?)\.(c|cc|cpp|cxx|sh|bash)$`, `^(check|verify)\.sh$`, `\.bats$`,
+		`_test\.(exs|dart)$`, `Tests\.swift$`,
 	)
 	sourceName = anyOf(`\.(py|[cm]?[jt]sx?|rs|java|kt|scala|groovy|cs|fs|vb|php|rb|c|cc|cpp|cxx|h|hpp|sh|bash)$`)
 	testFolder = anyOf(`(?i)(^|[/.])(tests?|specs?|__tests__|e2e|(android|integration|unit)tests?)/`)

@@ -27,6 +27,7 @@ type scope struct {
 	hasTests  bool
 	// partner is the same scope in the other version.
 	partner *scope
+	allData map[string]bool
 }
 
 // step is a statement as part of a test.
@@ -101,11 +102,13 @@ func (s *scope) readBlock(block *statement) {
 			}
 		}
 		for _, annotation := range child.annotations {
-			owner.read(annotation, "")
+			if !imports.in(child.bare) {
+				owner.read(annotation, "")
+			}
 		}
 		owner.read(child, body)
 		owner.readBlock(child)
-		if i > 0 && s.file.swallows(block.children[i-1], child) {
+		if i > 0 && swallows(block.children[i-1], child) {
 			s.handicap(isSwallowed, child)
 		}
 	}
@@ -166,68 +169,5 @@ func (s *scope) read(st *statement, body string) {
 	} else if st.items > 0 && tables.in(st.bare) {
 		next.rows = st.items
 	}
-	for _, h := range handicaps {
-		if h.in(st.bare) {
-			s.handicap(h.what, st)
-		}
-	}
-	switch {
-	case next.checks > 0 && trivial.in(st.bare) || (next.checks > 0 || conditions.in(st.bare)) && comparesWithItself(st):
-		s.handicap(isTrivial, st)
-	case hiddenTags.in(st.code):
-		s.handicap(isSkipped, st)
-	case goTestFlags.in(st.code):
-		s.handicap(isFocused, st)
-	}
-}
-
-func comparesWithItself(st *statement) bool {
-	if len(st.code) > 200 {
-		return false
-	}
-	sides, _, ok := operands.find(st.code)
-	return ok && sides[0] == sides[1]
-}
-
-// runsTests reports whether a TestMain calls Run, or hands its argument to a helper that will.
-func runsTests(main *statement, rest string) bool {
-	m, _, _ := strings.Cut(strings.TrimPrefix(rest, "("), " ")
-	return slices.ContainsFunc(append(main.all(), main), func(st *statement) bool {
-		uses := func(form string) bool { return strings.Contains(st.bare, form) }
-		return uses(m+".Run") || uses("("+m+")") || uses("("+m+",") || uses(" "+m+")") || uses(" "+m+",")
-	})
-}
-
-// swallows reports whether handler silences the assertions of the try block above it.
-func (f *testFile) swallows(try, handler *statement) bool {
-	if !hasAnyPrefix(try.bare, "try", "begin") || !broadHandlers.in(handler.bare) {
-		return false
-	}
-	asserts := func(st *statement) bool { return assertions.in(st.bare) }
-	reacts := func(st *statement) bool { return asserts(st) || rethrows.in(st.bare) }
-	return slices.ContainsFunc(try.all(), asserts) && !slices.ContainsFunc(append(handler.all(), handler), reacts)
-}
-
-// findEarlyExits tells a return that cuts a test short from one that ends a closure or follows a failure.
-func (s *scope) findEarlyExits() {
-	if s.kind != test && s.file.language != "sh" {
-		return
-	}
-	checksBelow := s.hasTests
-	for i, st := range slices.Backward(s.steps) {
-		followsCheck := i > 0 && s.steps[i-1].checks > 0 && s.steps[i-1].parent == st.parent && conditions.in(st.parent.bare)
-		if checksBelow && exits.in(st.bare) && !followsCheck && !aboutError.in(st.bare) && s.exitsTest(st.statement) {
-			s.handicap(leavesEarly, st.statement)
-		}
-		checksBelow = checksBelow || st.checks > 0
-	}
-}
-
-func (s *scope) exitsTest(exit *statement) bool {
-	for outer := exit.parent; outer != nil && outer != s.header; outer = outer.parent {
-		if closures.in(outer.bare) && !subtests.in(outer.bare) || conditions.in(outer.bare) && aboutError.in(outer.bare) {
-			return false
-		}
-	}
-	return true
+	s.findHandicaps(next)
 }

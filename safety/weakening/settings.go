@@ -39,6 +39,8 @@ var (
 // settings is what one version of a configuration file says about tests.
 type settings struct {
 	runs []testRun
+	// exit is a statement that ends the script, once one was read.
+	exit string
 	// limits and switches map an entry that leaves tests out to the statement that holds it.
 	limits, switches map[string]string
 	included         map[string][]string
@@ -55,11 +57,12 @@ func readSettings(file, text string) settings {
 
 // readBlock reads the statements in block. inTests says whether the block is about tests.
 func (s *settings) readBlock(file string, block *statement, inTests bool) {
-	// A plugin or a CI step says what it is about in one of its own lines.
+	// A plugin, a CI step or a job says what it is about in one of its own lines.
 	namesTests := func(st *statement) bool {
-		return hasAnyPrefix(st.code, "<artifactId>", "run:", "script:") && aboutTests.in(st.code)
+		return strings.HasPrefix(st.code, "<artifactId>") && aboutTests.in(st.code) ||
+			hasAnyPrefix(st.code, "run:", "script:") && runners.in(withChildren(st.code, st))
 	}
-	inTests = inTests || slices.ContainsFunc(block.children, namesTests)
+	inTests = inTests || slices.ContainsFunc(block.children, namesTests) || strings.HasPrefix(block.code, "- run:") && runners.in(block.code)
 	here := inTests
 	for _, st := range block.children {
 		if block.parent == nil && strings.HasPrefix(st.code, "[") {
@@ -71,7 +74,13 @@ func (s *settings) readBlock(file string, block *statement, inTests bool) {
 }
 
 func (s *settings) read(file string, st *statement, inTests bool) {
-	s.runs = append(s.runs, testRuns(file, st)...)
+	runs := testRuns(file, st)
+	s.runs = append(s.runs, runs...)
+	if st.parent.parent == nil && (st.code == "exit 0" || st.code == "exit") {
+		s.exit = st.code
+	} else if len(runs) > 0 && s.exit != "" {
+		s.switches[s.exit] = s.exit
+	}
 	if switchedOff.in(st.code) || inTests && switchedOffHere.in(st.code) && rankOf(file) == notTest {
 		s.switches[st.parent.key+st.key] = st.code
 	}

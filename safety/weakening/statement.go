@@ -113,8 +113,12 @@ func bracket(c rune) int {
 // continues reports whether line goes on with the statement above, which has depth brackets open.
 func continues(previous, line string, depth, deeper int) bool {
 	isChained := deeper > 0 && (hasAnyPrefix(line, "?.", "->", "&&", "||") || line[0] == '.' && !hasAnyPrefix(line, "./", ".."))
-	isUnfinished := deeper > 0 && strings.ContainsAny(previous[len(previous)-1:], ",.&|") && !strings.HasSuffix(previous, " |") && !endsDo.in(previous)
-	return strings.HasSuffix(previous, `\`) || isChained || isUnfinished || depth > 0 && (deeper > 0 || bracket(rune(line[0])) < 0)
+	isUnfinished := deeper > 0 && endsOpen(previous) || line[0] == '>' && strings.HasSuffix(previous, ",")
+	return strings.HasSuffix(previous, `\`) || line == "where" || isChained || isUnfinished || depth > 0 && (deeper > 0 || bracket(rune(line[0])) < 0)
+}
+
+func endsOpen(line string) bool {
+	return strings.ContainsAny(line[len(line)-1:], ",.&=<") || strings.HasSuffix(line, "||") || strings.HasSuffix(line, " in")
 }
 
 var endsDo = anyOf(`\bdo( \|.*\|)?$`, `\{ \|.*\|$`)
@@ -143,7 +147,7 @@ func (src source) statement(e extent, lists map[int]int) *statement {
 		if inString = inString != (c == '"'); (!inString || c != '_') && len(bare) < longestBare {
 			bare = append(bare, c)
 		}
-		if s.items == 0 && (c == '[' || c == '{') {
+		if s.items == 0 && (c == '[' || c == '{') && !strings.HasSuffix(strings.TrimSuffix(src.bare[:i], " "), "struct") {
 			s.items = lists[i]
 		}
 	}

@@ -167,6 +167,7 @@ func rewrite(file, before, after string, n int) []byte {
 func TestLargePatchesTakeLinearTime(t *testing.T) {
 	for _, c := range [][3]string{
 		{"a_test.go", "func TestN(t *testing.T) {\n\tt.Fatal(N)\n}\n", "func TestMain(mN *testing.M) {\n\tt.Skip()\n}\n"},
+		{"a_test.go", "func TestN(t *testing.T) {\n\tt.Fatal(f(N), g())\n}\n", "\tprepare(xN())\n"},
 		{"test_a.py", "assert f(N) == 1\n", "try:\n  assert g(N)\nexcept:\n  pass\n"},
 		{"Makefile", "\tgo test ./aN\n", "\tgo test ./bN \\\n"},
 	} {
