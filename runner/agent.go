@@ -53,7 +53,7 @@ func (a *agent) work(ctx context.Context) (answer string, err error) {
 		if calls := reply.Message.Calls; len(calls) > 0 {
 			repairs = 0
 			if err := a.performAll(ctx, calls); err != nil {
-				return surrenderText(err), err
+				return a.surrenderText(err), err
 			}
 			continue
 		}

@@ -1,12 +1,14 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/runner/config"
@@ -32,9 +34,17 @@ func (r *run) brief(ctx context.Context) (brief, error) {
 		b.materials = append(b.materials, shown)
 	}
 	if r.settings.Verify != "" {
-		output, err := r.runVerify(ctx)
+		// A test that hangs may be the very thing to fix, so it must not use up the run.
+		patience := cmp.Or(r.allowed, config.Defaults().Timeout) / 4
+		limited, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		output, err := r.runVerify(limited)
 		if err != nil {
 			return b, err
+		}
+		if ended(limited) != nil {
+			output.Text += fmt.Sprintf("\n[stopped after %s; it may hang]", patience.Round(time.Millisecond))
+			r.notice("the first run of the verify command was stopped after a quarter of the run's time")
 		}
 		b.firstVerify = "The verify command must pass when you finish. Before your work, " + r.describeVerify(output)
 	}

@@ -24,7 +24,11 @@ type surrender struct {
 
 func (s surrender) Unwrap() error { return s.ending }
 
-func surrenderText(err error) string {
+// surrenderText is empty where the answer must be JSON; the reason then says it all.
+func (r *run) surrenderText(err error) string {
+	if r.schema != nil {
+		return ""
+	}
 	s, _ := errors.AsType[surrender](err)
 	return s.text
 }

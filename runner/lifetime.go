@@ -24,6 +24,8 @@ type lifetime struct {
 	// grace outlasts ctx, for saving the work. It ends only some time after a signal.
 	grace   context.Context
 	unwatch func()
+	// allowed is the time that the run had at its start; zero is no limit.
+	allowed time.Duration
 }
 
 // startLifetime watches the clock and the signals. A zero timeout is none.
@@ -52,7 +54,7 @@ func startLifetime(timeout time.Duration, getenv func(string) string) *lifetime 
 			}
 		}
 	}()
-	return &lifetime{ctx: ctx, stop: stop, grace: grace, unwatch: endGrace}
+	return &lifetime{ctx: ctx, stop: stop, grace: grace, unwatch: endGrace, allowed: left}
 }
 
 func cancelledBy(received syscall.Signal) *ending {

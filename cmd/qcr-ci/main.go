@@ -19,7 +19,14 @@ func main() {
 	os.Exit(execute(os.Args[1:], os.Stdout, os.Stderr))
 }
 
-func execute(args []string, stdout, stderr io.Writer) int {
+func execute(args []string, stdout, stderr io.Writer) (code int) {
+	// The runtime's own code for a panic is 2, which would blame the operator.
+	defer func() {
+		if fault := recover(); fault != nil {
+			fmt.Fprintf(stderr, "qcr-ci: internal error; please report it\n%s", debug.Stack())
+			code = runner.ExitError
+		}
+	}()
 	inv := runner.Invocation{Version: buildVersion(), Environ: os.Environ(), Stdout: stdout, Stderr: stderr}
 	chosen, err := parse(args, &inv)
 	if err != nil {
