@@ -1,0 +1,68 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+)
+
+// Options by which tools of any kind name what they write.
+const (
+	outputOptions = "-o --out --output --outfile --out-file --output-file --outdir --outDir --out-dir --output-dir --target-dir " +
+		"--prefix --target --root --install-dir --dest --destination --junitxml --junit-xml --basetemp --log-file " +
+		"-coverprofile -cpuprofile -memprofile DESTDIR PREFIX"
+	rewriteOptions = "-w --write --fix -i --in-place --inplace --apply --autocorrect --replace fmt format"
+	rewriters      = "black isort rustfmt autopep8 yapf autoflake pyupgrade dos2unix unix2dos strip"
+)
+
+// unmodelled gives the effects that the arguments of any program suggest.
+func (a *analyser) unmodelled(c *Command) {
+	c.Modelled = false
+	operand := Effect{Kind: Read}
+	if c.Args.Has(rewriteOptions) || In(rewriters, c.Name) {
+		operand.Kind = Write
+	}
+	for i, word := range c.Args {
+		name, value, attached := strings.Cut(word.Text, "=")
+		switch {
+		case attached && In(outputOptions, name):
+			a.touch(c, Effect{Kind: Write}, word.with(value))
+		case In(outputOptions, c.Args.At(i-1).Text):
+			a.touch(c, Effect{Kind: Write}, word)
+		case attached:
+			a.mention(c, Effect{Kind: Read}, word.with(strings.TrimPrefix(value, "@")))
+		case !strings.HasPrefix(word.Text, "-"):
+			// A formatter that is given the whole checkout is left to the tripwire.
+			operand.Tree = operand.Kind == Write && a.isDir(word) && a.resolve(word)[0] != a.env.Root
+			a.mention(c, operand, word)
+		}
+	}
+	if In("pre-commit:*install lefthook:*install overcommit:--*install husky:*", c.Name+":"+c.Args.At(0).Text) {
+		a.touch(c, Effect{Kind: Write, Tree: true}, Word{Text: a.env.Root + "/.git/hooks"}, Word{Text: a.env.Root + "/.git/config"}, Word{Text: ".husky"})
+	}
+	a.givenCode(c)
+	a.predict(c)
+}
+
+// givenCode looks into the files that the line writes for a build tool to run.
+func (a *analyser) givenCode(c *Command) {
+	if !In("make just task go java rustc gcc g++ cc clang dotnet", c.Name) || c.Name == "go" && c.Args.At(0).Text != "run" {
+		return
+	}
+	for _, name := range append(slices.Clone(c.Args), Word{Text: "Makefile"}, Word{Text: "justfile"}) {
+		switch content, known := a.content(name); {
+		case !known || content == Word{}:
+		case In("make just task", c.Name):
+			c.add(Unknown, "it runs recipes that the line itself writes")
+		default:
+			a.inline(c, c.Name, content)
+		}
+	}
+}
+
+// mention is touch for a word that need not be a path at all.
+func (a *analyser) mention(c *Command, effect Effect, word Word) {
+	if word.Search != nil || !word.Open && len(word.Text) < maxPath && !strings.ContainsAny(word.Text, "\n|") &&
+		!strings.Contains(word.Text, "://") && (effect.Kind == Write || strings.ContainsAny(word.Text, "./") || a.touched != nil) {
+		a.touch(c, effect, word)
+	}
+}
