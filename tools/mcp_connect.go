@@ -81,8 +81,12 @@ func (c *mcpConnection) open(starting context.Context, env []string, dir string)
 	ctx, c.hangUp = context.WithCancel(context.WithoutCancel(starting))
 	defer context.AfterFunc(starting, c.hangUp)()
 	defer func() {
-		if err != nil && starting.Err() != nil {
+		switch {
+		case err == nil:
+		case starting.Err() != nil:
 			err = context.Cause(starting)
+		case c.process != nil && strings.Contains(err.Error(), "invalid character"): // the SDK does not wrap this one
+			err = fmt.Errorf("it wrote something other than MCP to stdout, and must log to stderr instead (%w)", err)
 		}
 	}()
 

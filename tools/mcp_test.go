@@ -150,9 +150,10 @@ func TestMCPLeavesNoProcess(t *testing.T) {
 func TestMCPServerThatDoesNotStart(t *testing.T) {
 	elsewhere := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a redirect to another host was followed") })
 	for server, want := range map[string]string{
-		stdioServer("broken"):                       "no database",
-		`{"command":"qcr-no-such-server"}`:          "not found",
-		`{"url":"` + serve(t, http.NotFound) + `"}`: "Not Found",
+		stdioServer("broken"): "no database",
+		`{"command":"bash","args":["-c","read; echo banner; cat"]}`:                                           "log to stderr",
+		`{"command":"qcr-no-such-server"}`:                                                                    "not found",
+		`{"url":"` + serve(t, http.NotFound) + `"}`:                                                           "Not Found",
 		`{"url":"` + serve(t, http.RedirectHandler(elsewhere, http.StatusTemporaryRedirect).ServeHTTP) + `"}`: "another host",
 	} {
 		_, _, err := connect(t.Context(), t, t.TempDir(), `"good":`+stdioServer("good")+`,"bad":`+server)
