@@ -137,3 +137,20 @@ func FuzzApply(f *testing.F) {
 		}
 	})
 }
+
+func FuzzApplyNeverSplitsASecret(f *testing.F) {
+	f.Add("\tk = ", "\r\nx\n", "  k = "+hidden+"\n", "j="+hidden+"\n")
+	f.Fuzz(func(t *testing.T, before, after, old, replacement string) {
+		const secret = "<1\r\n2>"
+		if strings.ContainsAny(before+after+replacement, "<>") {
+			t.Skip()
+		}
+		raw := before + secret + after
+		for _, old := range []string{old, hidden + "\n" + Shown(after)} {
+			got, _ := Apply(raw, spansOf(raw), Request{Old: old, New: replacement})
+			if strings.ContainsAny(strings.ReplaceAll(got.Text, secret, ""), "<>") {
+				t.Errorf("%q with %q for %q gave %q", raw, replacement, old, got.Text)
+			}
+		}
+	})
+}

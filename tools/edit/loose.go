@@ -44,7 +44,7 @@ func withoutLastIndent(before, after string) (string, string) {
 // findLoose finds the old text whatever its indentation, trailing blanks and quotation marks.
 func findLoose(text string, r Request) []match {
 	// Each candidate costs the old text's length, so a file that repeats itself gets only so many.
-	const mostCandidates = 1000
+	mostCandidates := mostListed + (2<<20)/(len(r.Old)+1)
 	folded, old := fold(text), fold(r.Old).text
 	if strings.TrimSpace(old) == "" {
 		return nil
