@@ -40,6 +40,7 @@ func (r *run) toolEnv() tools.Env {
 	return tools.Env{
 		Cwd: r.cwd, Limits: r.limits, Sandbox: r.sandbox, Secrets: r.secrets, ReadOnly: r.gate.Policy().ReadOnly,
 		UnconfinedEnv: slices.Concat(r.secrets.UnconfinedEnv(), r.checkout.UnconfinedEnv()), DeniesHost: r.gate.DeniesHost,
+		ResultBytes: shareOf(r.contextWindow(r.models), resultShare),
 	}
 }
 
