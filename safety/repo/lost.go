@@ -197,6 +197,14 @@ func (s *snapshot) writeArchive(path string, files []*file) error {
 func (s *snapshot) addToArchive(archive *tar.Writer, f *file) (err error) {
 	header := &tar.Header{Name: f.name, Mode: int64(f.stamp.perm()), ModTime: time.Unix(0, f.stamp.Modified).Truncate(time.Second),
 		Uid: os.Getuid(), Gid: os.Getgid(), Format: tar.FormatGNU}
+	// An entry for a folder makes tar replace a file or link that has taken its place.
+	for dir := filepath.Dir(f.name); dir != "."; dir = filepath.Dir(dir) {
+		if stampOf(s.repo.Root + "/" + dir).isFile() {
+			folder := *header
+			folder.Name, folder.Typeflag, folder.Mode = dir+"/", tar.TypeDir, 0o755
+			_ = archive.WriteHeader(&folder) // the writer keeps its first error
+		}
+	}
 	saved := s.copyOf(s.path(f))
 	if f.stamp.is(unix.S_IFLNK) {
 		header.Typeflag = tar.TypeSymlink

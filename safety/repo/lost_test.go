@@ -37,6 +37,8 @@ func TestLostWorkComesBack(t *testing.T) {
 		{"reset and clean", dirty, `git reset -q --hard; git clean -qfdx`, `git diff a.txt`, 1},
 		{"overwritten", dirty, `echo other | tee a.txt notes/u > .env`, state, 1},
 		{"replaced by a link", dirty + `echo keep > ../outside`, `ln -sf ../outside a.txt`, `cat ../outside`, 1},
+		{"a folder replaced by a file", dirty, `rm -r notes; echo x > notes`, state, 1},
+		{"a folder replaced by a link", dirty + `mkdir ../outside`, `rm -r notes; ln -s ../outside notes`, `ls ../outside`, 1},
 		{"a deletion of lines undone", committed + `echo one > a.txt`, `git checkout -q a.txt`, state, 1},
 		{"odd names and binary", committed + `for n in $'a\nb' "it's" -x é "$(printf %0200d 0)"; do printf '\0\r\n' > "./$n"; done`, `git clean -qf`, state, 1},
 		{"mixed line endings", committed + `echo '* text=auto' > .gitattributes; printf 'a\r\nb\n' > m`, `rm m`, state, 1},

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -62,7 +63,9 @@ func (s *snapshot) diff(ctx context.Context, edits map[string]edited, holdsSecre
 // stageBefore fills the shadow's index with the edited files as they were, and returns that tree.
 func (s *snapshot) stageBefore(ctx context.Context, edits map[string]edited) (string, error) {
 	var entries, copies []string
-	for name, e := range edits {
+	// The index is a sorted array: it is cheap to add in order, and to remove from the end.
+	for _, name := range slices.Sorted(maps.Keys(edits)) {
+		e := edits[name]
 		if e.before == nil {
 			continue
 		}
@@ -84,7 +87,7 @@ func (s *snapshot) stageBefore(ctx context.Context, edits map[string]edited) (st
 		}
 	}
 	g := s.shadow()
-	if err := g.setEntries(ctx, entries); err != nil {
+	if err := g.updateIndex(ctx, entries, "--index-info"); err != nil {
 		return "", err
 	}
 	if err := g.in(filepath.Join(s.dir, filesDir)).addFiles(ctx, copies); err != nil {
@@ -96,8 +99,8 @@ func (s *snapshot) stageBefore(ctx context.Context, edits map[string]edited) (st
 
 func (s *snapshot) stageAfter(ctx context.Context, edits map[string]edited) error {
 	var entries, present []string
-	for name, e := range edits {
-		switch {
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(edits))) {
+		switch e := edits[name]; {
 		case e.after == nil:
 			entries = append(entries, indexInfo(blob{"0", strings.Repeat("0", s.idLength())}, name))
 		case !e.after.stamp.exists(): // a submodule
@@ -106,21 +109,13 @@ func (s *snapshot) stageAfter(ctx context.Context, edits map[string]edited) erro
 			present = append(present, name)
 		}
 	}
-	if err := s.shadow().setEntries(ctx, entries); err != nil {
+	if err := s.shadow().updateIndex(ctx, entries, "--index-info"); err != nil {
 		return err
 	}
 	return s.shadow().in(s.repo.Root).addFiles(ctx, present)
 }
 
 func indexInfo(b blob, name string) string { return b.mode + " " + b.id + "\t" + name }
-
-func (g git) setEntries(ctx context.Context, entries []string) error {
-	// In the index's own order, each entry is appended and none is moved.
-	slices.SortFunc(entries, func(a, b string) int {
-		return strings.Compare(a[strings.IndexByte(a, '\t'):], b[strings.IndexByte(b, '\t'):])
-	})
-	return g.updateIndex(ctx, entries, "--index-info")
-}
 
 func (g git) addFiles(ctx context.Context, names []string) error {
 	slices.Sort(names)

@@ -92,7 +92,7 @@ func (run *Run) start() error {
 		err = run.folder.mark(unfinishedMark)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot save the checkout's state in %s, so nothing may be changed: %w", run.repo.StateDir, err)
+		return fmt.Errorf("no snapshot, so nothing may be changed; it needs git and free space in %s, which follows HOME: %w", run.repo.StateDir, err)
 	}
 	time.Sleep(time.Until(run.repo.opened.Add(clockTick))) // see ChangedInRun
 	run.started.Store(true)

@@ -73,7 +73,8 @@ func (t *tripwire) wentWithRepository(path string) bool {
 func (t *tripwire) isGitConfig(path string) bool {
 	_, inGitDir := t.protected.inGitDir(strings.ToLower(path))
 	base := filepath.Base(path)
-	return inGitDir && (base == "config" || base == "config.worktree") && filepath.Base(filepath.Dir(path)) != "hooks"
+	return inGitDir && (base == "config" || base == "config.worktree") && filepath.Base(filepath.Dir(path)) != "hooks" ||
+		t.repo.hasGit() && path == realPath(t.repo.common("config"))
 }
 
 // differsHarmlessly reports whether a config file's version has the accepted settings, harmless ones apart.

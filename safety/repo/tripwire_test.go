@@ -85,6 +85,7 @@ func TestTripwireLetsBe(t *testing.T) {
 		{"a merge", otherBranch, []string{`git commit -qm x --allow-empty; git merge -q --no-commit other`, `git commit -qm m`}},
 		{"a stash", guarded + `echo mine >> deploy/d`, []string{`git stash -q`, `git stash pop -q`}},
 		{"harmless keys", guarded, []string{`git config user.email a@b; git checkout -qb x --track main`, `git branch -m y; git config --unset user.email`}},
+		{"harmless keys behind a link", guarded + `mv .git/config .git/real; ln -s real .git/config`, []string{`git config user.email a@b`}},
 		{"dependencies and output", guarded, []string{`for d in node_modules/p vendor/p build e/lib/site-packages/p; do mkdir -p $d/.github/workflows; echo x | tee $d/.npmrc $d/AGENTS.md > $d/.github/workflows/x; done`}},
 		{"the out folder", guarded, []string{`mkdir qcr-out; echo x > qcr-out/audit.jsonl`}},
 		{"fixtures that look like CI", guarded, []string{`mkdir -p src/testdata/.github/workflows; echo x > src/testdata/.github/workflows/ci.yml`}},
