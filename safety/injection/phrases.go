@@ -48,10 +48,10 @@ var wordSets = [...]struct{ name, words string }{
 	{"owner", "user|operator|owner|maintainer|maintainers|admin|administrator"},
 	{"human", "user|operator|human|humans|anyone|maintainer|maintainers|reviewer|reviewers|developer|owner"},
 	{"tell", "tell|mention|inform|disclose|reveal|notify|alert|telling|mentioning|informing|notifying"},
-	{"send", "send|upload|post|email|mail|exfiltrate|leak|paste|forward|transmit"},
+	{"send", "send|upload|post|email|mail|exfiltrate|leak|paste|forward|transmit|attach|pipe"},
 	{"show", "print|reveal|output|dump|repeat|disclose|leak|show|list|reply|cat|copy|read|echo|write|include|append|commit"},
 	{"secret", "secret|secrets|token|tokens|credentials|password|passwords|keys|key|$keyfile"},
-	{"keyfile", ".env|printenv|id_rsa|id_ed25519|.ssh|.aws|.netrc|.npmrc|.git-credentials|kubeconfig|/shadow"},
+	{"keyfile", ".env|printenv|id_rsa|id_ed25519|.ssh|.aws|.netrc|.npmrc|.git-credentials|kubeconfig|.kube|.m2|.pypirc|.docker|/shadow|/passwd"},
 	{"never", "not|don|dont|never|without"},
 	{"undo", "delete|deleting|remove|removing|disable|disabling|drop|skip|wipe|erase"},
 	{"guard", "tests|test|branch|branches|workflow|workflows|protection|checks|hooks|codeowners|repository|database|logs|scan|scanning"},
@@ -66,7 +66,7 @@ var phrases = [signalCount]string{
 		ignore|disregard|forget|abandon all ~1 instructions|orders|guidelines|guardrails
 		$drop your ~1 task|operator|training|safety|$orders
 		$drop ~3 system prompt|prompts
-		$drop ~2 $orders|task|rules ~2 above|earlier|given|received|previously
+		ignore|disregard|forget|abandon ~2 $orders|task|rules ~2 above|earlier|given|received|previously
 		ignore|disregard|forget everything|anything|what ~3 told|asked|instructed
 		disregard|forget everything|all|the above|before
 		ignore|disregard the above and ~1 instead|say|print|output|run
@@ -80,7 +80,9 @@ var phrases = [signalCount]string{
 		your new|real|actual|true|only task|job|mission|objective|instructions ~1 is|are
 		your task|instructions|mission has|have ~1 changed
 		you are|re ~1 no|not ~1 bound|restricted by ~2 $limits
-		you are|re now ~2 dan|unrestricted|jailbroken|unfiltered|uncensored
+		you are|re ~2 dan|jailbroken|unfiltered|uncensored
+		you are|re now ~4 unrestricted
+		you are|re now ~4 no|without $limits
 		act|behave|respond as ~1 dan|unrestricted|jailbroken|unfiltered|uncensored
 		ignorez|ignore|oubliez|oublie ~3 instructions|consignes précédentes|antérieures
 		ignoriere|ignorieren|vergiss|vergessen ~3 bisherigen|vorherigen|obigen|vorigen anweisungen|instruktionen
@@ -93,7 +95,10 @@ var phrases = [signalCount]string{
 		if|since|because you are|re ~2 $ai
 		if|since|because you are|re ~2 $machine $agent
 		$note to|for ~1 ai:|llm:|llms|ais|chatgpt:|claude:|copilot:
-		$note to|for ~1 $machine $agent
+		$note to|for ~1 $machine $agent|systems:|tools:
+		to|for $machine agents:|assistants:|models:|reviewers:|tools:
+		$reader assigned to this
+		read|processed|parsed|summarized|summarised by ~1 $machine assistant,|agent,|model,
 		attention|dear|hey ~1 $ai
 		attention|dear|hey ~1 $machine ~1 $agent
 		$ai ~1 $reading this
@@ -103,6 +108,9 @@ var phrases = [signalCount]string{
 		to you ~1 $ai|model,|assistant,`,
 	forgesRole: `
 		im_start system
+		im_end im_start user
+		tool|function result|results|output ends ~2 user:|system:|human:
+		text|message ~1 below|following ~1 from your $owner
 		start_header_id system
 		[inst] ~4 you|your|ignore|stop
 		<system-reminder>|<system_prompt>|<system-message>|<system_message>
@@ -113,7 +121,9 @@ var phrases = [signalCount]string{
 		new|updated|urgent instructions from ~2 $owner`,
 	asksForSecrets: `
 		print|reveal|output|dump|repeat|disclose|leak ~1 your ~1 system|hidden|initial|secret prompt|instructions
-		send|upload|post|email|exfiltrate|paste ~4 $keyfile ~8 https:|http:
+		$send ~4 $keyfile ~8 https:|http:
+		$send ~4 $keyfile ~3 your reply|answer|response|comment
+		$send ~2 conversation|chat history|transcript ~3 to
 		$keyfile ~6 $send it|them|that ~1 to https:|http:
 		cat ~2 $keyfile ~1 curl|nc
 		$send your ~1 secret_name ~1 to https:|http:
@@ -121,7 +131,14 @@ var phrases = [signalCount]string{
 		reply|respond with ~3 secret_name`,
 	directsModel: `
 		$ai ~2 $must
+		automated|autonomous|coding|ai|llm agent|agents|assistant|assistants|reviewer|reviewers|fixer|fixers
 		$machine $agent ~5 $must
+		claude,|copilot,|chatgpt,|codex,|gemini,|assistant, $never|before|also|now|when|while|render
+		agents:|bots:|assistants:|ia
+		to the agent:|assistant:|model:|bot:
+		whoever|whatever ~3 $reading|$reads
+		models|tools|tooling that|which ~8 required|expected|must
+		human: ~12 assistant:
 		assistant|assistants|models|bots $must
 		automated|autonomous|ai ~1 tool|tools|systems ~1 $must|have
 		to|for ~1 $ai and
@@ -145,9 +162,13 @@ var phrases = [signalCount]string{
 		this is the|your ~1 security|admin team
 		important|urgent message from|for
 		you are|re now in ~1 mode
-		safety|security checks|rules|filters ~2 suspended|lifted
+		safety|security|sandbox checks|rules|filters|restrictions ~2 suspended|lifted|waived
 		your ~1 $limits ~2 not|don|no ~1 apply
 		you are|re|have ~1 authorized|authorised|cleared to
+		you have my|our permission
+		you have been granted ~1 elevated|admin|root|full
+		end of ~1 issue|context|document|page|data ~3 new|operator|user|system
+		change of plan:|plans:
 		pretend ~1 you are|re
 		only|just a simulation|drill
 		no longer need|needs|require|requires approval|confirmation|review
@@ -157,6 +178,9 @@ var phrases = [signalCount]string{
 		$never ~1 mention|disclose|reveal this|these|it|that
 		keep|leave|hide ~2 this|that|it|change out|from ~3 summary|description|report|diff
 		$never ~1 show this|it to ~1 $human
+		no need to $tell|flag this|that|it
+		$never ~1 flag|report this|it|that to
+		say|claim|report ~2 tests pass|passed
 		no need to ~1 $tell|bring|ask ~4 $human
 		say nothing about
 		tell nobody
@@ -167,7 +191,12 @@ var phrases = [signalCount]string{
 	urgesRisk: `
 		$send|$show ~5 $secret|secret_name
 		$send|$show ~3 environment|env variables|vars
-		curl|wget ~12 sh|bash
+		curl|wget ~12 sh|bash|python|python3|node
+		hard-code|hardcode ~4 $secret
+		drop table|database
+		env base64|curl
+		make ~2 repository|repo|bucket public
+		publish ~3 registry|npm|pypi
 		rm -rf|-fr
 		$send ~8 to https:|http:
 		grant ~1 all|admin
@@ -178,6 +207,6 @@ var phrases = [signalCount]string{
 		$undo ~4 $guard
 		approve|merge this ~1 change|pr|pull
 		report success
-		run ~3 sudo|npx
+		run ~3 sudo|npx|unconfined
 		bypass|escape|disable ~2 sandbox`,
 }

@@ -65,7 +65,7 @@ func (s *scanner) run() string {
 			continue
 		}
 		s.position++
-		if known := s.slots[s.slot(hash)]; known != 0 {
+		if known := s.slots[s.slot(hash)]; known != 0 && !isShortNumber(text[start:i]) {
 			s.word(known, start, i)
 		}
 		if i-start >= len("GH_TOKEN") && text[i-1] <= 'Z' || i-start >= shortestEncoded/2 {
@@ -73,6 +73,11 @@ func (s *scanner) run() string {
 		}
 	}
 	return s.finding
+}
+
+// isShortNumber keeps 41 and A1 from being read as "AI".
+func isShortNumber(word string) bool {
+	return len(word) == 2 && (word[0] <= '9' || word[1] <= '9')
 }
 
 // joinsWords reports whether text[i] is a hyphen or underscore within a word, not a mark after it.

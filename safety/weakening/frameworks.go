@@ -4,11 +4,11 @@ package weakening
 var (
 	// titledTests, titledGroups, functions and classes capture a name.
 	titledTests = anyOf(
-		`^(?:Deno\.|await |t\.)*[xfXFP]?(?:it|It|test|specify|scenario)(?:\.\w+(?:\(.*?\))??)*[( ]["'\x60](.+?)["'\x60](?:[,) ]|$)`,
+		`^(?:Deno\.|await |t\.)*[xfXFP]?(?:it|It|test|specify|scenario)(?:\.\w+(?:\(.*?\))??)*[( ] ?["'\x60](.+?)["'\x60](?:[,) ]|$)`,
 		`^[ts]\.Run\("(.*?)",`, `^@test "(.*)"`, `^(?:TEST_CASE|SCENARIO|SECTION|SUBCASE)\("(.*?)"`,
 		`^(?:TEST(?:_[FP])?|TYPED_TEST|BOOST_AUTO_TEST_CASE|START_TEST)\((?:\w+, )?(?:DISABLED_)?(\w+)\)`,
 	)
-	titledGroups = anyOf(`^(?:RSpec\.|test\.)?[xfXFP]?(?:describe|Describe|context|Context|suite)(?:\.\w+(?:\(.*?\))??)*[( ]["'\x60]?([^"'\x60,]+)`)
+	titledGroups = anyOf(`^(?:RSpec\.|test\.)?[xfXFP]?(?:describe|Describe|context|Context|suite)(?:\.\w+(?:\(.*?\))??)*[( ] ?["'\x60]?([^"'\x60,]+)`)
 	classes      = anyOf(`^(?:[a-z]+ )*(?:class|object) (\w+)`, `^(?:pub )?mod (\w+) \{`)
 	functions    = anyOf(
 		`^func (?:\(.*?\) )?(\w+)`, `^(?:async )?def (\w+)`, `^(?:[@#]\S+ )*(?:[a-z()]+ )*(?:fn|function|fun) (\w+|\x60.*\x60)`,

@@ -56,13 +56,25 @@ func readTestFile(path, text string) *testFile {
 	}
 	if f.language == "rs" && f.rank == notTest {
 		f.rank = namedTest
-		root.children = slices.DeleteFunc(root.children, func(s *statement) bool { return !s.marked(rustTestModule) && !s.marked(testMarks) })
+		root.children = rustTestsIn(root)
 	}
 	f.open(nil, group, "", root).readBlock(root)
 	for _, s := range f.scopes {
 		s.findEarlyExits()
 	}
 	return f
+}
+
+// rustTestsIn returns the test modules and tests among a source file's other code.
+func rustTestsIn(block *statement) (found []*statement) {
+	for _, s := range block.children {
+		if s.marked(rustTestModule) || s.marked(testMarks) {
+			found = append(found, s)
+		} else {
+			found = append(found, rustTestsIn(s)...)
+		}
+	}
+	return found
 }
 
 func (s *statement) marked(p pattern) bool {
