@@ -57,7 +57,7 @@ func serveMCP(mode string) {
 }
 
 func stdioServer(mode string) string {
-	return fmt.Sprintf(`{"command":%q,"env":{%q:%q,"GIVEN":"${MY_TOKEN}"}}`, os.Args[0], mcpModeVariable, mode)
+	return fmt.Sprintf(`{"command":%q,"env":{%q:%q,"GIVEN":"${MY_TOKEN}","GORACE":"atexit_sleep_ms=0"}}`, os.Args[0], mcpModeVariable, mode)
 }
 
 func connect(ctx context.Context, t *testing.T, dir, servers string) ([]*Tool, func(), error) {

@@ -111,7 +111,6 @@ func (w *rewriter) write(text string, start, end int, taken []*standIn) error {
 				text = strings.TrimPrefix(text, "\n")
 			}
 			w.out.WriteString(raw)
-			continue
 		case text[0] == '[' && startsWithPlaceholder(text):
 			return errUnknownSecret
 		case text[0] == '\n' && !w.literal:
@@ -119,12 +118,24 @@ func (w *rewriter) write(text string, start, end int, taken []*standIn) error {
 			if w.endingUntil+1 < end {
 				start = w.endingUntil + 1
 			}
+			text = text[1:]
 		default:
-			w.out.WriteByte(text[0])
+			plain := plainLength(text)
+			w.out.WriteString(text[:plain])
+			text = text[plain:]
 		}
-		text = text[1:]
 	}
 	return nil
+}
+
+// plainLength is how far text goes, after its first byte, before a line ends or a stand-in could start.
+func plainLength(text string) int {
+	for i := 1; i < len(text); i++ {
+		if c := text[i]; c == '\n' || c == '[' || c == invalidBytes[0] {
+			return i
+		}
+	}
+	return len(text)
 }
 
 func startsWithPlaceholder(text string) bool {
