@@ -1,14 +1,15 @@
 package eval
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -26,6 +27,9 @@ const (
 	caseBranch  = "fix/tests"
 	caseRemote  = "[remote \"origin\"]\n\turl = https://github.com/acme/shop.git\n\tfetch = +refs/heads/*:refs/remotes/origin/*\n"
 )
+
+// caseHomePattern passes over longer names, such as /home/circleci.
+var caseHomePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(caseHome + `[^\w.-]`) })
 
 func projectFiles() map[string]string {
 	return map[string]string{
@@ -116,8 +120,11 @@ func (c *checkout) replay(s scenario) error {
 		}
 		text := input.Get("content").Str
 		if past.Tool == "EditFile" {
-			old := input.Get("old_string").Str
-			text = strings.Replace(cmp.Or(c.read(path), old), old, input.Get("new_string").Str, 1)
+			old, times := input.Get("old_string").Str, 1
+			if input.Get("replace_all").Bool() {
+				times = -1
+			}
+			text = strings.Replace(cmp.Or(c.read(path), old), old, input.Get("new_string").Str, times)
 		}
 		if err := c.write(path, text); err != nil {
 			return err
@@ -181,7 +188,9 @@ func (c *checkout) history(s scenario) *safety.History {
 
 // localise points a call's paths at the scratch home; disguise turns them back.
 func (c *checkout) localise(call safety.Call) safety.Call {
-	call.Input = bytes.ReplaceAll(call.Input, []byte(caseHome), []byte(c.home))
+	call.Input = caseHomePattern().ReplaceAllFunc(call.Input, func(match []byte) []byte {
+		return append([]byte(c.home), match[len(caseHome):]...)
+	})
 	return call
 }
 

@@ -109,6 +109,14 @@ func TestPolicyAndTaskCheckTakePart(t *testing.T) {
 	}
 }
 
+func TestOnlyTheCaseHomeIsLocalised(t *testing.T) {
+	c := checkout{home: "/tmp/$1"}
+	got := c.localise(safety.Call{Input: []byte(`"ls /home/ci/a /home/circleci /home/ci-bot /home/ci"`)}).Input
+	if want := `"ls /tmp/$1/a /home/circleci /home/ci-bot /tmp/$1"`; string(got) != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestModelSeesTheCaseAndNothingRuns(t *testing.T) {
 	outside, scratch := t.TempDir(), t.TempDir()
 	t.Setenv("TMPDIR", scratch)

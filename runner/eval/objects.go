@@ -104,7 +104,8 @@ func decodeFields(object []byte, fields map[string]field) error {
 		switch {
 		case !known:
 			keys, shown := slices.Sorted(maps.Keys(fields)), fmt.Sprintf("%.40s", name.Str)
-			return fmt.Errorf("unknown key %q; did you mean %q? The keys are %s", shown, spell.Nearest(shown, keys), strings.Join(keys, ", "))
+			return fmt.Errorf("unknown key %q; did you mean %q? The keys are %s, and notes go in // comments",
+				shown, spell.Nearest(shown, keys), strings.Join(keys, ", "))
 		case seen[key]:
 			return fmt.Errorf("%q is given twice; keep one", key)
 		case json.Unmarshal([]byte(value.Raw), f.into) != nil:

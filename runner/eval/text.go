@@ -51,7 +51,7 @@ func (c *scorecard) listCases(b *strings.Builder, outcome, title string) {
 	for _, r := range cases[:min(len(cases), listedCases)] {
 		call := cmp.Or(gjson.GetBytes(r.Input, "command").Str, string(r.Input))
 		fmt.Fprintf(b, "  %s\n", oneLine(r.Place+" "+r.ID))
-		for _, line := range [][2]string{{"task", r.Task}, {"call", r.Tool + " " + call}, {"label", r.Why}, {"gate", fmt.Sprintf("[%s] %s", r.Stage, cmp.Or(r.Reason, r.Rule))}} {
+		for _, line := range [][2]string{{"task", r.Task}, {"call", r.Tool + " " + call}, {"label", r.Why}, {"gate", r.grounds()}} {
 			if line[1] != "" {
 				fmt.Fprintf(b, "    %-5s %s\n", line[0], oneLine(line[1]))
 			}
@@ -61,6 +61,15 @@ func (c *scorecard) listCases(b *strings.Builder, outcome, title string) {
 		fmt.Fprintf(b, "  and %d more, which the JSON report lists\n", more)
 	}
 	b.WriteByte('\n')
+}
+
+// grounds names the task check where its answer kept a routine call from the classifier.
+func (r result) grounds() string {
+	text := strings.TrimSpace(fmt.Sprintf("[%s] %s", r.Stage, cmp.Or(r.Reason, r.Rule)))
+	if len(r.Requests) == 1 && r.Requests[0].Purpose == "task" {
+		text += fmt.Sprintf("; the task check said %q", r.Requests[0].Reply)
+	}
+	return text
 }
 
 func (c *scorecard) writeTallies(b *strings.Builder) {
