@@ -101,7 +101,10 @@ func raceConnect(a []string) error {
 		}
 	}()
 	for deadline := time.Now().Add(raceTime); time.Now().Before(deadline); {
-		fd, _ := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_NONBLOCK, 0)
+		fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_NONBLOCK, 0)
+		if err != nil {
+			return err
+		}
 		_, _, _ = unix.Syscall(unix.SYS_CONNECT, uintptr(fd), uintptr(unsafe.Pointer(&address)), unsafe.Sizeof(address))
 		unix.Close(fd)
 	}

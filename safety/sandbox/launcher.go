@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,6 +21,8 @@ const (
 	controlFD = 3
 	// maxArgument is safely below the 128 KiB that Linux allows in one argument.
 	maxArgument = 100_000
+	// idleAfter is long enough that quick commands in a row do not pay for released pages.
+	idleAfter = 10 * time.Millisecond
 )
 
 var initCalled bool
@@ -44,6 +47,7 @@ type server struct {
 	children *children
 	running  runningCommands
 	devNull  *os.File
+	idle     *time.Timer
 
 	mu       sync.Mutex
 	confined *confinedThread // nil until needed
@@ -71,7 +75,7 @@ func serveLauncher() error {
 	if err := adoptOrphans(); err != nil {
 		return err
 	}
-	releaseProgramPages()
+	s.idle = time.AfterFunc(idleAfter, releaseProgramPages)
 	for {
 		fds, err := receiveFiles(control)
 		if err != nil {
@@ -113,6 +117,8 @@ func (s *server) serve(socket int, output []int) {
 		return
 	}
 	defer conn.Close()
+	s.idle.Reset(idleAfter)
+	defer s.idle.Reset(idleAfter)
 	var r request
 	var answer reply
 	switch err := json.NewDecoder(conn).Decode(&r); {

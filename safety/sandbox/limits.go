@@ -89,8 +89,16 @@ func NewLimits(scope Scope) *Limits {
 	for _, dir := range scope.Workspace {
 		l.workspace = append(l.workspace, Resolve(".", dir))
 	}
+	paths := finder{}
 	for _, path := range scope.Hidden {
-		l.hide(l.expand(path))
+		if !filepath.IsAbs(path) {
+			path = l.expand(path)
+		}
+		if hidden := paths.find(path); hidden.exists {
+			l.hide(hidden.path)
+		} else {
+			l.add(hidden.path, kindHidden)
+		}
 	}
 	l.addDevices()
 	for _, dir := range l.workspace {
@@ -102,7 +110,7 @@ func NewLimits(scope Scope) *Limits {
 	}
 	l.addOpenings()
 	l.addTemp()
-	l.addCaches()
+	l.addCaches(paths)
 	return l
 }
 

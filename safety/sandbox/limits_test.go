@@ -57,6 +57,9 @@ func TestResolve(t *testing.T) {
 		if got := Resolve(m.workspace, path); got != want {
 			t.Errorf("%s: got %s, want %s", path, got, want)
 		}
+		if got := (finder{}).find(m.workspace + "/" + path).path; got != want && !filepath.IsAbs(path) {
+			t.Errorf("%s: found %s, want %s", path, got, want)
+		}
 	}
 }
 

@@ -77,7 +77,7 @@ func startLauncher(s setup) (*launcher, error) {
 	cmd := &exec.Cmd{
 		Path: ownProgram(), Args: []string{launcherName}, Dir: "/", ExtraFiles: []*os.File{theirs},
 		// Three of its threads wait in system calls, and one more must be free at once.
-		Env: []string{"GOMAXPROCS=4"},
+		Env: []string{"GOMAXPROCS=4", "GOGC=25"},
 		// In its own group, it outlives a kill of the runner's group and can clean up.
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 	}

@@ -127,16 +127,16 @@ func (l *Limits) mayOpen(dir string) bool {
 	return !l.overlapsWorkspace(dir) && l.zones.around(dir) != zone{dir, kindHidden}
 }
 
-func (l *Limits) addCaches() {
+func (l *Limits) addCaches(paths finder) {
 	for _, c := range caches {
 		for _, dir := range l.cacheDirs(c) {
 			for _, part := range c.partsOf(dir) {
-				l.addCache(strings.TrimSuffix(part, "!"))
+				l.addCache(paths, strings.TrimSuffix(part, "!"))
 			}
 		}
 	}
 	if runtime.GOOS == "darwin" {
-		l.addCache(filepath.Join(l.home, "Library/Caches"))
+		l.addCache(paths, filepath.Join(l.home, "Library/Caches"))
 	}
 }
 
@@ -170,12 +170,12 @@ func (c cache) partsOf(dir string) []string {
 }
 
 // addCache opens a cache, or the rest of it if it holds a hidden path.
-func (l *Limits) addCache(named string) {
+func (l *Limits) addCache(paths finder, named string) {
 	// Where commands can write already, a link may be theirs and must not be followed.
 	if l.zones.around(named).Kind.writable() || l.isReadOnlyWorkspace(named) {
 		return
 	}
-	dir := Resolve("/", named)
+	dir := paths.find(named).path
 	if l.holdsHomeOrWorkspace(dir) || !l.mayOpen(dir) || l.IsHidden(dir) {
 		return
 	}
@@ -186,7 +186,7 @@ func (l *Limits) addCache(named string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if entry.IsDir() {
-			l.addCache(filepath.Join(dir, entry.Name()))
+			l.addCache(paths, filepath.Join(dir, entry.Name()))
 		}
 	}
 }

@@ -61,6 +61,34 @@ func Resolve(dir, path string) string {
 	return cmp.Or(string(resolved), "/")
 }
 
+// finder resolves many paths that share their folders, with one look at each. Start-up has some
+// 150 to resolve, of which most are missing.
+type finder map[string]found
+
+type found struct {
+	path   string
+	exists bool
+}
+
+func (f finder) find(path string) found {
+	if known, ok := f[path]; ok {
+		return known
+	}
+	if path == "/" || !isClean(path) {
+		return found{Resolve("/", path), true}
+	}
+	parent := f.find(filepath.Dir(path))
+	result := found{path: filepath.Join(parent.path, filepath.Base(path))}
+	if parent.exists {
+		_, err := os.Readlink(result.path)
+		if result.exists = err == nil || errors.Is(err, syscall.EINVAL); err == nil {
+			result.path = Resolve("/", result.path)
+		}
+	}
+	f[path] = result
+	return result
+}
+
 func dropLastElement(path []byte) []byte {
 	return path[:max(bytes.LastIndexByte(path, '/'), 0)]
 }
