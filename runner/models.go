@@ -115,15 +115,15 @@ func (m *models) complete(ctx context.Context, to endpoint, subagent string, req
 	}
 	began := time.Now()
 	reply, err := to.Complete(ctx, request)
-	if err != nil {
+	if err != nil && reply.Usage == (model.Usage{}) {
 		return reply, err
 	}
 	usage := m.meter.add(request.Purpose, to.name, reply.Usage)
-	if m.observer != nil {
+	if err == nil && m.observer != nil {
 		m.observer.emit(report.Reply{Agent: subagent, Purpose: request.Purpose, Text: m.redact(reply.Message.Text),
 			Usage: usage, Ms: report.Ms(time.Since(began))})
 	}
-	return reply, nil
+	return reply, err
 }
 
 // Ask implements safety.Model.

@@ -52,7 +52,10 @@ func (c *Client) exchange(ctx context.Context, request Request, payload *body) (
 		if failed.status == 0 && errors.Is(context.Cause(ctx), errStalled) {
 			failed = c.stalled(a)
 		}
-		return Reply{}, c.explain(failed)
+		if a.received == 0 {
+			return Reply{}, c.explain(failed)
+		}
+		return Reply{Message: &Message{Role: Assistant}, Usage: a.usageFor(payload.Len())}, c.explain(failed)
 	}
 	reply := Reply{Message: &Message{Role: Assistant, Text: a.accepted}, Usage: a.usageFor(payload.Len())}
 	if !a.satisfied {

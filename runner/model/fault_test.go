@@ -198,6 +198,19 @@ func TestCancellingEndsAWait(t *testing.T) {
 	})
 }
 
+func TestAnAbandonedReplyIsCounted(t *testing.T) {
+	for _, api := range bothAPIs {
+		instantly(t, api, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			reply, err := newRig(t, model.Config{API: api}, scripted.Step{Text: "ALLOW", Calls: doomedCall, Fault: "stall"}).Complete(ctx, question())
+			if err == nil || describe(reply) != "" || reply.Usage.Input == 0 || reply.Usage.Output == 0 {
+				t.Errorf("got %q with %+v and %v", describe(reply), reply.Usage, err)
+			}
+		})
+	}
+}
+
 func TestAnEventPastTheLimitIsRefused(t *testing.T) {
 	r := newRig(t, model.Config{}, scripted.Step{Body: "data: " + strings.Repeat("x", 33<<20)})
 	if _, err := r.Complete(t.Context(), turn()); err == nil || !strings.Contains(err.Error(), "32 MiB") {

@@ -17,7 +17,8 @@ const (
 )
 
 // Complete sends a request and returns the whole reply; a broken one is never returned in
-// part. It retries what a retry can cure. If ctx ends first, the error wraps ctx.Err().
+// part. It retries what a retry can cure. If ctx ends first, the error wraps ctx.Err(),
+// and a reply that had begun comes with it, empty but for the Usage that will be billed.
 func (c *Client) Complete(ctx context.Context, request Request) (Reply, error) {
 	var last *failure
 	refused := extras(c.refused.Load())
@@ -33,7 +34,7 @@ func (c *Client) Complete(ctx context.Context, request Request) (Reply, error) {
 			c.refused.Or(uint32(refused))
 			return reply, nil
 		case ctx.Err() != nil:
-			return Reply{}, c.interrupted(ctx, last)
+			return reply, c.interrupted(ctx, last)
 		case body.sent.refusedIn(failed) != 0:
 			refused |= body.sent.refusedIn(failed)
 			continue
