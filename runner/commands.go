@@ -16,6 +16,7 @@ import (
 	"github.com/qcr-ci/qcr-ci/runner/eval"
 	"github.com/qcr-ci/qcr-ci/safety"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
+	"github.com/qcr-ci/qcr-ci/safety/secrets"
 )
 
 // Complain prints an error, which may quote untrusted text.
@@ -23,12 +24,17 @@ func Complain(stderr io.Writer, err error) {
 	fmt.Fprintln(stderr, "qcr-ci:", report.Plain(err.Error()))
 }
 
+// Misused reports a mistake in the arguments or settings, which may quote a secret, and returns the exit code.
+func Misused(inv Invocation, err error) int {
+	Complain(inv.Stderr, errors.New(secrets.RedactEarly(inv.Environ, err.Error())))
+	return ExitUsage
+}
+
 // inProject runs a subcommand that works from the settings but starts no run, and returns its exit code.
 func inProject(inv Invocation, command func(p *project) (int, error)) int {
 	p, err := openProject(inv)
 	if err != nil {
-		Complain(inv.Stderr, err)
-		return ExitUsage
+		return Misused(inv, err)
 	}
 	defer p.close()
 	p.printWarnings(p.settings.Ignored)
@@ -59,13 +65,14 @@ func Check(inv Invocation, offline bool, task, command string) int {
 		if err != nil {
 			return ExitUsage, err
 		}
+		out := redactingWriter{p.Stdout, p.secrets}
 		if command == "" {
-			if err := check.Lines(context.Background(), gate, os.Stdin, p.Stdout); err != nil {
+			if err := check.Lines(context.Background(), gate, os.Stdin, out); err != nil {
 				return ExitUsage, err
 			}
 			return ExitDone, nil
 		}
-		switch decision, err := check.One(context.Background(), gate, command, p.Stdout, p.wantsJSON()); {
+		switch decision, err := check.One(context.Background(), gate, command, out, p.wantsJSON()); {
 		case err != nil:
 			return ExitError, err
 		case decision.Stage == safety.StageError && decision.Verdict == safety.Deny:
@@ -73,6 +80,19 @@ func Check(inv Invocation, offline bool, task, command string) int {
 		}
 		return ExitDone, nil
 	})
+}
+
+// redactingWriter suits a caller that writes whole lines.
+type redactingWriter struct {
+	out     io.Writer
+	secrets *secrets.Set
+}
+
+func (w redactingWriter) Write(lines []byte) (int, error) {
+	if _, err := io.WriteString(w.out, w.secrets.Redact(string(lines))); err != nil {
+		return 0, err
+	}
+	return len(lines), nil
 }
 
 func (p *project) checkGate(offline bool, task string) (*safety.Gate, error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/qcr-ci/qcr-ci/report"
+	"github.com/qcr-ci/qcr-ci/safety/secrets"
 	"github.com/qcr-ci/qcr-ci/tools"
 )
 
@@ -23,7 +24,6 @@ func (r *run) prepare(inv Invocation) error {
 	}
 	r.secrets.Add(r.checkout.Secrets()...)
 	if r.settings.MCPConfig != "" {
-		r.secrets.Add(r.mcp.Secrets()...)
 		if err := r.checkout.Ready(); err != nil {
 			return err
 		}
@@ -46,6 +46,8 @@ func (r *run) configure(inv Invocation) (err error) {
 	if r.inputs, err = readInputs(r.settings, inv.Environ); err != nil {
 		return err
 	}
+	// The sandbox takes the commands' environment as it is when it is built.
+	r.secrets.Add(r.mcp.Secrets()...)
 	if r.models, err = r.newModels(); err != nil {
 		return err
 	}
@@ -82,6 +84,8 @@ func (r *run) refuse(inv Invocation, err error) int {
 	end := endingOf(err)
 	if r.project != nil {
 		end.reason = r.secrets.Redact(end.reason)
+	} else {
+		end.reason = secrets.RedactEarly(inv.Environ, end.reason)
 	}
 	Complain(inv.Stderr, end)
 	report.Unrecorded(r.reportOptions(inv), report.Result{Status: end.status, ExitCode: end.code, Reason: end.reason})

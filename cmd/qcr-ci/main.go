@@ -30,8 +30,7 @@ func execute(args []string, stdout, stderr io.Writer) (code int) {
 	inv := runner.Invocation{Version: buildVersion(), Environ: os.Environ(), Stdout: stdout, Stderr: stderr}
 	chosen, err := parse(args, &inv)
 	if err != nil {
-		runner.Complain(stderr, fmt.Errorf("%w (see qcr-ci --help)", err))
-		return runner.ExitUsage
+		return runner.Misused(inv, fmt.Errorf("%w (see qcr-ci --help)", err))
 	}
 	return chosen.execute(inv)
 }

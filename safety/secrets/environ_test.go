@@ -41,6 +41,7 @@ func TestSecretVariables(t *testing.T) {
 		"DATABASE_URL=postgres://app:p%40ss%2F77@db/app":          "p@ss/77",
 		"DATABASE_URL=postgres://app:p@ss#77?@db/app":             "p@ss#77?",
 		"DATABASE_URL=postgres://app:ab/cd+77@db.example.com/app": "ab/cd+77",
+		`DATABASE_URL=postgres://app:a"<b 77@db/app`:              `a"<b 77`,
 		"CACHE=redis://:" + plain + "@cache:6379":                 plain,
 		"DB=app:" + plain + "@tcp(db:3306)/app":                   plain,
 		"DB=Server=db;User Id=sa;Password=ab&cd,77;Encrypt=true":  "ab&cd,77",

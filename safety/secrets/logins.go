@@ -33,15 +33,23 @@ func findLogins(text string) []login {
 
 // loginAt reads the login of the URL whose authority starts at text[start].
 func loginAt(text string, start int) (login, bool) {
-	const stops = " \t\r\n\""
-	rest := text[start:]
+	const longestLeadIn = 64
+	rest, leadIn := text[start:], text[max(0, start-longestLeadIn):start]
+	// A quote can end only a URL that one has opened.
+	stops := " \t\r\n"
+	if strings.Contains(leadIn[strings.LastIndexByte(leadIn, '\n')+1:], `"`) {
+		stops += `"`
+	}
 	authority := upTo(rest, "/"+stops)
 	if _, port, _ := strings.Cut(authority, ":"); !strings.Contains(authority, "@") && !isPort(port) {
-		// Not a port, so a password whose slash was left unescaped.
+		// Not a port, so a password with an unescaped slash, or space if the text is the URL.
 		const longestLogin = 256
+		if scheme, ok := strings.CutSuffix(leadIn, "://"); ok && start == len(leadIn) && consistsOf(scheme, isKey) {
+			stops = "\r\n"
+		}
 		whole, _, _ := strings.Cut(upTo(rest[:min(len(rest), longestLogin)], stops), "://")
-		if at := strings.IndexByte(whole, '@'); at > 0 && whole[at-1] != '/' {
-			authority = whole[:at] + upTo(whole[at:], "/")
+		if at := strings.IndexByte(whole, '@'); at > 0 && whole[at-1] != '/' && start > 0 {
+			authority = whole[:at] + upTo(whole[at:], "/ ")
 		}
 	}
 	end := strings.LastIndexByte(authority, '@')

@@ -121,7 +121,7 @@ func (m *matcher) holds(text string) bool { return len(m.find(text, false)) > 0 
 
 // find returns the secrets in text, in order, with those that overlap merged.
 func (m *matcher) find(text string, byShape bool) []Span {
-	var hits []Span
+	var known, shaped []Span
 	// Tokens that start before shapesFrom lie in a run that was already judged.
 	shapesFrom := 0
 	for i := m.next(text, 0); i < len(text); i = m.next(text, i) {
@@ -133,7 +133,7 @@ func (m *matcher) find(text string, byShape bool) []Span {
 				start, end = n.match(text, i)
 			case !byShape:
 			case n.shape.name == pemKey.name:
-				hits = append(hits, keyLinesAfter(text, i)...)
+				shaped = append(shaped, keyLinesAfter(text, i)...)
 			case i >= shapesFrom:
 				start, end = n.shape.match(text, i)
 				shapesFrom = max(shapesFrom, end-telling)
@@ -142,14 +142,16 @@ func (m *matcher) find(text string, byShape bool) []Span {
 			case start == end:
 			case n.placeholder == "":
 				resume = max(resume, end)
+			case n.shape != nil:
+				shaped = append(shaped, Span{start, end, n.placeholder})
 			default:
-				hits = append(hits, Span{start, end, n.placeholder})
+				known = append(known, Span{start, end, n.placeholder})
 				resume = max(resume, end-telling)
 			}
 		}
 		i = resume
 	}
-	return merged(hits)
+	return merged(append(known, shaped...))
 }
 
 // match returns the extent of the form whose rest starts at text[i]; it is empty if there is none.

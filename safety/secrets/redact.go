@@ -60,6 +60,16 @@ func (s *Set) Redact(text string) string {
 	}
 }
 
+// RedactEarly is Redact for an error that comes before Collect. It knows only the environment's secrets.
+func RedactEarly(environ []string, text string) string {
+	s := &Set{labels: map[string]string{}}
+	for _, v := range readVariables(environ) {
+		s.learn(v.name, v.secrets...)
+	}
+	s.matcher = newMatcher(s.labels).withShapes()
+	return s.Redact(text)
+}
+
 // RedactJSON redacts the keys and values of a JSON text, however they are escaped, and leaves
 // the other bytes alone. Text that is not JSON is redacted as plain text.
 func (s *Set) RedactJSON(raw json.RawMessage) json.RawMessage {

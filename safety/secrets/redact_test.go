@@ -114,7 +114,7 @@ func TestShapesHideNoCommand(t *testing.T) {
 	for _, text := range []string{
 		"echo -----BEGIN PRIVATE KEY----- %s ; touch marker ; echo %[1]s",
 		"echo -----BEGIN PRIVATE KEY-----\n%s\ntouch marker\n-----END PRIVATE KEY-----",
-		"echo https://ci:%s;touch<marker;@example.com", "API_KEY=%s touch marker", "echo ghp_%s;touch marker",
+		"echo https://ci:%s;touch<marker;@example.com", "https://ci:%s touch marker @example.com", "API_KEY=%s touch marker", "echo ghp_%s;touch marker",
 	} {
 		if got := s.Redact(fmt.Sprintf(text, body)); !strings.Contains(got, "touch") || !strings.Contains(got, "marker") {
 			t.Errorf("%q became %q", text, got)

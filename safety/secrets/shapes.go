@@ -102,7 +102,7 @@ func matchJWT(text string, i int) (start, end int) {
 // matchURLPassword passes over the user:pass@ of examples, and over what a shell would run.
 func matchURLPassword(text string, i int) (start, end int) {
 	found, ok := loginAt(text, i+len("://"))
-	if !ok || !looksRandom(found.password) || strings.ContainsAny(found.password, "{}[]()$'`;|&<>") {
+	if !ok || !looksRandom(found.password) || strings.ContainsAny(found.password, "{}[]()$'`;|&<>\" \t") {
 		return i, i
 	}
 	return found.end - len("@") - len(found.password), found.end - len("@")
