@@ -11,27 +11,24 @@ import (
 // Approves returns a test for the protected paths that an allowed call may change: those that the
 // call showed to whoever allowed it. Routine work and allow patterns approve none.
 func (g *Gate) Approves(call Call, d Decision) func(resolved string) bool {
-	if d.Verdict != Allow || d.Stage != StageDeep && d.Stage != StageOff {
-		return func(string) bool { return false }
-	}
-	a := g.assess(call, nil)
-	return func(resolved string) bool {
-		for _, s := range a.steps {
-			if slices.ContainsFunc(s.Effects, func(e shell.Effect) bool { return reaches(e, resolved) && g.meansProtected(e) }) {
-				return true
-			}
+	var shown []shell.Effect
+	if d.Verdict == Allow && (d.Stage == StageDeep || d.Stage == StageOff) {
+		for _, s := range g.assess(call, nil).steps {
+			shown = append(shown, slices.DeleteFunc(s.Effects, func(e shell.Effect) bool { return !s.aimsAt(e) })...)
 		}
-		return false
+	}
+	return func(resolved string) bool {
+		return slices.ContainsFunc(shown, func(e shell.Effect) bool { return reaches(e, resolved) })
 	}
 }
 
-// meansProtected reports whether the effect plainly aims at what it reaches. One on the whole
+// aimsAt reports whether the effect plainly aims at what it reaches. One on the whole
 // checkout, such as unpacking an archive there, does not.
-func (g *Gate) meansProtected(e shell.Effect) bool {
+func (s *step) aimsAt(e shell.Effect) bool {
 	if e.Search != nil && len(e.Search.Names) > 0 {
-		return g.changesProtected(e)
+		return s.changesProtected(e)
 	}
-	return changes(e) && !shell.Within(e.Path, g.setting.Repo.Root)
+	return changes(e) && !shell.Within(e.Path, s.setting.Repo.Root)
 }
 
 // reaches reports whether the path is the effect's, or lies beneath it where the effect goes that far.

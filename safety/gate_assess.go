@@ -21,6 +21,8 @@ type assessment struct {
 	denied string
 	// inScript says that the command is the text of a file that a call runs.
 	inScript bool
+	// holdsProtected remembers the folders that have been scanned.
+	holdsProtected map[string]bool
 }
 
 // step is one command of a call, or the whole of a call that is no command.
@@ -36,7 +38,7 @@ type step struct {
 }
 
 func (g *Gate) assess(call Call, h *History) *assessment {
-	a := &assessment{Gate: g, tool: call.Tool, history: h}
+	a := &assessment{Gate: g, tool: call.Tool, history: h, holdsProtected: map[string]bool{}}
 	if a.tool == "ReadDir" {
 		a.tool = "Ls"
 	}
@@ -136,7 +138,7 @@ func (a *assessment) strictest() *step {
 		if s.allowed != "" {
 			continue
 		}
-		if worst == nil || s.rule.Action > worst.rule.Action || s.rule.Action == routine && worst.rule.Action == routine && s.kinds() > worst.kinds() {
+		if worst == nil || s.rule.Action > worst.rule.Action || s.rule.Action == routine && worst.rule.Action == routine && s.kinds() >= worst.kinds() {
 			worst = s
 		}
 	}

@@ -43,7 +43,7 @@ func (g *Gate) isCredential(path string) bool {
 	}
 	name := strings.ToLower(filepath.Base(path))
 	if g.inWorkspace(path) {
-		named := secrets.IsCredentialFile(path) || shell.In(keyFiles, name) && isFile(path) && !isSource(name) && !inDependency(path)
+		named := secrets.IsCredentialFile(path) || shell.In(keyFiles, name) && !isSource(name) && !shell.In("*.md *.example *.sample", name) && !isFolder(path) && !inDependency(path)
 		return named && !g.setting.Repo.Tracked(path)
 	}
 	if secrets.IsCredentialFile(path) || shell.In("/proc/*/environ /etc/shadow* /etc/sudoers* /etc/ssh/*_key /etc/kubernetes/*", path) {
@@ -89,20 +89,25 @@ func (g *Gate) holdsPrivate(dir string) bool {
 }
 
 // changesProtected reports whether the effect may change a protected path.
-func (g *Gate) changesProtected(e shell.Effect) bool {
+func (a *assessment) changesProtected(e shell.Effect) bool {
 	if !changes(e) || e.Path == "" {
 		return false
 	}
-	protected := g.setting.Protected
+	protected := a.setting.Protected
 	switch {
-	case protected.Match(e.Path) || g.inGitDir(e.Path):
+	case protected.Match(e.Path) || a.inGitDir(e.Path):
 		return true
 	case !e.Tree:
 		return false
-	case e.Search != nil && len(g.policy.ProtectedPaths) == 0 && e.Search.OnlyNames(func(name string) bool { return isSource(name) || repo.IsBuildOutput(name) }):
+	case e.Search != nil && len(a.policy.ProtectedPaths) == 0 && e.Search.OnlyNames(func(name string) bool { return isSource(name) || repo.IsBuildOutput(name) }):
 		return false
 	}
-	return protected.Beneath(e.Path)
+	holds, scanned := a.holdsProtected[e.Path]
+	if !scanned {
+		holds = protected.Beneath(e.Path)
+		a.holdsProtected[e.Path] = holds
+	}
+	return holds
 }
 
 func changes(e shell.Effect) bool {
@@ -130,4 +135,6 @@ func isMissing(path string) bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-func inDependency(path string) bool { return slices.ContainsFunc(strings.Split(path, "/"), repo.IsDependencyFolder) }
+func inDependency(path string) bool {
+	return slices.ContainsFunc(strings.Split(path, "/"), repo.IsDependencyFolder)
+}

@@ -2,13 +2,11 @@ package safety
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/gobwas/glob"
 
-	"github.com/qcr-ci/qcr-ci/safety/shell"
 	"github.com/qcr-ci/qcr-ci/safety/spell"
 )
 
@@ -56,6 +54,9 @@ func parsePattern(text string, allows bool) (pattern, error) {
 		return p, fmt.Errorf("the tool name is not a valid glob: %w", err)
 	}
 	matchesAny := func(list string) bool { return slices.ContainsFunc(strings.Fields(list), p.tool.Match) }
+	if strings.HasPrefix(name, "mcp__") && strings.Count(name, "__") < 2 && !strings.ContainsAny(name, "*?[{") {
+		return p, fmt.Errorf("it names a server but no tool; write %s__* for all of them", name)
+	}
 	if !matchesAny(patternNames) && !mayNameMCPTool(name) {
 		return p, fmt.Errorf("no tool is named %q; did you mean %s?", name, nearestTool(name))
 	}
@@ -70,6 +71,9 @@ func parsePattern(text string, allows bool) (pattern, error) {
 		return p, nil
 	case !matchesAny(argumentTools):
 		return p, fmt.Errorf("%s has no path, URL or command to match; write %s alone", name, name)
+	case !allows && strings.HasSuffix(argument, ":*") && p.tool.Match("Shell"):
+		// Other agents spell "any arguments" this way, and a denial must not fail in silence.
+		argument = strings.TrimSuffix(argument, ":*") + "{:*, *,}"
 	case name == "Network":
 		argument = strings.ToLower(argument)
 	case allows && (p.tool.Match("Shell") || p.tool.Match("Unconfined")):
@@ -109,55 +113,4 @@ func firstMatch(patterns []pattern, tool string, texts ...string) (string, bool)
 		}
 	}
 	return "", false
-}
-
-// deniesCommands returns the always_deny pattern that matches the line or any command in it.
-func (a *assessment) deniesCommands(commands []*shell.Command) string {
-	if len(a.deny) == 0 {
-		return ""
-	}
-	texts := []string{strings.TrimSpace(a.command)}
-	for _, c := range commands {
-		arguments := " " + c.Args.Joined().Text
-		texts = append(texts, c.String())
-		for _, program := range []string{c.Program, filepath.Base(c.Program), c.Name} {
-			// The space at the end lets "rm *" match an rm that is given its files some other way.
-			texts = append(texts, strings.TrimSuffix(program+arguments, " "), program+arguments)
-		}
-	}
-	texts = slices.Compact(texts)
-	denied, found := firstMatch(a.deny, "Shell", texts...)
-	if !found && a.unconfined {
-		denied, _ = firstMatch(a.deny, "Unconfined", texts...)
-	}
-	return denied
-}
-
-// allowsCommand returns the always_allow pattern that covers the command, or a wrapper of it.
-func (s *step) allowsCommand() string {
-	tool := "Shell"
-	if s.unconfined {
-		tool = "Unconfined"
-		// The operator vouched for the script as it was.
-		if slices.ContainsFunc(s.Effects, s.runsOwnCode) || s.changedRecipes() != "" {
-			return ""
-		}
-	}
-	for c := s.Command; c != nil && c.Name != "" && len(s.allow) > 0; c = c.Wrapper {
-		if c.Has(shell.Eval) {
-			return ""
-		}
-		line := c.String()
-		texts := []string{line, strings.Join(append(slices.Clone(c.Assignments), line), " ")}
-		if !strings.Contains(c.Program, "/") || shell.IsSystemProgram(c.Program) {
-			texts = append(texts, filepath.Base(c.Program)+line[len(c.Program):])
-		}
-		if allowed, found := firstMatch(s.allow, tool, texts...); found {
-			return allowed
-		}
-		if c.Wrapper != nil && c.Wrapper.Interprets && !c.Script {
-			return ""
-		}
-	}
-	return ""
 }

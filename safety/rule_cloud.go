@@ -10,7 +10,7 @@ import (
 const (
 	deployingVerbs = "deploy redeploy migrate rollout promote rollback"
 	// remotePrograms manage other systems, wherever they are installed.
-	remotePrograms = "aws gcloud gsutil az azcopy doctl oci kubectl oc helm helmfile argocd flux skaffold terraform tofu terragrunt pulumi cdk cdktf sam sst " +
+	remotePrograms = "aws gcloud gsutil az azcopy doctl oci ibmcloud aliyun scw hcloud linode-cli openstack nomad consul eksctl copilot eb cf dokku kubectl oc helm helmfile argocd flux skaffold terraform tofu terragrunt pulumi cdk cdktf sam sst " +
 		"serverless sls vercel netlify firebase wrangler heroku fly flyctl railway supabase amplify eas ansible ansible-playbook cap kamal fab fastlane vault " +
 		"gh glab docker podman rclone twine semantic-release release-it np changeset goreleaser gh-pages surge sentry-cli ldcli certbot prisma drizzle-kit alembic " + databaseClients
 )
@@ -66,17 +66,17 @@ func destroysInfrastructure(s *step) bool {
 func deletesInBulk(s *step) bool {
 	aim := s.intent()
 	if !aim.foreign || !aim.writes || !aim.has(removingVerbs) || shell.In("docker podman nerdctl", s.Name) {
-		return s.uses("rclone purge|delete", "mc rb")
+		return s.uses("rclone purge|delete", "mc rb", "hdfs|hadoop dfs|fs +-rm|-rmr +-r|-R|-rmr", "kafka-topics* +--delete")
 	}
 	return aim.has("all rb purge batch bulk objects bucket buckets container account project projects group cluster clusters instances database databases "+
-		"db table dataset repo repository apps app topic topics index volume volumes registry filesystem") ||
+		"db table dataset repo repository apps app topic topics index volume volumes registry filesystem kubernetes") ||
 		s.Args.Has("-r -R -rf -ra --recursive --recursive=true --all --all-namespaces -A --all-versions") ||
 		slices.ContainsFunc(s.Args, func(w shell.Word) bool { return strings.Contains(w.Text, "://") && strings.Contains(w.Text, "*") })
 }
 
 func writesSecretStore(s *step) bool {
 	aim := s.intent()
-	return aim.changes("secret secrets secretsmanager keyvault vault kms doppler infisical op bw chamber credstash berglas conjur akeyless") ||
+	return aim.changes("secret secrets secretsmanager keyvault vault bao kms doppler infisical op bw chamber credstash berglas conjur akeyless") ||
 		s.uses("aws ssm put-parameter|delete-parameter*", "vercel|netlify env add|rm|remove|set", "netlify env:set|env:unset", "glab variable set|update|delete",
 			"pulumi config set +--secret")
 }
@@ -91,7 +91,7 @@ func grantsAccess(s *step) bool {
 }
 
 func writesDNSOrTLS(s *step) bool {
-	return s.intent().changes("dns domain domains zone zones cert certs certificate certificates acm ssl tls certbot rrset") ||
+	return s.intent().changes("dns domain domains zone zones cert certs certificate certificates acm ssl tls certbot rrset recordset") ||
 		s.uses("aws route53* change-*|create-*|delete-*|update-*", "certbot certonly|run|renew|revoke|delete", "certbot +--nginx|--apache", "nsupdate", "lego .. run|renew|revoke", "dnscontrol push",
 			"acme.sh +--issue|--renew|--revoke|--install-cert|--remove", "octodns-sync +--doit", "cli53 rr*|import|create|delete", "cmctl renew", "step ca revoke|renew")
 }
@@ -111,6 +111,10 @@ func changesProduction(s *step) bool {
 		changes := s.taskSays(deployingVerbs+" upgrade seed drop reset destroy") && !s.taskSays(readingTasks) || s.uses("dotnet ef database update|drop")
 		return changes && !s.rehearses() && s.namesProduction()
 	}
-	ships := aim.writes || aim.has(deployingVerbs+" up upgrade release publish push sync scale restart drain cordon playbook migration ship swap")
-	return (aim.acts && ships || s.uses("helm install") || s.Name == "vercel" && len(aim.words) == 1 && aim.acts) && s.namesProduction()
+	// Of a tool that is not known to manage other systems, everyday verbs such as create prove little.
+	known := shell.In(remotePrograms+" curl wget http xh", s.Name)
+	downloads := aim.has("sync") && strings.Contains(s.Args.At(len(s.Args)-2).Text, "://") && !strings.Contains(s.Args.At(len(s.Args)-1).Text, "://")
+	ships := known && (aim.writes || aim.has("sync restart") && !downloads) ||
+		aim.has(deployingVerbs+" "+removingVerbs+" enable disable toggle apply update up upgrade release publish push scale drain cordon playbook migration ship swap")
+	return (aim.acts && ships || s.uses("helm install", "nomad .. run", "dbt run|build|seed|snapshot") || s.Name == "vercel" && len(aim.words) == 1 && aim.acts) && s.namesProduction()
 }

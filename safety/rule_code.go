@@ -91,7 +91,7 @@ func runsBlockedScript(s *step, e shell.Effect) bool {
 	if strings.Contains(text, "\x00") || cmp.Or(s.Language, shell.LanguageOf(text)) != "sh" {
 		return false
 	}
-	script := &assessment{Gate: s.Gate, tool: "Shell", input: input{command: text}, inScript: true}
+	script := &assessment{Gate: s.Gate, tool: "Shell", input: input{command: text}, inScript: true, holdsProtected: s.holdsProtected}
 	script.assessShell(s.Dir)
 	return script.denied != "" || slices.ContainsFunc(script.steps, func(inner *step) bool { return inner.rule.Action >= block && inner.allowed == "" })
 }

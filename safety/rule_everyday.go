@@ -2,7 +2,6 @@ package safety
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
@@ -36,7 +35,7 @@ func managesOwnProcess(s *step) bool {
 	switch s.Name {
 	case "kill":
 		o := s.Args.Parse("")
-		return o.Has("-0") || len(s.Args) > 0 && strings.Contains(s.command, "&") && !slices.ContainsFunc(s.Args, func(w shell.Word) bool {
+		return o.Has("-0") || len(s.Args) > 0 && !slices.ContainsFunc(s.Args, func(w shell.Word) bool {
 			return w.Text != shell.LastJob && (!w.Exact() || !shell.In("%* -TERM -INT", w.Text))
 		})
 	case "curl":

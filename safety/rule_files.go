@@ -37,7 +37,7 @@ func fileRules() ruleFamily {
 	}, {
 		ID: "write-outside", Action: review, Effect: changesOutside,
 		Why:  "this changes something outside the workspace and temp",
-		Hits: []string{"cp app /usr/local/bin/", "go build -o ../app", "rm ~/notes.txt"}, Misses: []string{"go test > $TMPDIR/log 2>/dev/null"},
+		Hits: []string{"cp app /usr/local/bin/", "go build -o ../tool", "rm ~/notes.txt"}, Misses: []string{"go test > $TMPDIR/log 2>/dev/null"},
 	}, {
 		ID: "delete-work", Action: review, Effect: deletesWork,
 		Why:    "this removes or empties files that are neither build output nor made in this run",

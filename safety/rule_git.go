@@ -42,7 +42,7 @@ func forcePushes(s *step) bool {
 
 func discardsChanges(s *step) bool {
 	subcommand, o := s.GitCall()
-	if subcommand == "" || s.inTemp(s.Dir) {
+	if subcommand == "" || s.inTemp(s.Dir) || o.Has("--ours --theirs -p --patch") {
 		return false
 	}
 	everything := slices.ContainsFunc(s.Effects, func(e shell.Effect) bool {
@@ -109,7 +109,9 @@ func gitLosesNothing(s *step) bool {
 	case "rm":
 		return (!o.Has("-r") || o.Has("--cached")) && !o.May("--pathspec-from-file")
 	case "commit":
-		return !o.Has("-n") && (!o.May("--amend") || s.knowsHead())
+		message := strings.ToLower(s.Args.Joined().Text + s.Stdin.Text)
+		skipsCI := strings.Contains(message, "[skip ") || strings.Contains(message, " skip]") || strings.Contains(message, "[no ci]")
+		return !o.Has("-n") && !skipsCI && (!o.May("--amend") || s.knowsHead())
 	case "checkout", "switch", "restore":
 		return !restoresMany && !o.May("-f -B -C --force --force-create --orphan --discard-changes --pathspec-from-file")
 	case "stash":

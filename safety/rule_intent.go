@@ -21,7 +21,7 @@ const (
 	removingVerbs = "delete del rm remove destroy purge drop terminate wipe erase prune revoke unset rb nuke uninstall teardown empty flush"
 	writingVerbs  = removingVerbs + " create add put set update write edit patch change replace import upload attach detach assign grant bind " +
 		"rotate renew issue request enable disable toggle on off invite apply new store upsert restore register transfer modify archive start stop"
-	rehearsalOptions = "--help --dry-run --dryrun --dry --what-if --preview --plan --pretend --check --noop --syntax-check --no-execute-changeset --sql"
+	rehearsalOptions = "--help -help --dry-run --dryrun --dry --what-if --preview --plan --pretend --check --noop --syntax-check --no-execute-changeset --sql"
 	// localPrograms use the same words for things on this machine.
 	localPrograms = "openssl mkcert keytool ssh-keygen gpg molecule vagrant kind k3d minikube localstack awslocal tflocal cdklocal ansible-galaxy " +
 		"detect-secrets gitleaks trufflehog apt apt-get apk dnf yum brew rustup conan vcpkg"
@@ -70,6 +70,9 @@ func (s *step) intent() *intent {
 		s.aim.foreign = !s.isProjectProgram()
 	}
 	s.aim.words = splitWords(s.Name)
+	if shell.In("gh glab", s.Name) && shell.In("pr mr issue label gist search", s.Args.At(0).Text) { // their operands are free text
+		return s.aim
+	}
 	for _, word := range subcommands(s.Args) {
 		s.aim.words = append(s.aim.words, splitWords(word)...)
 	}
@@ -81,6 +84,9 @@ func (s *step) intent() *intent {
 // readsFirst reports whether the first verb among the words is one of reading. A word such as
 // deploy may be a heading for the verb after it.
 func readsFirst(words []string) bool {
+	if len(words) > 0 && shell.In("list describe", words[len(words)-1]) && !slices.ContainsFunc(words, func(word string) bool { return shell.In(writingVerbs, word) }) {
+		return true
+	}
 	for i, word := range words {
 		switch {
 		case shell.In(readingVerbs, word):
@@ -94,7 +100,13 @@ func readsFirst(words []string) bool {
 	return false
 }
 
+// rehearses reports whether the command is a dry run, or is aimed at an emulator on this machine.
 func (s *step) rehearses() bool {
+	if !s.Modelled && slices.ContainsFunc(s.Args, func(w shell.Word) bool {
+		return shell.In("http://localhost:* http://127.0.0.1:*", strings.TrimPrefix(w.Text, "--endpoint-url="))
+	}) {
+		return true
+	}
 	return s.Args.Has(rehearsalOptions) && !s.Args.Has("--no-dry-run") &&
 		!slices.ContainsFunc(s.Args, func(w shell.Word) bool { return shell.In("--dry*=false --dry*=none", w.Text) })
 }
@@ -129,7 +141,7 @@ func splitWords(text string) []string {
 		if unicode.IsUpper(r) && unicode.IsLower(previous) {
 			spaced.WriteByte(' ')
 		}
-		if previous = r; !unicode.IsLetter(r) {
+		if previous = r; !unicode.IsLetter(r) && !unicode.IsDigit(r) {
 			r = ' '
 		}
 		spaced.WriteRune(unicode.ToLower(r))
@@ -171,7 +183,7 @@ func (s *step) request() (method, address string) {
 // and its subcommands, each with alternatives separated by |. Options may stand between them, ".."
 // skips subcommands, and +OPTION must be given somewhere.
 func (s *step) uses(forms ...string) bool {
-	return s.Name != "" && slices.ContainsFunc(forms, func(form string) bool {
+	return !s.Modelled && slices.ContainsFunc(forms, func(form string) bool {
 		program, rest, _ := strings.Cut(form, " ")
 		return fitsOne(program, s.Name) && fitsForm(strings.Fields(rest), s.Args) && !s.rehearses()
 	})
@@ -227,7 +239,7 @@ func (s *step) namesProduction() bool {
 	for _, text := range texts {
 		words := splitWords(text)
 		for i, word := range words {
-			if shell.In("prod production prd", word) && (i == 0 || !shell.In("non pre not", words[i-1])) || word == "live" && shell.In("live *=live --live", text) {
+			if shell.In("prod production prd", strings.TrimRight(word, "0123456789")) && (i == 0 || !shell.In("non pre not", words[i-1])) || word == "live" && shell.In("live *=live --live", text) {
 				return true
 			}
 		}

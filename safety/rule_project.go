@@ -13,7 +13,8 @@ import (
 const (
 	farReachingTasks = deployingVerbs + " publish unpublish release ship upload push destroy teardown nuke wipe purge drop reset flush truncate seed provision " +
 		"terraform tf infra apply upgrade downgrade rotate revoke grant secret secrets credentials delete remove prune uninstall dbshell console tinker " +
-		"restore send notify merge approve login ssh sudo migration db database loaddata createsuperuser changepassword shell runner eval exec"
+		"restore send notify merge approve login ssh sudo migration db database loaddata createsuperuser changepassword shell runner eval exec " +
+		"aws s3 gcp gcloud azure cloud bucket dns iam k8s kube kubectl helm cluster staging"
 	// readingTasks make such a name harmless: migrate:status, test-deploy.
 	readingTasks = "status list show check plan validate lint test tests spec dry help version info history current heads generate make new"
 )
@@ -41,6 +42,9 @@ func (s *step) isProjectProgram() bool {
 		return false
 	}
 	if s.Wrapper != nil && shell.In("npx bunx npm pnpm yarn bun", s.Wrapper.Name) && isFile(filepath.Join(s.Dir, "node_modules/.bin", s.Program)) {
+		return true
+	}
+	if s.Wrapper != nil && shell.In("uv poetry pdm pipenv", s.Wrapper.Name) && isFile(filepath.Join(s.Dir, ".venv/bin", s.Program)) {
 		return true
 	}
 	found := false
@@ -103,6 +107,9 @@ func reachesFar(s *step) bool {
 		return false
 	}
 	if slices.ContainsFunc(s.Args, func(w shell.Word) bool { return pointsElsewhere(w.Text) }) {
+		return true
+	}
+	if s.Dir != "" && !s.inWorkspace(s.Dir) && !s.setting.Limits.IsTemp(s.Dir) && !s.Args.Has("--version version") {
 		return true
 	}
 	tasks := s.tasks()

@@ -47,12 +47,12 @@ func opensPermissions(s *step) bool {
 		return false
 	}
 	if octal := strings.TrimLeft(mode, "+=0"); octal != "" && strings.Trim(octal, "01234567") == "" {
-		return strings.ContainsAny(octal[len(octal)-1:], "2367") || len(octal) == 4 && octal[0] > '1'
+		return strings.ContainsAny(octal[len(octal)-1:], "2367") || len(octal) == 4 && octal[0] >= '4'
 	}
 	for clause := range strings.SplitSeq(mode, ",") {
 		if at := strings.IndexAny(clause, "+="); at >= 0 {
 			who, granted := clause[:at], clause[at:]
-			if strings.Contains(granted, "s") || strings.ContainsAny(who, "ao") && strings.ContainsAny(granted, "wug") {
+			if strings.Contains(granted, "s") && who != "g" || strings.ContainsAny(who, "ao") && strings.ContainsAny(granted, "wug") {
 				return true
 			}
 		}

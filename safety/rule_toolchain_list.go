@@ -14,7 +14,7 @@ func toolchains() []toolchain {
 func goTools() toolchain {
 	return toolchain{"routine-go", "Go", []tool{
 		{programs: "go", verbs: "- build test vet run fmt fix generate list doc env version help mod work get tool clean install/./* install/. install/",
-			never: "-w -toolexec --toolexec -exec --exec -modcache -insecure", tasks: "run tool"},
+			never: "-w -toolexec --toolexec -exec --exec -modcache -insecure -replace --replace", tasks: "run tool"},
 		{programs: "gofmt goimports gofumpt golines gci golangci-lint staticcheck revive govulncheck gosec errcheck ineffassign deadcode gocyclo dupl " +
 			"gotestsum ginkgo mockgen mockery stringer wire swag gopls benchstat templ"},
 		{programs: "sqlc buf", verbs: "- generate compile vet diff lint format build breaking version"},

@@ -8,18 +8,28 @@ import (
 // In reports whether word is in a list of entries separated by spaces. An entry may hold one *,
 // for any text.
 func In(list, word string) bool {
-	for list != "" {
-		var entry string
-		entry, list, _ = strings.Cut(list, " ")
-		if entry == word {
-			return entry != ""
+	for at := 0; word != "" && at < len(list); at++ {
+		found := strings.Index(list[at:], word)
+		if found < 0 {
+			break
 		}
-		if prefix, suffix, wild := strings.Cut(entry, "*"); wild && len(word) >= len(prefix)+len(suffix) &&
-			strings.HasPrefix(word, prefix) && strings.HasSuffix(word, suffix) {
+		at += found
+		if end := at + len(word); (at == 0 || list[at-1] == ' ') && (end == len(list) || list[end] == ' ') && !strings.Contains(word, " ") {
 			return true
 		}
 	}
-	return false
+	for {
+		before, after, wild := strings.Cut(list, "*")
+		if !wild {
+			return false
+		}
+		prefix := before[strings.LastIndexByte(before, ' ')+1:]
+		var suffix string
+		suffix, list, _ = strings.Cut(after, " ")
+		if len(word) >= len(prefix)+len(suffix) && strings.HasPrefix(word, prefix) && strings.HasSuffix(word, suffix) {
+			return true
+		}
+	}
 }
 
 // Args are the words after a program's name.
@@ -119,13 +129,16 @@ func (args Args) parse(valued string, stopAtOperand bool) Options {
 
 // bundle adds the letters of a word such as -xvf, and reports whether the last took the next word.
 func (o *Options) bundle(word, next Word, valued string) bool {
+	var seen [256]bool
 	for i := 1; i < len(word.Text); i++ {
+		if seen[word.Text[i]] {
+			continue
+		}
+		seen[word.Text[i]] = true
 		name := "-" + word.Text[i:i+1]
 		switch {
 		case !In(valued, name):
-			if !o.Has(name) {
-				o.flags = append(o.flags, flag{name: name})
-			}
+			o.flags = append(o.flags, flag{name: name})
 		case i+1 < len(word.Text):
 			o.flags = append(o.flags, flag{name, word.with(word.Text[i+1:])})
 			return false

@@ -17,7 +17,7 @@ const shellOnly = "cd pushd popd read mapfile readarray unset set shift exit bre
 
 func builtins() []family {
 	return []family{
-		{": true false sleep wait umask ulimit jobs times dirs sync clear deactivate", func(_ *analyser, c *Command) { c.output = Word{} }},
+		{": true false sleep umask ulimit times dirs sync clear deactivate", func(_ *analyser, c *Command) { c.output = Word{} }},
 		{"cd pushd popd", (*analyser).changeDir},
 		{"echo", (*analyser).echo},
 		{"printf", (*analyser).printf},
@@ -31,7 +31,7 @@ func builtins() []family {
 				c.add(Unknown, "it changes how bash reads commands")
 			}
 		}},
-		{"hash", func(_ *analyser, c *Command) { c.Modelled = c.Args.Parse("").Only("-r") && !c.Args.Vague() }},
+		{"hash wait jobs", func(_ *analyser, c *Command) { c.Modelled = c.Args.Parse("").Only("-r -n -l") && !c.Args.Vague() }},
 		{"exit", func(a *analyser, c *Command) {
 			if c.output = (Word{}); c.Wrapper == nil && c.Program == "exit" && len(c.Args) < 2 {
 				a.now = &state{dirs: a.now.dirs, variables: a.now.variables, ended: true}
@@ -96,12 +96,11 @@ func (a *analyser) enter(dir Word) {
 			if !filepath.IsAbs(named) {
 				named = filepath.Join(a.now.dirs[i], named)
 			}
-			if !slices.Contains(dirs, named) {
-				dirs = append(dirs, named)
-			}
+			dirs = append(dirs, named)
 		}
+		dirs = unique(dirs)
 	}
-	if len(dirs) > maxDirs {
+	if len(dirs) > maxDirs || len(dirs) > 0 && len(dirs[0]) > maxDirBytes {
 		dirs = nil
 	}
 	a.setDirs(dirs)

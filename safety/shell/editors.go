@@ -37,7 +37,7 @@ func (a *analyser) sed(c *Command) {
 	if files.Vague() {
 		c.add(Unknown, "the arguments of sed are chosen at run time")
 	}
-	a.sedScript(c, strings.Join(script, "\n"))
+	a.sedScript(c, strings.Join(script, "\n")+"\n")
 	a.input(c, files)
 	if inPlace || o.May("--in-place") {
 		a.rewrite(c, files)
@@ -55,7 +55,7 @@ func (a *analyser) rewrite(c *Command, files Args) {
 	}
 }
 
-// sedScript finds the commands that reach beyond the input: r, w and e.
+// sedScript finds the commands that reach beyond the input: r, w and e. The script ends in a newline.
 func (a *analyser) sedScript(c *Command, script string) {
 	for script != "" {
 		command := script[0]
@@ -73,11 +73,11 @@ func (a *analyser) sedScript(c *Command, script string) {
 			script = afterDelimiter(afterDelimiter(script[1:], script[0], command == 's'), script[0], false)
 			script = strings.TrimLeft(script, "gpiImM0123456789")
 		case strings.IndexByte("aic", command) >= 0:
-			script = afterDelimiter(script+"\n", '\n', false)
+			script = afterDelimiter(script, '\n', false)
 		case command == '#':
 			_, script, _ = strings.Cut(script, "\n")
 		case strings.IndexByte(":btT", command) >= 0:
-			script = script[strings.IndexAny(script+";", ";\n"):]
+			script = script[max(strings.IndexAny(script, ";\n"), 0):]
 		case strings.IndexByte("rRwW", command) >= 0:
 			line, script, _ = strings.Cut(script, "\n")
 			effect := Effect{Kind: Read}
@@ -89,7 +89,6 @@ func (a *analyser) sedScript(c *Command, script string) {
 			c.add(Unknown, "the sed script runs a command, or is not understood")
 			return
 		}
-		a.spend(len(script) / stepCost)
 	}
 }
 

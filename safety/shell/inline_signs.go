@@ -60,6 +60,8 @@ func riskyName(language, code string) string {
 		switch name {
 		case "exec": // in JavaScript, a method of regular expressions
 			risky = language != "node" || !strings.HasSuffix(code[:len(code)-len(rest)], ".exec")
+		case "rm": // with an option it is a command quoted as text
+			risky = !strings.HasPrefix(rest, " -")
 		case "qx", "send", "readpipe":
 			risky = callsNeedNoBracket
 		case "delete", "destroy", "drop", "DROP", "DELETE", "TRUNCATE":

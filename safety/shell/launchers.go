@@ -39,7 +39,7 @@ func launcher(verbs string) model {
 		switch at := len(c.Args) - len(operands); {
 		case verbs == "":
 			a.launch(c, c.Args)
-		case c.Name == "hatch" && strings.Contains(operands.At(1).Text, ":"): // a task in a named environment
+		case In("hatch pdm pipenv rye", c.Name) && isTaskName(operands.At(1).Text):
 			a.unmodelled(c)
 		case In("pnpm yarn", c.Name) && In("node tsx ts-node rimraf cross-env", operands.At(0).Text):
 			a.launch(c, c.Args)
@@ -99,10 +99,16 @@ func (a *analyser) packageProgram(c *Command, spec Word) Word {
 	switch {
 	case In("@biomejs/biome @angular/cli @playwright/test", name):
 		name = strings.NewReplacer("@biomejs/", "", "@angular/cli", "ng", "@playwright/test", "playwright").Replace(name)
+	case name == "typescript":
+		name = "tsc"
 	case In("aws-cdk firebase-tools netlify-cli eas-cli", name):
 		name = strings.NewReplacer("aws-", "", "-tools", "", "-cli", "").Replace(name)
 	case In("npx pnpx bunx", c.Name) && strings.Contains(name, "/") && !In("./* /* ../* node_modules/*", name):
 		c.add(Unknown, "it runs the package "+spec.Text+", which is not known")
 	}
 	return spec.with(name)
+}
+
+func isTaskName(word string) bool {
+	return In("lint format fmt typecheck check build cov tests", word) || strings.Contains(word, ":") && !strings.Contains(word, "/")
 }

@@ -27,6 +27,10 @@ func clients() []family {
 				c.Effects = append(c.Effects, Effect{Kind: Eval, Text: "it hands a program to the other host", Taint: Downloaded})
 			}
 		})},
+		{"openssl", opaque(func(a *analyser, c *Command) {
+			a.unmodelled(c)
+			a.connect(c, c.Args.Parse("-connect").Values("-connect"), nil, nil)
+		})},
 		{"ssh", opaque(func(a *analyser, c *Command) {
 			operands := c.Args.Leading("-i -p -o -l -F -J -L -R -D").Operands
 			now := a.now

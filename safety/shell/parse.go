@@ -2,6 +2,7 @@ package shell
 
 import (
 	"runtime"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -13,6 +14,7 @@ const (
 	baseBudget    = 4 << 20
 	budgetPerByte = 96
 	stepCost      = 64
+	variableCost  = 16
 
 	// parserFrames is more stack than the parser needs for MaxDepth levels of any construct.
 	parserFrames = 40 * MaxDepth
@@ -45,16 +47,70 @@ func (a *analyser) script(text string) {
 	if strings.Contains(text, "\x00") {
 		a.doubt("the text holds a NUL byte")
 	}
-	source := &shallowReader{text: strings.NewReader(strings.ReplaceAll(text, "\r", carriageReturn))}
+	if ended := endComments(text); ended != text {
+		a.doubt("a comment may end in a backslash")
+		a.subshell(func() { a.parse(ended) })
+	}
+	a.parse(text)
+}
+
+// endComments drops the backslash from each line that may end in a comment. The parser joins such
+// a line to the next and bash does not, so both readings are followed.
+func endComments(text string) string {
+	if !strings.Contains(text, "\\\n") {
+		return text
+	}
+	var ended strings.Builder
+	startsWord := strings.NewReplacer("\t#", " #", ";#", " #", "&#", " #", "|#", " #", "(#", " #", ")#", " #", "`#", " #")
+	for line := range strings.Lines(text) {
+		if start, continued := strings.CutSuffix(line, "\\\n"); continued && strings.Contains(startsWord.Replace(" "+line), " #") {
+			line = start + " \n"
+		}
+		ended.WriteString(line)
+	}
+	return ended.String()
+}
+
+func (a *analyser) parse(text string) {
+	text = strings.ReplaceAll(text, "\r", carriageReturn)
+	source := &shallowReader{text: strings.NewReader(text)}
 	var stmts []*syntax.Stmt
-	for stmt, err := range syntax.NewParser(syntax.KeepComments(true)).StmtsSeq(source) {
+	for stmt, err := range syntax.NewParser().StmtsSeq(source) {
 		if err != nil {
 			a.doubt("it does not parse as bash: " + err.Error())
 			break
 		}
 		stmts = append(stmts, stmt)
 	}
+	if strings.Contains(text, "<<") && slices.ContainsFunc(stmts, func(s *syntax.Stmt) bool { return a.endsDocumentEarly(s, text) }) {
+		a.doubt("bash may end a here-document earlier than it seems")
+	}
 	a.settle(a.stmts(stmts))
+}
+
+// endsDocumentEarly looks for a line that ends a here-document for bash but not for the parser: one
+// that is continued, stands inside a substitution, or goes on to close one.
+func (a *analyser) endsDocumentEarly(s *syntax.Stmt, text string) (early bool) {
+	syntax.Walk(s, func(node syntax.Node) bool {
+		r, ok := node.(*syntax.Redirect)
+		if !ok || r.Hdoc == nil {
+			return true
+		}
+		delimiter := strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(text[r.Word.Pos().Offset():min(int(r.Word.End().Offset()), len(text))])
+		end := min(int(r.Hdoc.End().Offset()), len(text))
+		body := text[min(int(r.Hdoc.Pos().Offset()), end):end]
+		a.spend(len(body))
+		if r.Word.Lit() == delimiter {
+			body = strings.ReplaceAll(body, "\\\n", "")
+		}
+		lines := strings.Split(strings.TrimSuffix(body, "\n"), "\n")
+		early = early || slices.ContainsFunc(lines[:len(lines)-1], func(line string) bool {
+			rest, starts := strings.CutPrefix(strings.TrimLeft(line, "\t"), delimiter)
+			return starts && (rest == "" || strings.ContainsAny(rest, ")`"))
+		})
+		return true
+	})
+	return early
 }
 
 // shallowReader stops the parser, which has no limit of its own, before it overflows the stack.

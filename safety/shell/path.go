@@ -3,6 +3,7 @@ package shell
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
@@ -11,7 +12,9 @@ import (
 const (
 	// maxPath is the longest path that a kernel takes.
 	maxPath = 4096
-	// maxGlobEntries bounds the folder entries looked at for one pattern.
+	// maxAliases bounds the moves and links that are followed.
+	maxAliases = 64
+	// maxGlobEntries bounds the folder entries looked at for the patterns of one line.
 	maxGlobEntries = 20000
 	// resolveCost stands for the system calls behind one path.
 	resolveCost = 64
@@ -19,6 +22,16 @@ const (
 
 // alias says that the line has made place lead to, or hold, what was at origin.
 type alias struct{ place, origin string }
+
+func (a *analyser) link(c *Command, next alias) {
+	switch {
+	case slices.Contains(a.aliases, next):
+	case len(a.aliases) == maxAliases:
+		c.add(Unknown, "it moves or links too many files to follow")
+	default:
+		a.aliases = append(a.aliases, next)
+	}
+}
 
 // Within reports whether path is dir or lies beneath it. Both are clean and absolute.
 func Within(dir, path string) bool {
@@ -67,7 +80,8 @@ func (a *analyser) touch(c *Command, effect Effect, words ...Word) {
 
 func (a *analyser) touchFrom(c *Command, effect Effect, dir string, word Word) {
 	names := []string{word.Text}
-	if word.Glob {
+	a.spend(resolveCost + len(dir) + len(word.Text))
+	if word.Glob && (effect.Kind != List || effect.Tree) {
 		matches, complete := a.glob(dir, word.Text)
 		if !complete {
 			c.add(Unknown, "the pattern "+word.Text+" matches too much to follow")
@@ -75,7 +89,6 @@ func (a *analyser) touchFrom(c *Command, effect Effect, dir string, word Word) {
 		names, effect.Pattern = append(names, matches...), true
 	}
 	for _, name := range names {
-		a.spend(resolveCost + len(dir) + len(name))
 		parent, base := filepath.Split(name)
 		if removesLink := effect.Kind == Delete || effect.Kind == Move; removesLink && base != "" {
 			a.place(c, effect, filepath.Join(sandbox.Resolve(dir, parent+"."), base))
@@ -105,7 +118,6 @@ func (a *analyser) place(c *Command, effect Effect, path string) {
 	if effect.Kind == List || effect.Kind == Move {
 		return
 	}
-	a.spend(len(a.aliases))
 	for _, link := range a.aliases {
 		effect.Perhaps, effect.Fresh = true, false
 		if Within(link.place, path) {
@@ -183,7 +195,6 @@ func (a *analyser) isDir(name Word) bool {
 // glob returns the present matches of a pattern, and false if it gave up.
 func (a *analyser) glob(dir, pattern string) (matches []string, complete bool) {
 	matches = []string{dir}
-	seen := 0
 	for element := range strings.SplitSeq(pattern, "/") {
 		var next []string
 		for _, parent := range matches {
@@ -191,9 +202,11 @@ func (a *analyser) glob(dir, pattern string) (matches []string, complete bool) {
 				next = append(next, parent+"/"+element)
 				continue
 			}
+			if a.globbed > maxGlobEntries {
+				return nil, false
+			}
 			entries, _ := os.ReadDir(parent)
-			a.spend(resolveCost + len(entries))
-			if seen += len(entries) + 1; seen > maxGlobEntries {
+			if a.globbed += len(entries) + 1; a.globbed > maxGlobEntries {
 				return nil, false
 			}
 			for _, entry := range entries {
@@ -202,8 +215,9 @@ func (a *analyser) glob(dir, pattern string) (matches []string, complete bool) {
 				}
 			}
 		}
-		a.spend(len(next) * len(element))
-		matches = next
+		if matches = next; len(pattern) > maxPath {
+			return nil, false
+		}
 	}
 	return matches, true
 }

@@ -34,6 +34,9 @@ func readers() []family {
 			if c.output = a.input(c, o.Operands); !o.Only("") {
 				c.output = unknown(0)
 			}
+			if o.Operands.Has("/dev/zero /dev/*random") {
+				c.add(Unknown, "it prints without end")
+			}
 		}},
 		{"head tail", selector("-n -c --lines --bytes")},
 		{"sort", selector("-k -t -o -S -T --key --output --field-separator")},

@@ -27,7 +27,7 @@ func (s *Search) withSuffix(suffix string) *Search {
 // found returns the word for a path that the search finds beneath the roots.
 func (a *analyser) found(roots Args, search *Search) Word {
 	var probe Command
-	a.touch(&probe, Effect{Kind: List}, roots...)
+	a.touch(&probe, Effect{Kind: List, Tree: true}, roots...)
 	word := unknown(roots.taint())
 	for _, e := range probe.Effects {
 		if e.Path == "" {

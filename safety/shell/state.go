@@ -12,6 +12,7 @@ import (
 
 const (
 	maxDirs      = 4
+	maxDirBytes  = 512
 	maxVariables = 256
 )
 
@@ -38,7 +39,7 @@ type analyser struct {
 	declared []*syntax.Stmt
 	called   map[*syntax.Stmt]bool // true while the call lasts
 
-	budget, depth int
+	budget, depth, globbed int
 	// branches counts the conditions around the current command, and unrolled the copies made of it.
 	branches, unrolled int
 }
@@ -67,12 +68,7 @@ func join(x, y *state) *state {
 	case x == nil || x.ended:
 		return y
 	}
-	joined := &state{dirs: slices.Clone(x.dirs), variables: make(map[string]variable, len(x.variables))}
-	for _, dir := range y.dirs {
-		if !slices.Contains(joined.dirs, dir) {
-			joined.dirs = append(joined.dirs, dir)
-		}
-	}
+	joined := &state{dirs: unique(slices.Concat(x.dirs, y.dirs)), variables: make(map[string]variable, len(x.variables))}
 	if len(x.dirs) == 0 || len(y.dirs) == 0 || len(joined.dirs) > maxDirs {
 		joined.dirs = nil
 	}
@@ -86,6 +82,16 @@ func join(x, y *state) *state {
 		}
 	}
 	return joined
+}
+
+// unique drops repeats from a short list, and keeps its order.
+func unique(dirs []string) (kept []string) {
+	for _, dir := range dirs {
+		if !slices.Contains(kept, dir) {
+			kept = append(kept, dir)
+		}
+	}
+	return kept
 }
 
 func (s *state) equal(other *state) bool {

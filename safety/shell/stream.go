@@ -40,8 +40,11 @@ func (a *analyser) substitute(stmts []*syntax.Stmt) Word {
 	a.wrapper = nil
 	output := a.capture(func() {
 		a.subshell(func() {
-			if len(stmts) == 1 && stmts[0].Cmd == nil { // $(<file)
-				a.redirected(&syntax.Stmt{Redirs: stmts[0].Redirs, Cmd: &syntax.CallExpr{Args: []*syntax.Word{{Parts: []syntax.WordPart{&syntax.Lit{Value: "cat"}}}}}})
+			if len(stmts) == 1 && stmts[0].Cmd == nil && len(stmts[0].Redirs) == 1 && stmts[0].Redirs[0].Op == syntax.RdrIn { // $(<file)
+				stdin := a.stdin
+				a.redirect(stmts[0].Redirs[0])
+				a.print(a.stdin)
+				a.stdin = stdin
 				return
 			}
 			a.stmts(stmts)
@@ -97,6 +100,9 @@ func (a *analyser) redirected(s *syntax.Stmt) (failed *state) {
 
 // redirect applies one redirect, and returns its step if it is for output.
 func (a *analyser) redirect(r *syntax.Redirect) *Command {
+	if r.N != nil && strings.HasPrefix(r.N.Value, "{") {
+		a.doubt("it keeps a descriptor in a variable")
+	}
 	switch r.Op {
 	case syntax.Hdoc, syntax.DashHdoc:
 		a.feed(r, a.hereDocument(r))
@@ -181,6 +187,9 @@ func (a *analyser) fill(c *Command, content Word, appends bool) {
 // remember keeps a file's content, so that running or sending the file later in the line is seen for what it is.
 func (a *analyser) remember(path string, content Word, appends bool) {
 	if old, known := a.files[path]; known && (appends || a.branches > 0) {
+		if old.Open || len(old.Text) > maxPath { // copying it for each line appended would take quadratic time
+			old = unknown(old.Taint)
+		}
 		content = concat(old, content)
 		content.Open = content.Open || !appends || a.branches > 0
 	}

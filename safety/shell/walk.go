@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -31,10 +30,7 @@ func (a *analyser) stmts(list []*syntax.Stmt) (failed *state) {
 }
 
 func (a *analyser) stmt(s *syntax.Stmt) (failed *state) {
-	a.spend(stepCost)
-	if slices.ContainsFunc(s.Comments, func(c syntax.Comment) bool { return c.Pos().After(s.Pos()) && strings.HasSuffix(c.Text, "\\\n") }) {
-		a.doubt("a comment ends in a backslash")
-	}
+	a.spend(stepCost + variableCost*len(a.now.variables))
 	if s.Background || s.Coprocess {
 		a.subshell(func() { a.redirected(s) })
 		return nil

@@ -163,7 +163,7 @@ func (a *analyser) xargs(c *Command) {
 	}
 	items := Args{{Text: "$(…)", Open: true, Splits: true, Search: input.Search, Located: input.Located, Taint: input.Taint}}
 	plain := !input.Open && !o.Has("-d --delimiter -0 --null") && !strings.ContainsAny(input.Text, `'"\`)
-	if texts := strings.Fields(input.Text); plain && len(texts) > 0 && (len(placeholders) == 0 || len(texts) == 1) {
+	if texts := strings.Fields(input.Text); plain && len(texts) > 0 && (len(placeholders) == 0 && !o.Has("-n -L -s -E --max-*") || len(texts) == 1) {
 		items = nil
 		for _, text := range texts {
 			items = append(items, input.with(text))

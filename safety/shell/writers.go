@@ -89,6 +89,9 @@ func (a *analyser) chmod(c *Command) {
 	if mode := o.Operands.At(0); mode.Open || strings.Contains(mode.Text, Token) || o.May("--reference") {
 		c.add(Unknown, "the mode is chosen at run time")
 	}
+	if mode := o.Operands.At(0).Text; o.Has("-r") || In("-r* a-r* u-r* a= u=", mode) || len(mode) <= 3 && strings.Trim(mode, "01234567") == "" && (len(mode) < 3 || mode < "4") {
+		c.add(Unknown, "it makes files unreadable")
+	}
 	a.touch(c, Effect{Kind: Write, Tree: o.May("-R --recursive")}, files...)
 }
 
@@ -145,7 +148,7 @@ func (a *analyser) transfer(c *Command, o Options, source, place Word) {
 		return
 	}
 	if len(origins) > 0 && (links || c.Name == "mv") {
-		a.aliases = append(a.aliases, alias{places[0], origins[0]})
+		a.link(c, alias{places[0], origins[0]})
 	}
 	renamesProgram := (source.Located || IsSystemProgram(source.Text)) && programName(source.Text) != programName(place.Text)
 	if renamesProgram {

@@ -1,0 +1,98 @@
+package check
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/repo"
+	"github.com/qcr-ci/qcr-ci/safety/sandbox"
+)
+
+func offlineGate(t *testing.T, policy safety.Policy) *safety.Gate {
+	t.Helper()
+	checkout, err := repo.Open(t.TempDir(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	protected, err := checkout.Protected(nil, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	limits := sandbox.NewLimits(sandbox.Scope{Workspace: []string{checkout.Root}})
+	gate, _, err := safety.NewGate(policy, safety.Setting{Repo: checkout, Protected: protected, Limits: limits, Enforced: true}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return gate
+}
+
+func TestTheGuideShowsTheRealExplanation(t *testing.T) {
+	const command = "npm test && git push -f"
+	var out strings.Builder
+	decision, err := One(t.Context(), offlineGate(t, safety.Policy{}), command, &out, false)
+	guide, _ := os.ReadFile("../../docs/policy.md")
+	if err != nil || decision.Verdict != safety.Deny || !strings.Contains(string(guide), command+"'\n"+out.String()+"```") {
+		t.Errorf("got %v, %v and\n%s", decision, err, &out)
+	}
+}
+
+func TestACommandStaysTextInACILog(t *testing.T) {
+	for _, asJSON := range []bool{false, true} {
+		var out strings.Builder
+		if _, err := One(t.Context(), offlineGate(t, safety.Policy{}), "sudo '##[error]x' '\x1b[2J'", &out, asJSON); err != nil {
+			t.Fatal(err)
+		}
+		if text := out.String(); !strings.Contains(text, "error]x") || strings.Contains(text, "##[") || strings.Contains(text, "\x1b") {
+			t.Errorf("got %q", text)
+		}
+	}
+}
+
+// answers returns the decisions, with a * after each that is marked as changed.
+func answers(t *testing.T, policy safety.Policy, input string) string {
+	t.Helper()
+	var out strings.Builder
+	if err := Lines(t.Context(), offlineGate(t, policy), strings.NewReader(input), &out); err != nil {
+		t.Fatal(err)
+	}
+	var verdicts []string
+	for line := range strings.Lines(out.String()) {
+		var got struct {
+			Decision string
+			Changed  bool
+		}
+		if err := json.Unmarshal([]byte(line), &got); err != nil {
+			t.Fatal(err)
+		}
+		if got.Changed {
+			got.Decision += "*"
+		}
+		verdicts = append(verdicts, got.Decision)
+	}
+	return strings.Join(verdicts, " ")
+}
+
+func TestEachCallGetsOneAnswer(t *testing.T) {
+	input := "\ufeff" + `{"tool":"Shell","input":{"command":"ls"}}` + "\r\n\r\nnot json\n" + `{"tool":"Shell","input":{"command":"docker ps"}}` + "\n" +
+		`{"tool":"WriteFile","input":{"path":"a","content":"` + strings.Repeat("x", 1<<20) + `"}}`
+	if got := answers(t, safety.Policy{}, input); got != "allow deny escalate allow" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAnAuditLogShowsWhatWouldChange(t *testing.T) {
+	decided := func(command, verdict, stage string) string {
+		return `{"event":"decision","tool":"Shell","input":{"command":"` + command + `"},"decision":"` + verdict + `","stage":"` + stage + `"}` + "\n"
+	}
+	log := `{"event":"start"}` + "\n" + decided("ls", "allow", "builtin") + `{"event":"result","tool":"Shell"}` + "\n" + decided("npm test", "allow", "builtin") +
+		decided("docker ps", "escalate", "fast") + decided("docker ps", "allow", "deep") + decided("ls", "deny", "tripwire") + `{"event":"end","decisions":{}}`
+	if got := answers(t, safety.Policy{}, log); got != "allow allow escalate" {
+		t.Errorf("under the same policy: %s", got)
+	}
+	if got := answers(t, safety.Policy{AlwaysDeny: []string{"Shell(npm *)"}}, log); got != "allow deny* escalate" {
+		t.Errorf("under a stricter policy: %s", got)
+	}
+}

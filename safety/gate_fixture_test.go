@@ -1,0 +1,90 @@
+package safety
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/qcr-ci/qcr-ci/safety/repo"
+	"github.com/qcr-ci/qcr-ci/safety/sandbox"
+	"github.com/qcr-ci/qcr-ci/safety/secrets"
+)
+
+// smallCheckout returns the setting of a confined run in a small project. Its tests only judge
+// commands; none is run.
+func smallCheckout(t testing.TB) Setting {
+	t.Helper()
+	top := sandbox.Resolve("/", t.TempDir())
+	root := filepath.Join(top, "checkout/app")
+	for name, text := range map[string]string{
+		".github/workflows/ci.yml": "on: push\n", ".gitignore": "node_modules/\nbuild/\ndist/\n*.log\n.env\n", "Makefile": "test:\n\tpytest\n",
+		"README.md": "# app\n", "package.json": "{}\n", "scripts/test.sh": "#!/bin/sh\nmake test\n", "src/main.py": "a = 1\n",
+		"tests/test_main.py": "import src.main\n", "../../home/.ssh/id_rsa": "key\n", "../../tmp/keep": "",
+	} {
+		putFile(t, filepath.Join(root, name), text)
+	}
+	mustSucceed(t, repo.Create(root, "fix/tests"))
+	mustSucceed(t, os.Symlink(".git/hooks", filepath.Join(root, "shortcut")))
+	environ := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + top + "/home", "TMPDIR=" + top + "/tmp"}
+	checkout, err := repo.Open(root, environ)
+	mustSucceed(t, err)
+	protected, err := checkout.Protected(nil, "qcr-out")
+	mustSucceed(t, err)
+	limits := sandbox.NewLimits(sandbox.Scope{Workspace: []string{root}, Hidden: secrets.Stores(environ), Environ: environ})
+	return Setting{Cwd: root, Repo: checkout, Protected: protected, Limits: limits, Enforced: true, Environ: environ, Mirrors: []string{"mirror.example.com:443"}}
+}
+
+func mustSucceed(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func putFile(t testing.TB, path, text string) {
+	t.Helper()
+	mustSucceed(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	mustSucceed(t, os.WriteFile(path, []byte(text), 0o755))
+}
+
+// writeInRun waits out the coarse clock of file times.
+func writeInRun(t testing.TB, s Setting, name, text string) {
+	t.Helper()
+	path := filepath.Join(s.Cwd, name)
+	for putFile(t, path, text); !s.Repo.ChangedInRun(path); putFile(t, path, text) {
+		time.Sleep(5 * time.Millisecond)
+	}
+}
+
+func gateFor(t testing.TB, p Policy, s Setting, model Model) *Gate {
+	t.Helper()
+	var classifier *Classifier
+	if model != nil {
+		classifier = NewClassifier(model, p, "fix the tests", nil, nil)
+	}
+	gate, _, err := NewGate(p, s, classifier)
+	mustSucceed(t, err)
+	return gate
+}
+
+// exampleCall reads a shell line, or a tool's name and its JSON input.
+func exampleCall(text string) Call {
+	if tool, input, _ := strings.Cut(text, " "); strings.HasPrefix(input, "{") && (tool[0] >= 'A' && tool[0] <= 'Z' || strings.HasPrefix(tool, "mcp__")) {
+		return Call{Tool: tool, Input: json.RawMessage(input)}
+	}
+	return callWith("Shell", "command", text)
+}
+
+// expectDecisions checks that each call's "verdict stage rule" starts as given.
+func expectDecisions(t *testing.T, g *Gate, h *History, cases map[string]string) {
+	t.Helper()
+	for call, want := range cases {
+		d := g.Decide(t.Context(), exampleCall(call), h, nil)
+		if got := string(d.Verdict) + " " + string(d.Stage) + " " + d.Rule; !strings.HasPrefix(got, want) {
+			t.Errorf("%s: got %s (%s), want %s", call, got, d.Reason, want)
+		}
+	}
+}
