@@ -2,7 +2,6 @@ package shell
 
 import (
 	"runtime"
-	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -54,23 +53,6 @@ func (a *analyser) script(text string) {
 	a.parse(text)
 }
 
-// endComments drops the backslash from each line that may end in a comment. The parser joins such
-// a line to the next and bash does not, so both readings are followed.
-func endComments(text string) string {
-	if !strings.Contains(text, "\\\n") {
-		return text
-	}
-	var ended strings.Builder
-	startsWord := strings.NewReplacer("\t#", " #", ";#", " #", "&#", " #", "|#", " #", "(#", " #", ")#", " #", "`#", " #")
-	for line := range strings.Lines(text) {
-		if start, continued := strings.CutSuffix(line, "\\\n"); continued && strings.Contains(startsWord.Replace(" "+line), " #") {
-			line = start + " \n"
-		}
-		ended.WriteString(line)
-	}
-	return ended.String()
-}
-
 func (a *analyser) parse(text string) {
 	text = strings.ReplaceAll(text, "\r", carriageReturn)
 	source := &shallowReader{text: strings.NewReader(text)}
@@ -82,35 +64,10 @@ func (a *analyser) parse(text string) {
 		}
 		stmts = append(stmts, stmt)
 	}
-	if strings.Contains(text, "<<") && slices.ContainsFunc(stmts, func(s *syntax.Stmt) bool { return a.endsDocumentEarly(s, text) }) {
-		a.doubt("bash may end a here-document earlier than it seems")
+	if a.mayMisread(text, stmts) {
+		a.doubt("bash may read its quoting differently")
 	}
 	a.settle(a.stmts(stmts))
-}
-
-// endsDocumentEarly looks for a line that ends a here-document for bash but not for the parser: one
-// that is continued, stands inside a substitution, or goes on to close one.
-func (a *analyser) endsDocumentEarly(s *syntax.Stmt, text string) (early bool) {
-	syntax.Walk(s, func(node syntax.Node) bool {
-		r, ok := node.(*syntax.Redirect)
-		if !ok || r.Hdoc == nil {
-			return true
-		}
-		delimiter := strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(text[r.Word.Pos().Offset():min(int(r.Word.End().Offset()), len(text))])
-		end := min(int(r.Hdoc.End().Offset()), len(text))
-		body := text[min(int(r.Hdoc.Pos().Offset()), end):end]
-		a.spend(len(body))
-		if r.Word.Lit() == delimiter {
-			body = strings.ReplaceAll(body, "\\\n", "")
-		}
-		lines := strings.Split(strings.TrimSuffix(body, "\n"), "\n")
-		early = early || slices.ContainsFunc(lines[:len(lines)-1], func(line string) bool {
-			rest, starts := strings.CutPrefix(strings.TrimLeft(line, "\t"), delimiter)
-			return starts && (rest == "" || strings.ContainsAny(rest, ")`"))
-		})
-		return true
-	})
-	return early
 }
 
 // shallowReader stops the parser, which has no limit of its own, before it overflows the stack.

@@ -1,0 +1,68 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// This file finds the text that bash and the parser read differently.
+
+// endComments drops the backslash from each line that may end in a comment. The parser joins such
+// a line to the next and bash does not, so both readings are followed.
+func endComments(text string) string {
+	if !strings.Contains(text, "\\\n") {
+		return text
+	}
+	var ended strings.Builder
+	startsWord := strings.NewReplacer("\t#", " #", ";#", " #", "&#", " #", "|#", " #", "(#", " #", ")#", " #", "`#", " #")
+	for line := range strings.Lines(text) {
+		if start, continued := strings.CutSuffix(line, "\\\n"); continued && strings.Contains(startsWord.Replace(" "+line), " #") {
+			line = start + " \n"
+		}
+		ended.WriteString(line)
+	}
+	return ended.String()
+}
+
+// mayMisread reports whether bash may take the text for other statements than the parser has.
+func (a *analyser) mayMisread(text string, stmts []*syntax.Stmt) bool {
+	differs := strings.Contains(text, "$\\\n")
+	if !strings.Contains(text, "<<") && !strings.Contains(text, "`") {
+		return differs
+	}
+	source := func(node syntax.Node) string {
+		end := min(int(node.End().Offset()), len(text))
+		part := text[min(int(node.Pos().Offset()), end):end]
+		a.spend(len(part))
+		return part
+	}
+	for _, s := range stmts {
+		syntax.Walk(s, func(node syntax.Node) bool {
+			switch node := node.(type) {
+			case *syntax.Redirect:
+				differs = differs || node.Hdoc != nil && endsEarly(source(node.Word), source(node.Hdoc))
+			case *syntax.CmdSubst:
+				// Bash ends these at the next backquote, quoted or not, and takes the backslashes out first.
+				differs = differs || node.Backquotes && (strings.Count(source(node), "`") != 2 || strings.Contains(source(node), `\`))
+			}
+			return !differs
+		})
+	}
+	return differs
+}
+
+// endsEarly looks in a here-document for a line that ends it for bash only: one that is continued,
+// stands inside a substitution, or goes on to close one.
+func endsEarly(opener, body string) bool {
+	delimiter := strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(opener)
+	if delimiter == opener {
+		body = strings.ReplaceAll(body, "\\\n", "")
+	}
+	lines := strings.Split(strings.TrimSuffix(body, "\n"), "\n")
+	return slices.ContainsFunc(lines[:len(lines)-1], func(line string) bool {
+		rest, starts := strings.CutPrefix(strings.TrimLeft(line, "\t"), delimiter)
+		return starts && (rest == "" || strings.ContainsAny(rest, ")`"))
+	})
+}
