@@ -60,7 +60,7 @@ func (a *analyser) parse(text string) {
 	for stmt, err := range syntax.NewParser().StmtsSeq(source) {
 		if err != nil {
 			a.doubt("it does not parse as bash: " + err.Error())
-			break
+			continue // the sequence ends by itself, and panics if told to
 		}
 		stmts = append(stmts, stmt)
 	}

@@ -118,8 +118,8 @@ const (
 	Secret = SecretFile | SecretVariable
 )
 
-// Analyse returns the commands of line in the order that they start. Its only errors are the three
-// refusals: text that does not parse gives an Unknown effect.
+// Analyse returns the commands of line in the order that they start. Text that does not parse
+// gives an Unknown effect. An error is one of the three refusals, or a fault in the analysis.
 func Analyse(line string, env Env) (commands []*Command, err error) {
 	if len(line) > MaxBytes {
 		return nil, ErrTooLong
@@ -130,7 +130,7 @@ func Analyse(line string, env Env) (commands []*Command, err error) {
 		case refusal:
 			commands, err = nil, stop.error
 		default:
-			panic(stop)
+			commands, err = nil, fmt.Errorf("the command could not be analysed (%v); write it another way", stop)
 		}
 	}()
 	a := &analyser{env: env, now: &state{dirs: []string{env.Dir}}, budget: baseBudget + budgetPerByte*len(line), unrolled: 1}
