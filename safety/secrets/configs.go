@@ -12,7 +12,7 @@ import (
 type tool struct {
 	files    string
 	variable string
-	// home is set where the variable names the file's folder, not the file.
+	// home is set where the tool is led to the file's whole folder.
 	home bool
 }
 
@@ -23,7 +23,7 @@ var tools = [...]tool{
 	{files: "$PIP_CONFIG_FILE $XDG_CONFIG_HOME/pip/pip.conf $HOME/.pip/pip.conf /etc/pip.conf", variable: "PIP_CONFIG_FILE"},
 	{files: "$UV_CONFIG_FILE $XDG_CONFIG_HOME/uv/uv.toml /etc/uv/uv.toml", variable: "UV_CONFIG_FILE"},
 	{files: "$GOENV $XDG_CONFIG_HOME/go/env", variable: "GOENV"},
-	{files: "$HOME/.m2/settings.xml", variable: mavenArgs},
+	{files: "$HOME/.m2/settings.xml", variable: mavenOptions, home: true},
 	{files: "$GRADLE_USER_HOME/gradle.properties", variable: "GRADLE_USER_HOME", home: true},
 	{files: "$CARGO_HOME/config.toml $CARGO_HOME/config", variable: "CARGO_HOME", home: true},
 	{files: "$BUNDLE_USER_CONFIG $HOME/.bundle/config", variable: "BUNDLE_USER_CONFIG"},
@@ -33,10 +33,10 @@ var tools = [...]tool{
 }
 
 const (
-	gitGlobal = "GIT_CONFIG_GLOBAL"
-	gitSystem = "GIT_CONFIG_SYSTEM"
-	mavenArgs = "MAVEN_ARGS"
-	npmConfig = "NPM_CONFIG_USERCONFIG"
+	gitGlobal    = "GIT_CONFIG_GLOBAL"
+	gitSystem    = "GIT_CONFIG_SYSTEM"
+	mavenOptions = "MAVEN_OPTS"
+	npmConfig    = "NPM_CONFIG_USERCONFIG"
 )
 
 // config is a configuration file that exists.

@@ -136,13 +136,13 @@ func TestIsCredentialFile(t *testing.T) {
 
 func TestStandInsKeepAllButTheCredential(t *testing.T) {
 	home := writeFiles(t, credentialFiles)
-	s := collect(t, Options{Environ: []string{"HOME=" + home, "TMPDIR=" + t.TempDir(), "MAVEN_ARGS=-B"}})
+	s := collect(t, Options{Environ: []string{"HOME=" + home, "TMPDIR=" + t.TempDir(), "MAVEN_OPTS=-Xmx2g"}})
 	env, originals := newEnvironment(s.Environ()), newEnvironment(s.UnconfinedEnv())
 	for path, kept := range map[string]string{
-		env["NPM_CONFIG_USERCONFIG"]:                            "registry=https://js.example.com/\n",
-		env["PIP_CONFIG_FILE"]:                                  "https://py.example.com/simple\n",
-		env["GRADLE_USER_HOME"] + "/gradle.properties":          "org.gradle.jvmargs=-Xmx2g\n",
-		strings.TrimPrefix(env["MAVEN_ARGS"], "-B --settings "): "<username>builder</username>",
+		env["NPM_CONFIG_USERCONFIG"]:                   "registry=https://js.example.com/\n",
+		env["PIP_CONFIG_FILE"]:                         "https://py.example.com/simple\n",
+		env["GRADLE_USER_HOME"] + "/gradle.properties": "org.gradle.jvmargs=-Xmx2g\n",
+		strings.TrimPrefix(env["MAVEN_OPTS"], "-Xmx2g -Duser.home=") + "/.m2/settings.xml": "<username>builder</username>",
 	} {
 		if text := readSmall(path); !strings.Contains(text, kept) || strings.Contains(text, password) {
 			t.Errorf("the stand-in %q holds %q, want %q and no password", path, text, kept)

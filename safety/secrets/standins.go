@@ -93,10 +93,11 @@ func linkSiblings(path string, copies map[string]string) error {
 // pointAt returns the assignment that makes the tool read path. before is the variable's value so far.
 func (t tool) pointAt(path, before string) string {
 	switch {
+	case t.variable == mavenOptions:
+		// Before 3.9 no variable names Maven's settings file.
+		path = strings.TrimSpace(before + " -Duser.home=" + filepath.Dir(filepath.Dir(path)))
 	case t.home:
 		path = filepath.Dir(path)
-	case t.variable == mavenArgs:
-		path = strings.TrimSpace(before + " --settings " + path)
 	}
 	return t.variable + "=" + path
 }
