@@ -41,6 +41,7 @@ func (run *Run) Changes(ctx context.Context, holdsSecret func([]byte) bool) (Cha
 
 func (s *snapshot) changes(ctx context.Context, holdsSecret func([]byte) bool, unreviewed func(path string) bool) (Changes, error) {
 	var result Changes
+	s.inPatch = map[string]bool{}
 	now, err := takeInventory(ctx, s.repo, s.shadow())
 	if err == nil {
 		err = s.keeper.rescue(false)

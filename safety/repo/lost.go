@@ -23,7 +23,8 @@ const adviceMark = "; to get it back, run: "
 
 // Lost has a line for each kind of thing from before the run that is no longer there: uncommitted
 // work, branches, tags, stashes, a git directory. Where it can be had back, the line ends in the
-// shell command that does it. The commands work for keepFor.
+// shell command that does it. The commands work for keepFor. Call it after Changes: an edit that the
+// last patch shows, and that keeps half of a file's uncommitted lines, is no loss.
 func (run *Run) Lost() []string {
 	if !run.started.Load() {
 		return nil
@@ -116,7 +117,7 @@ func (s *snapshot) destroyedFiles(ctx context.Context) []*file {
 		switch {
 		case err == nil && tracked && (sameText(old, base) || isPointerTo(base, old)):
 		case !e.after.stamp.exists() && moved()[e.before.stamp.identity()]:
-		case err != nil || !s.holds(e.before) || !e.after.stamp.exists() || dropsWork(base, old, s.read(e.after)):
+		case err != nil || !s.holds(e.before) || !e.after.stamp.exists() || workDropped(base, old, s.read(e.after)) > s.tolerance(e.before):
 			destroyed = append(destroyed, e.before)
 		}
 	}
@@ -145,26 +146,37 @@ func withoutCR(data []byte) []byte { return bytes.ReplaceAll(data, []byte("\r\n"
 
 func sameText(a, b []byte) bool { return bytes.Equal(withoutCR(a), withoutCR(b)) }
 
-// dropsWork reports whether going from before to after undid the uncommitted change, or took away
-// a line that is not committed. Adding lines and changing their indentation lose nothing.
-func dropsWork(committed, before, after []byte) bool {
+// workDropped returns the share, from 0 to 1, of before's uncommitted lines that after lacks. Adding
+// lines and changing their indentation drop nothing; going back to what is committed drops all.
+func workDropped(committed, before, after []byte) float64 {
 	if bytes.Equal(before, after) {
-		return false
+		return 0
 	}
 	if len(committed) > 0 && sameText(after, committed) {
-		return true
+		return 1
 	}
-	missing := map[string]bool{}
+	work := map[string]bool{}
 	for line := range strings.Lines(string(before)) {
-		missing[strings.TrimSpace(line)] = true
+		work[strings.TrimSpace(line)] = true
 	}
-	delete(missing, "")
-	for _, text := range [][]byte{committed, after} {
+	delete(work, "")
+	without := func(text []byte) int {
 		for line := range bytes.Lines(text) {
-			delete(missing, string(bytes.TrimSpace(line)))
+			delete(work, string(bytes.TrimSpace(line)))
 		}
+		return len(work)
 	}
-	return len(missing) > 0
+	all := without(committed)
+	return float64(without(after)) / float64(max(all, 1))
+}
+
+// tolerance is the share of a file's uncommitted lines that may go as an ordinary edit. It is
+// zero unless the patch shows those lines.
+func (s *snapshot) tolerance(f *file) float64 {
+	if s.inPatch[f.name] {
+		return 0.5
+	}
+	return 0
 }
 
 func nameSome(files []*file) string {

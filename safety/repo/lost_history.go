@@ -105,7 +105,7 @@ func (s *snapshot) lostStaged(ctx context.Context, c *checkout) (lines []string)
 	}
 	for _, f := range candidates {
 		work, _ := readContent(s.copyOf(s.path(f)), f.stamp)
-		if !still[f.staged.id] && dropsWork(content[f.committed], content[f.staged.id], work) {
+		if !still[f.staged.id] && workDropped(content[f.committed], content[f.staged.id], work) > 0 {
 			lines = append(lines, fmt.Sprintf("the staged version of %q left the index%sgit --git-dir=%s cat-file blob %s > %s",
 				f.name, adviceMark, shellQuote(s.copyOf(c.common(""))), f.staged.id, shellQuote(s.path(f)+".staged")))
 		}

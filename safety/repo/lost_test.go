@@ -119,6 +119,16 @@ func TestOrdinaryWorkLosesNothing(t *testing.T) {
 	}
 }
 
+func TestAnEditIsALossOnlyIfThePatchHidesItOrMostIsGone(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, committed+`seq 4 | tee edited gutted withheld > .env`)
+	run := f.begin()
+	f.sh(`seq 2 5 | tee edited withheld > .env; echo 1 > gutted; echo ` + secret + ` >> withheld`)
+	equal(t, "the patch shows the line", strings.Contains(string(f.changes(run).Patch), "\n-1\n"), true)
+	what, _, _ := strings.Cut(joined(run.Lost()), adviceMark)
+	equal(t, "lost", what, `uncommitted work in "gutted", "withheld", ".env" was deleted or overwritten`)
+}
+
 // A file past the allowance is only linked, so a write in place reaches the copy.
 func TestLostAdmitsWhatItCouldNotCopy(t *testing.T) {
 	t.Parallel()

@@ -55,7 +55,7 @@ func (s *snapshot) diff(ctx context.Context, edits map[string]edited, holdsSecre
 		if part = withoutSecrets(part, content[c.old.id], content[c.new.id], holdsSecret); part == nil {
 			result.Withheld = append(result.Withheld, c.name)
 		}
-		result.Patch = append(result.Patch, part...)
+		result.Patch, s.inPatch[c.name] = append(result.Patch, part...), part != nil
 	}
 	return nil
 }

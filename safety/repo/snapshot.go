@@ -28,6 +28,8 @@ type snapshot struct {
 	*inventory
 	// ignored are the files and folders that git ignored.
 	ignored map[string]bool
+	// inPatch are the files that the last patch held.
+	inPatch map[string]bool
 	taken   time.Time
 }
 
