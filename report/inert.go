@@ -118,7 +118,16 @@ func inertAnswer(answer string, inCI bool) string {
 	case inCI:
 		return Plain(answer)
 	}
-	return spellControls(answer)
+	// A container in a CI job is not told where it is, so a line that could hold a whole command is broken anyway.
+	var inert strings.Builder
+	for line := range strings.Lines(answer) {
+		if strings.Count(line, ":") >= 4 || strings.Count(line, "#") >= 2 {
+			inert.WriteString(Plain(line))
+		} else {
+			inert.WriteString(spellControls(line))
+		}
+	}
+	return inert.String()
 }
 
 // encode returns value as inert JSON and a newline; it is on one line if indent is empty.

@@ -134,7 +134,7 @@ func ignoreRules(shared bool) string {
 
 // repair applies check, a guarded file's restore or settle, to the folder and its files.
 func (o *outputs) repair(check func(*guarded) (bool, error)) error {
-	changed, err := o.folder.restore()
+	changed, err := o.restore()
 	if changed {
 		o.note("")
 	}

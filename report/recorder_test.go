@@ -62,7 +62,9 @@ func TestStdoutFormats(t *testing.T) {
 
 func TestAnswerChangesOnlyAsItsReaderNeeds(t *testing.T) {
 	for _, c := range []struct{ environ, answer, want string }{
-		{"", "::error::a ##[b] é\r\n\tc", "::error::a ##[b] é\r\n\tc"},
+		{"", "::1 é\r\n\t::before {", "::1 é\r\n\t::before {"},
+		{"", "a\n::error::a\nb ##[c]", "a\n:\\:error::a\nb ##\\[c]"},
+		{"CI=true", "::1", `:\:1`},
 		{"", "\x1b[2J", `\x1b[2J`},
 		{"CI=true", "::error::a ##[b]", `:\:error::a ##\[b]`},
 		{"CI=true", "## Title\nstd::vector a[1] <b>", "## Title\nstd::vector a[1] <b>"},

@@ -77,10 +77,10 @@ func verify(log io.Reader, head string) (Verified, error) {
 		return Verified{}, v.notAnEvent()
 	case v.lines == 0:
 		return Verified{}, errors.New("the log is empty")
+	case v.Torn && v.torn == "" && (v.Ended || head != ""):
+		return Verified{}, fmt.Errorf("line %d, the last, has lost its newline: the log was cut or edited", v.lines)
 	case head == "" || head == v.head && !v.Torn:
 		return v.Verified, nil
-	case v.headLine == v.lines:
-		return Verified{}, fmt.Errorf("line %d, the last, has lost its newline: the log was cut or edited", v.lines)
 	case v.headLine > 0:
 		return Verified{}, fmt.Errorf("the given head is that of line %d, but the log does not end there; "+
 			"if a later run continued it, give that run's head", v.headLine)

@@ -25,7 +25,7 @@ func TestEveryChangedByteIsFoundWithoutTheHead(t *testing.T) {
 	run := start(t, Options{}).emit(denied("c1", "git push -f"))
 	run.finish(Result{Status: Done}, "")
 	log := read(t, run.log())
-	for i := range len(log) - 1 {
+	for i := range len(log) {
 		for name, changed := range map[string]string{
 			"flipped":  log[:i] + string([]byte{log[i] ^ 1}) + log[i+1:],
 			"removed":  log[:i] + log[i+1:],
@@ -49,25 +49,26 @@ func TestChangedLinesAreNamed(t *testing.T) {
 	wide, err := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune(byteOrderMark+whole)))
 	must(t, err)
 	for name, c := range map[string]struct{ log, want string }{
-		"a denial made an allow": {strings.Replace(whole, `"deny"`, `"allow"`, 1), "line 5 was changed"},
-		"the status":             {strings.Replace(whole, `"status":"done"`, `"status":"failed"`, 1), "line 11 was changed"},
-		"the seal removed":       {whole[:strings.LastIndex(whole, sealKey)] + "}\n", "line 11 was changed"},
-		"first line removed":     {splice(0, 1), "line 1 has seq 2"},
-		"a line removed":         {splice(4, 5), "line 5 has seq 6"},
-		"a line repeated":        {splice(4, 4, lines[3]), "line 5 has seq 4"},
-		"two lines swapped":      {splice(2, 4, lines[3], lines[2]), "line 3 has seq 4"},
-		"another run's line":     {splice(4, 5, other[4]), "line 4 was changed, or the hash of it in line 5"},
-		"another log appended":   {whole + strings.Join(other, ""), "line 12 has seq 1"},
-		"a line cut in half":     {splice(4, 5, lines[4][:60]+"\n"), "line 5 is not an audit event"},
-		"a blank line":           {splice(last, last, "\n"), "line 11 is not an audit event"},
-		"text appended":          {whole + "all fine", "line 12 is not an audit event"},
-		"other JSON":             {`{"a":1}` + "\n", "line 1 is not an audit event"},
-		"a later format":         {`{"v":2}` + "\n", "needs a newer qcr-ci"},
-		"emptied":                {"", "the log is empty"},
-		"CRLF":                   {strings.ReplaceAll(whole, "\n", "\r\n"), "line 1 was changed: it ends in CRLF"},
-		"one CRLF":               {splice(2, 3, strings.Replace(lines[2], "\n", "\r\n", 1)), "line 3 was changed: it ends in CRLF"},
-		"a byte order mark":      {byteOrderMark + whole, "byte order mark"},
-		"UTF-16":                 {string(wide), "UTF-16"},
+		"a denial made an allow":   {strings.Replace(whole, `"deny"`, `"allow"`, 1), "line 5 was changed"},
+		"the status":               {strings.Replace(whole, `"status":"done"`, `"status":"failed"`, 1), "line 11 was changed"},
+		"the seal removed":         {whole[:strings.LastIndex(whole, sealKey)] + "}\n", "line 11 was changed"},
+		"first line removed":       {splice(0, 1), "line 1 has seq 2"},
+		"a line removed":           {splice(4, 5), "line 5 has seq 6"},
+		"a line repeated":          {splice(4, 4, lines[3]), "line 5 has seq 4"},
+		"two lines swapped":        {splice(2, 4, lines[3], lines[2]), "line 3 has seq 4"},
+		"another run's line":       {splice(4, 5, other[4]), "line 4 was changed, or the hash of it in line 5"},
+		"another log appended":     {whole + strings.Join(other, ""), "line 12 has seq 1"},
+		"a line cut in half":       {splice(4, 5, lines[4][:60]+"\n"), "line 5 is not an audit event"},
+		"a blank line":             {splice(last, last, "\n"), "line 11 is not an audit event"},
+		"text appended":            {whole + "all fine", "line 12 is not an audit event"},
+		"other JSON":               {`{"a":1}` + "\n", "line 1 is not an audit event"},
+		"the last newline removed": {whole[:len(whole)-1], "line 11, the last, has lost its newline"},
+		"a later format":           {`{"v":2}` + "\n", "needs a newer qcr-ci"},
+		"emptied":                  {"", "the log is empty"},
+		"CRLF":                     {strings.ReplaceAll(whole, "\n", "\r\n"), "line 1 was changed: it ends in CRLF"},
+		"one CRLF":                 {splice(2, 3, strings.Replace(lines[2], "\n", "\r\n", 1)), "line 3 was changed: it ends in CRLF"},
+		"a byte order mark":        {byteOrderMark + whole, "byte order mark"},
+		"UTF-16":                   {string(wide), "UTF-16"},
 	} {
 		if _, err := verifyText(c.log, ""); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
@@ -78,7 +79,7 @@ func TestChangedLinesAreNamed(t *testing.T) {
 func TestACutLogSaysSoAndFailsItsHead(t *testing.T) {
 	lines, head := sampleLog(t)
 	whole := strings.Join(lines, "")
-	for size := len(whole) - len(lines[10]) - len(lines[9]); size < len(whole); size++ {
+	for size := len(whole) - len(lines[10]) - len(lines[9]); size < len(whole)-1; size++ {
 		verified, err := verifyText(whole[:size], "")
 		torn := whole[size-1] != '\n'
 		if err != nil || verified.Torn != torn || !strings.Contains(verified.String(), "cut") {

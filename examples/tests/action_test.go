@@ -19,8 +19,13 @@ func TestEveryInputReachesASettingByTheEnvironment(t *testing.T) {
 	if _, err := config.Load(config.Sources{Getenv: func(name string) string { read[name] = true; return "" }}); err != nil {
 		t.Fatal(err)
 	}
-	inputs, _, _ := strings.Cut(action[strings.Index(action, "\ninputs:"):], "\noutputs:")
-	for _, input := range regexp.MustCompile(`(?m)^  (\S+):$`).FindAllStringSubmatch(inputs, -1) {
+	_, inputs, _ := strings.Cut(action, "\ninputs:")
+	inputs, _, _ = strings.Cut(inputs, "\noutputs:")
+	names := regexp.MustCompile(`(?m)^  (\S+):$`).FindAllStringSubmatch(inputs, -1)
+	if len(names) == 0 {
+		t.Fatal("found no inputs")
+	}
+	for _, input := range names {
 		use := regexp.MustCompile(`(?m)^ +INPUT_(\w+): \$\{\{ inputs\.` + input[1] + ` }}$`).FindStringSubmatch(action)
 		if use == nil || !read[use[1]] || strings.Count(action, "inputs."+input[1]+" ") != 1 {
 			t.Errorf("input %s is not passed once, in a variable that qcr-ci reads: %q", input[1], use)
