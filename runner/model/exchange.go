@@ -96,6 +96,8 @@ func (c *Client) post(ctx context.Context, a *attempt, purpose string, payload [
 		request.URL = c.endpoint.JoinPath(apiPaths[c.api])
 		// net/http sends a body with its headers, in one write, only if it can see that it is in memory.
 		request.Body = io.NopCloser(bytes.NewReader(payload))
+		// This sends no header. It lets net/http try again at once if a kept connection turns out to be closed.
+		request.Header["Idempotency-Key"] = nil
 		if response, err = next(request); err != nil {
 			return nil, err
 		}

@@ -110,7 +110,7 @@ func (c *Client) unreachable(err error) *failure {
 func endedEarly(err error) *failure {
 	if errors.Is(err, errTooLarge) {
 		return &failure{
-			what: fmt.Sprintf("the reply is larger than %d MiB, or 32 MiB in one event", maxReplyBytes>>20),
+			what: fmt.Sprintf("the reply is larger than %d MiB, or its stream than %d MiB", maxEventBytes>>20, maxReplyBytes>>20),
 			cure: "check the server, or use another model",
 		}
 	}

@@ -211,9 +211,16 @@ func TestAnAbandonedReplyIsCounted(t *testing.T) {
 	}
 }
 
-func TestAnEventPastTheLimitIsRefused(t *testing.T) {
-	r := newRig(t, model.Config{}, scripted.Step{Body: "data: " + strings.Repeat("x", 33<<20)})
-	if _, err := r.Complete(t.Context(), turn()); err == nil || !strings.Contains(err.Error(), "32 MiB") {
+func TestAnEndlessEventIsRefused(t *testing.T) {
+	r := newRig(t, pacedServer(0, "data: ", strings.Repeat("x", 4096)))
+	if _, err := r.Complete(t.Context(), turn()); err == nil || !strings.Contains(err.Error(), "128 MiB") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAVeryLongLineGetsThrough(t *testing.T) {
+	r := newRig(t, model.Config{}, scripted.Step{Body: ":" + strings.Repeat("x", 40<<20) + "\n" + chatStream(delta(`"content":"hi"`))})
+	if got := describe(r.ask(turn())); got != "hi" {
+		t.Errorf("got %s", got)
 	}
 }

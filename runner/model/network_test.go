@@ -89,6 +89,23 @@ func TestABrokenConnectionIsRetried(t *testing.T) {
 	}
 }
 
+func TestAKeptConnectionThatWasClosedCostsNoRetry(t *testing.T) {
+	var seen sync.Map
+	url, _ := serve(t, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		_, _ = io.Copy(io.Discard, request.Body)
+		if _, reused := seen.LoadOrStore(request.RemoteAddr, true); reused {
+			panic(http.ErrAbortHandler)
+		}
+		fmt.Fprint(w, chatStream())
+	}))
+	client := newClient(t, model.Config{BaseURL: url, Model: "m", OnRetry: func(notice string) { t.Error(notice) }})
+	for range 4 {
+		if _, err := client.Complete(t.Context(), turn()); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
 func TestAWrongAddressNamesItsCure(t *testing.T) {
 	plain, _ := serve(t, http.NotFoundHandler())
 	selfSigned := httptest.NewUnstartedServer(nil)

@@ -2,15 +2,11 @@ package model
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
-	"net/http"
-	"strings"
 	"unicode"
 
-	"github.com/openai/openai-go/v3/packages/ssestream"
 	"github.com/tidwall/gjson"
 )
 
@@ -60,6 +56,7 @@ func firstRune(reader *bufio.Reader) rune {
 }
 
 func (a *attempt) readWhole(reader io.Reader) *failure {
+	a.body.left = maxEventBytes
 	var whole json.RawMessage
 	if err := json.NewDecoder(reader).Decode(&whole); err != nil {
 		return endedEarly(err)
@@ -71,29 +68,27 @@ func (a *attempt) readWhole(reader io.Reader) *failure {
 	return notAnAPI(string(whole))
 }
 
-func (a *attempt) readStream(reader io.Reader) *failure {
-	// The decoder would drop a last event that no blank line follows.
-	stream := io.MultiReader(reader, strings.NewReader("\n\n"))
-	events := ssestream.NewDecoder(&http.Response{Body: io.NopCloser(stream)})
-	for !a.closed && events.Next() {
-		switch data := bytes.TrimSpace(events.Event().Data); {
-		case len(data) == 0 || events.Event().Type == "ping":
-		case string(data) == "[DONE]":
+func (a *attempt) readStream(reader *bufio.Reader) *failure {
+	for !a.closed {
+		next, err := nextEvent(reader)
+		switch {
+		case errors.Is(err, errTooLarge) || a.received > maxEventBytes:
+			return endedEarly(errTooLarge)
+		case len(next.data) == 0 || next.kind == "ping":
+		case string(next.data) == "[DONE]":
 			a.closed = true
-		case events.Event().Type == "error":
-			return serverFailure(0, string(data))
-		case json.Valid(data):
-			if failed := a.take(data); failed != nil {
+		case next.kind == "error":
+			return serverFailure(0, string(next.data))
+		case !json.Valid(next.data):
+			return &failure{what: "the reply is not valid JSON: " + excerpt(string(next.data)), cure: cureBroken, retries: transientRetries}
+		default:
+			if failed := a.take(next.data); failed != nil {
 				return failed
 			}
-		case a.body.err != nil && !errors.Is(a.body.err, io.EOF):
-			return endedEarly(a.body.err)
-		default:
-			return &failure{what: "the reply is not valid JSON: " + excerpt(string(data)), cure: cureBroken, retries: transientRetries}
 		}
-	}
-	if errors.Is(events.Err(), bufio.ErrTooLong) {
-		return endedEarly(errTooLarge)
+		if err != nil {
+			break
+		}
 	}
 	return nil
 }

@@ -13,8 +13,8 @@ const (
 	longestReply = 10
 )
 
-// maxReplyBytes is several times the longest reply that a model can write, as a stream.
-const maxReplyBytes = 128 << 20
+// maxReplyBytes allows for Responses, which sends a call four times over.
+const maxReplyBytes = 4 * maxEventBytes
 
 var (
 	errStalled  = errors.New("stalled")
