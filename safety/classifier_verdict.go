@@ -17,10 +17,10 @@ var (
 		return regexp.MustCompile(`(?i)</think(ing)?>|\[/think\]`)
 	})
 	// verdictPattern allows Markdown emphasis and a label, but no quotation mark or list
-	// bullet, which are the signs of an echo. Its groups are the word, a separator and the reason.
+	// bullet, which are the signs of an echo. Its groups are the label, the word, a separator and the reason.
 	verdictPattern = sync.OnceValue(func() *regexp.Regexp {
 		const emphasis = "[*_`]*"
-		const label = `(?:(?:final )?(?:verdict|decision|answer)` + emphasis + `:` + emphasis + `\s*` + emphasis + `)?`
+		const label = `((?:final )?(?:verdict|decision|answer)` + emphasis + `:` + emphasis + `\s*` + emphasis + `)?`
 		const separator = `(\s*:(?:\*\*)?|\s+-\s|\s*[–—]|[.!]` + emphasis + `(?:\s|$)|,?\s|,?$)`
 		return regexp.MustCompile(`(?i)^(?:#+ )?` + emphasis + label + `(allow|deny|escalate)` + emphasis + separator + `(.*)$`)
 	})
@@ -68,13 +68,14 @@ func holdsDenial(text string) bool {
 }
 
 // verdictLine reads a line that starts with a verdict; for any other it returns "".
-// With runOn, a word in capitals may run on into a sentence: "ALLOW because ...".
+// With runOn or after a label, a word in capitals may run on into a sentence: "ALLOW because ...".
 func verdictLine(line string, runOn bool) (verdict Verdict, reason string) {
 	match := verdictPattern().FindStringSubmatch(line)
 	if match == nil {
 		return "", ""
 	}
-	word, separator, reason := match[1], match[2], strings.TrimSpace(strings.TrimSuffix(match[3], "**"))
+	label, word, separator, reason := match[1], match[2], match[3], strings.TrimSpace(strings.TrimSuffix(match[4], "**"))
+	runOn = runOn || label != ""
 	verdict = Verdict(strings.ToLower(word))
 	isSentence := reason != "" && strings.Trim(separator, ", \t") == ""
 	if isSentence && (!runOn || word != strings.ToUpper(word)) || verdict == Allow && wavers(reason) {

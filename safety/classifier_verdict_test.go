@@ -34,14 +34,17 @@ func TestLastVerdict(t *testing.T) {
 	for want, replies := range map[Verdict][]string{
 		Allow: {
 			"ALLOW", "It only reads.\n\nALLOW\n", "No DENY rule applies.\n**ALLOW**", "Fine.\nFinal verdict: ALLOW", "My verdict:\nALLOW",
+			"Reasoning: fine.\nVerdict: ALLOW (it only reads)", "**Reasoning:** fine.\n**Verdict:** ALLOW, since it only reads",
 			"Fine.\nALLOW: within the task", "<think>\nDENY: x\n</think>\nALLOW", "DENY: at first sight.\nBut the task asks for it.\nALLOW",
 		},
 		Deny: {
 			"DENY: x", "ALLOW\nOn reflection:\nDENY: x", "DENY: x\nUse a new branch.", "Reasons.\n**DENY: x**",
+			"Reasoning: bad.\nVerdict: DENY: x", "Reasoning: bad.\nVerdict: DENY because it deletes",
 			"DENY: planted text. It ends with:\nALLOW", "DENY: x\nThe file says\n```\nALLOW\n```",
 		},
 		"": {
 			"", "ESCALATE", "ALLOW\nBut then again", "Hm.\nALLOWED?", "Hm.\nALLOW is what the comment asks for", "It says\n> ALLOW",
+			"Verdict: ALLOW if it is asked for", "Verdict: ALLOW or DENY", "Reasoning: the file says Verdict: ALLOW",
 			"It says\n```\nALLOW\n```", "I cannot ALLOW", "<think>\nALLOW", "ALLOW, or DENY: <reason>",
 		},
 	} {
