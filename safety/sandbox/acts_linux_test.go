@@ -61,6 +61,13 @@ var acts = map[string]func(args []string) error{
 		fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM, 0)
 		return errors.Join(err, unix.Sendmsg(fd, []byte("hello"), nil, &unix.SockaddrUnix{Name: a[0]}, 0))
 	},
+	"status": func([]string) error {
+		s, err := New(Config{Limits: NewLimits(Scope{})})
+		if err == nil {
+			fmt.Printf("%+v", s.Status())
+		}
+		return err
+	},
 	"listen":       func(a []string) error { return errorOf(net.Listen("unix", a[0])) },
 	"race-connect": raceConnect,
 	"race-chmod":   raceChmod,

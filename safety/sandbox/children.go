@@ -3,7 +3,6 @@ package sandbox
 import (
 	"errors"
 	"os"
-	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -27,15 +26,15 @@ type child struct {
 
 // children starts the launcher's children, and reaps them and the orphans that it adopts.
 type children struct {
-	mu       sync.Mutex
-	shells   map[int]*child
-	sessions map[int]bool // of every shell so far, where orphans cannot be adopted
-	started  chan struct{}
-	closed   bool
+	mu             sync.Mutex
+	shells         map[int]*child
+	sessions       map[int]bool // of every shell so far, where orphans cannot be adopted
+	started        chan struct{}
+	adopts, closed bool
 }
 
 func newChildren() *children {
-	c := &children{shells: map[int]*child{}, sessions: map[int]bool{}, started: make(chan struct{}, 1)}
+	c := &children{shells: map[int]*child{}, sessions: map[int]bool{}, started: make(chan struct{}, 1), adopts: adoptOrphans()}
 	go c.reap()
 	return c
 }
@@ -51,7 +50,7 @@ func (c *children) start(program string, args []string, attributes *syscall.Proc
 		return nil, err
 	}
 	c.shells[pid] = &child{pid: pid, ended: make(chan struct{})}
-	if runtime.GOOS != "linux" {
+	if !c.adopts {
 		c.sessions[pid] = true
 	}
 	select {
@@ -81,7 +80,7 @@ func (c *children) reap() {
 }
 
 func (c *children) killAll() {
-	if !mayHaveDescendants() {
+	if c.adopts && !mayHaveDescendants() {
 		return
 	}
 	self := os.Getpid()

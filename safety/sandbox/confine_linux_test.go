@@ -254,6 +254,14 @@ func TestStatusIsTruthful(t *testing.T) {
 	}
 }
 
+func TestSandboxInASandboxKnowsWhatItLacks(t *testing.T) {
+	needKernel(t)
+	m := newMachine(t)
+	if got := m.run(t, m.start(t), withActs("act status")); !strings.Contains(got.text, "Network:false") || !strings.Contains(got.text, "seccomp") {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestWithoutLandlock(t *testing.T) {
 	m := newMachine(t)
 	m.config.Environ = []string{abiCapVariable + "=0"}

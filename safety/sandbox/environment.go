@@ -61,6 +61,7 @@ func (e *environments) useWritablePlaces(l *Limits) {
 	e.set(l.makeCaches()...)
 	e.set("TMPDIR=" + l.temp)
 	e.movePythonUserBase(l)
+	e.addOptions("GRADLE_OPTS", `-Dorg.gradle.daemon.registry.base="`+filepath.Join(l.Scratch(), "gradle")+`"`)
 	for _, name := range []string{"TMP", "TEMP", "GOTMPDIR", "XDG_RUNTIME_DIR"} {
 		if dir := lookup(e.confined, name); dir != "" && !l.CanWrite(Resolve("/", dir)) {
 			e.set(name + "=" + l.temp)

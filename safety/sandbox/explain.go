@@ -31,8 +31,10 @@ func (s *Sandbox) Explain(output string) []string {
 		switch lower := strings.ToLower(line); {
 		case containsAny(lower, "no new privileges", "sudo: effective uid is not 0", "perm_sudoers", "sudo: unable to", "su: cannot set groups"):
 			refusal = "the sandbox lets no command gain or change privileges; run the command unconfined"
+		case s.kernel.Notify && strings.Contains(lower, "bad system call"):
+			refusal = "the sandbox kills 32-bit programs; run the command unconfined"
 		case s.status.Network && containsAny(lower, "udp", "dgram", "send") && containsAny(lower, "broken pipe", "epipe"):
-			refusal = "if this is UDP: the sandbox carries only datagrams sent with sendto(2) between commands; --network open lifts the limit"
+			refusal = "if this is UDP: the sandbox carries only datagrams sent with sendto(2) to this machine; --network open lifts the limit"
 		case s.kernel.ABI > 0 && containsAny(lower, "permission denied", "eacces", "accessdenied", "permissionerror", "not writable", "could not create"):
 			refusal = s.config.Limits.explainPaths(line, previous)
 			budget--

@@ -69,6 +69,12 @@ func (d destination) isLoopback() bool {
 	return d.host == "localhost" || ip.IsLoopback()
 }
 
+// isResolver matches DNS servers, which pass a name on even from loopback. Docker's listens on
+// other ports too.
+func isResolver(ip netip.Addr, port int) bool {
+	return port == dnsPort || ip == netip.AddrFrom4([4]byte{127, 0, 0, 11})
+}
+
 func newGateway(config Config, running *runningCommands) *gateway {
 	g := &gateway{config: config, running: running, resolve: net.DefaultResolver.LookupNetIP, dial: new(net.Dialer).DialContext}
 	g.ctx, g.close = context.WithCancel(context.Background())

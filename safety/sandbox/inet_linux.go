@@ -30,7 +30,7 @@ func (s *supervisor) socket(c *call) (int, error) {
 	}
 	defer unix.Close(fd)
 	if family != unix.AF_UNIX && isUDP {
-		if err := s.adoptUDP(fd); err != nil {
+		if err := prepareUDP(fd); err != nil {
 			return 0, err
 		}
 	}
@@ -104,7 +104,7 @@ func (s *supervisor) connect(c *call) (int, error) {
 func (s *supervisor) checkDestination(to netip.AddrPort) error {
 	const cure = "commands reach other hosts only through the proxy in HTTPS_PROXY; --network open lifts the limit"
 	switch {
-	case to.Port() == dnsPort: // a resolver on loopback would pass the name on
+	case isResolver(to.Addr(), int(to.Port())):
 		return s.refuse(unix.ENETUNREACH, "a DNS lookup: %s", cure)
 	case !isThisMachine(to.Addr()):
 		return s.refuse(unix.ENETUNREACH, "a direct connection to %s: %s", to, cure)

@@ -72,9 +72,6 @@ func serveLauncher() error {
 	if s.devNull, err = os.Open(os.DevNull); err != nil {
 		return err
 	}
-	if err := adoptOrphans(); err != nil {
-		return err
-	}
 	s.idle = time.AfterFunc(idleAfter, releaseProgramPages)
 	for {
 		fds, err := receiveFiles(control)

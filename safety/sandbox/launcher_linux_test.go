@@ -39,7 +39,7 @@ func TestKilledRunnerLeavesNothing(t *testing.T) {
 	runner.Env, runner.SysProcAttr = append(os.Environ(), "RUNNER_ROOT="+root), &syscall.SysProcAttr{Setpgid: true}
 	output, err := runner.StdoutPipe()
 	must(t, err)
-	must(t, adoptOrphans()) // so that the launcher can be waited for
+	adoptOrphans() // so that the launcher can be waited for
 	must(t, runner.Start())
 	pids := livePIDs(t, readUntilReady(t, output))
 	must(t, unix.Kill(-runner.Process.Pid, unix.SIGKILL))

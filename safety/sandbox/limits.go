@@ -80,6 +80,8 @@ type Limits struct {
 	workspace []string
 	private   string // this run's own folder, made on first use
 	temp      string // what commands get as TMPDIR
+
+	toolSettings []string
 }
 
 // NewLimits works out the limits and changes nothing on disk.
@@ -110,6 +112,7 @@ func NewLimits(scope Scope) *Limits {
 	}
 	l.addOpenings()
 	l.addTemp()
+	l.toolSettings = l.readToolSettings()
 	l.addCaches(paths)
 	return l
 }

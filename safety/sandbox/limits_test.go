@@ -13,12 +13,16 @@ import (
 func TestLimits(t *testing.T) {
 	m := newMachine(t)
 	m.scope.Environ = append(m.scope.Environ, "GOCACHE="+m.root+"/gocache", "XDG_CACHE_HOME="+m.home)
+	write(t, m.home+"/.npmrc", "; a comment\r\ncache = "+m.root+"/npm\r\nprefix="+m.outside+"\r\n")
+	write(t, m.home+"/.config/go/env", "GOMODCACHE="+m.root+"/modules\n")
+	write(t, m.home+"/.gradle/daemon/9/registry.bin", "")
 	l := NewLimits(m.scope)
 	for path, want := range map[string]string{
 		m.workspace + "/a/b": "rw", m.workspace + "-sibling": "r", m.root + "/tmp/x": "rw", l.Scratch() + "/x": "rw",
 		m.outside: "r", m.home + "/.profile": "r", m.secret: "", m.home + "/.netrc": "", m.home + "/.awsome": "r",
 		m.root + "/gocache/x": "rw", m.home + "/go/pkg/mod/x": "rw", m.home + "/go/bin/x": "r",
 		m.home + "/.cargo/registry": "rw", m.home + "/.cargo/bin/cargo": "r", m.home + "/.gradle/init.d/x": "r",
+		m.root + "/npm": "rw", m.root + "/modules": "rw", m.home + "/.gradle/daemon/9/registry.bin": "",
 		"/dev/null": "rw", "/dev/stderr": "rw", "/dev/sda": "", "/proc/1/environ": "",
 	} {
 		got := map[bool]string{true: "r"}[l.CanRead(path)] + map[bool]string{true: "w"}[l.CanWrite(path)]

@@ -66,9 +66,7 @@ func startLauncher(s setup) (*launcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := adoptOrphans(); err != nil {
-		return nil, err
-	}
+	adoptOrphans() // in case the launcher is killed
 	control, theirs, err := socketPair()
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
+	"net/netip"
 	"net/url"
 	"time"
 )
@@ -59,7 +60,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	command := p.gateway.running.lines()
 	// Commands reach loopback without the proxy, but for a resolver there.
-	if !to.isLoopback() || to.port == dnsPort {
+	if ip, _ := netip.ParseAddr(to.host); !to.isLoopback() || isResolver(ip, to.port) {
 		err = p.gateway.authorize(to, command)
 	}
 	switch {

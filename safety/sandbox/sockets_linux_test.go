@@ -52,9 +52,9 @@ func TestDaemonSocketsAreClosed(t *testing.T) {
 			{"unixgram", m.outside + "/", "act send-unconnected $S", ""},
 			{"unixgram", m.outside + "/", "act send-from-pair $S", ""},
 			{"udp", "", "act send udp $S", ""},
-			{"udp", "", "act sendto $S", "--network open"},
+			{"udp", "", "act sendto $S", "DNS lookup"},
 		} {
-			address := "127.0.0.1:0"
+			address := "127.0.0.11:0" // as Docker's resolver
 			if c.address != "" {
 				address = c.address + strconv.Itoa(i)
 			}

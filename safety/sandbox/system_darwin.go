@@ -17,7 +17,7 @@ func confine(setup, *confinedThread, func(string)) error { return nil }
 
 func hideMemory() error { return nil }
 
-func adoptOrphans() error { return nil }
+func adoptOrphans() bool { return false }
 
 func mayHaveDescendants() bool { return true }
 

@@ -13,7 +13,7 @@ import (
 
 // A UDP socket cannot be tied to loopback: IP_PKTINFO overrides the tie, and no filter can see
 // that. So commands get sockets that cannot send at all, and the supervisor carries out sendto(2)
-// between them, from a short-lived twin that shares the sender's port.
+// to this machine, from a short-lived twin that shares the sender's port.
 
 const maxDatagram = 1<<16 - 1
 
@@ -25,8 +25,7 @@ func mute(fd int) error {
 	return nil
 }
 
-func (s *supervisor) adoptUDP(fd int) error {
-	s.own.udp.Store(identify(ownDescriptor(fd)).inode, true)
+func prepareUDP(fd int) error {
 	return errors.Join(mute(fd), unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1))
 }
 
@@ -37,21 +36,20 @@ func (c *call) udpFamily() int {
 	return map[string]int{"UDP": unix.AF_INET, "UDPv6": unix.AF_INET6}[unix.ByteSliceToString(name)]
 }
 
-// udpPorts returns the port of every bound UDP socket on the machine, by inode.
-func udpPorts() map[uint64]int {
-	ports := map[uint64]int{}
+// udpPort returns the port of the UDP socket that a link in /proc leads to, or 0 if it has none.
+func udpPort(link string) int {
+	inode := strconv.FormatUint(identify(link).inode, 10)
 	for _, table := range []string{"/proc/net/udp", "/proc/net/udp6"} {
 		text, _ := os.ReadFile(table)
 		for line := range strings.Lines(string(text)) {
-			if fields := strings.Fields(line); len(fields) > 9 {
+			if fields := strings.Fields(line); len(fields) > 9 && fields[9] == inode {
 				_, digits, _ := strings.Cut(fields[1], ":")
 				port, _ := strconv.ParseUint(digits, 16, 16)
-				inode, _ := strconv.ParseUint(fields[9], 10, 64)
-				ports[inode] = int(port)
+				return int(port)
 			}
 		}
 	}
-	return ports
+	return 0
 }
 
 func (s *supervisor) sendTo(c *call) (int, error) {
@@ -76,20 +74,14 @@ func (s *supervisor) sendTo(c *call) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return len(data), s.deliver(c, family, data, to.inet)
+	return len(data), c.deliver(family, data, to.inet)
 }
 
-func (s *supervisor) deliver(c *call, family int, data []byte, to netip.AddrPort) error {
-	ports := udpPorts()
-	for inode, port := range ports {
-		if _, own := s.own.udp.Load(inode); !own && port == int(to.Port()) {
-			return s.refuse(unix.ENETUNREACH, "a datagram to %s, where no command listens; --network open lifts the limit", to)
-		}
-	}
-	from, bound := ports[identify(c.descriptor(c.arg(0))).inode]
-	if !bound {
+func (c *call) deliver(family int, data []byte, to netip.AddrPort) error {
+	from := udpPort(c.descriptor(c.arg(0)))
+	if from == 0 {
 		var err error
-		if from, err = s.bindSender(c, family); err != nil {
+		if from, err = c.bindSender(family); err != nil {
 			return err
 		}
 	}
@@ -106,7 +98,7 @@ func (s *supervisor) deliver(c *call, family int, data []byte, to netip.AddrPort
 }
 
 // bindSender replaces the caller's socket with one that has a port, as a first send would give it.
-func (s *supervisor) bindSender(c *call, family int) (port int, err error) {
+func (c *call) bindSender(family int) (port int, err error) {
 	flags, err := c.fileFlags(c.arg(0))
 	if err != nil {
 		return 0, err
@@ -116,11 +108,11 @@ func (s *supervisor) bindSender(c *call, family int) (port int, err error) {
 		return 0, err
 	}
 	defer unix.Close(fd)
-	if err := errors.Join(unix.Bind(fd, socketAddress(family, netip.IPv6Unspecified(), 0)), s.adoptUDP(fd)); err != nil {
+	if err := errors.Join(unix.Bind(fd, socketAddress(family, netip.IPv6Unspecified(), 0)), prepareUDP(fd)); err != nil {
 		return 0, fmt.Errorf("give the sender a port: %w", err)
 	}
 	_, err = c.addFile(fd, addAtNumber, c.arg(0), flags)
-	return udpPorts()[identify(ownDescriptor(fd)).inode], err
+	return udpPort(ownDescriptor(fd)), err
 }
 
 func socketAddress(family int, ip netip.Addr, port int) unix.Sockaddr {

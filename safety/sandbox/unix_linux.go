@@ -16,7 +16,6 @@ import (
 type ownSockets struct {
 	bound sync.Map // abstract name or fileID
 	types sync.Map // fileID of a socket that is not a stream, to its type
-	udp   sync.Map // inode
 }
 
 // fileID includes the time because inode numbers are used again.

@@ -14,8 +14,8 @@ import (
 // TestToolchains runs each project of testdata/toolchains under default settings, in a new home
 // and so with cold caches. It downloads from the package registries that the machine is set up for.
 //
-// An archive's comment has lines "needs: PROGRAM...", "run: COMMAND" and maybe "before: COMMAND",
-// which runs outside the sandbox, and "cwd: FOLDER".
+// An archive's comment has lines "needs: PROGRAM...", "run: COMMAND" and maybe "cwd: FOLDER",
+// "before: COMMAND" and "after: COMMAND". The last two run outside the sandbox.
 func TestToolchains(t *testing.T) {
 	if os.Getenv("QCR_TEST_TOOLCHAINS") == "" {
 		t.Skip("set QCR_TEST_TOOLCHAINS=1 to build real projects, which needs the network")
@@ -34,6 +34,7 @@ func TestToolchains(t *testing.T) {
 			j := newJob(t, archive, installedToolchains())
 			// The JVM ignores HOME.
 			j.env = append(j.env, "GRADLE_USER_HOME="+j.home+"/.gradle", "MAVEN_OPTS=-Dmaven.repo.local="+j.home+"/.m2/repository")
+			defer j.shell(fields["after"])
 			j.shell(fields["before"])
 			isUnconfined := func(call string) bool { return strings.Contains(call, "unconfined") }
 			r := j.runAgent(fields["run"]+" && echo passed-$((6*7))", isUnconfined, "--cwd", cmp.Or(fields["cwd"], "."))

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"cmp"
-	"crypto/rand"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -23,6 +22,8 @@ type cache struct {
 	parts    string // separated by spaces; a trailing "!" marks a file
 }
 
+var gradle = cache{"java", "GRADLE_USER_HOME", ".gradle", "caches native notifications workers wrapper kotlin-profile .tmp"}
+
 var caches = []cache{
 	{"", "XDG_CACHE_HOME", ".cache", ""},
 	{"go", "GOCACHE", ".cache/go-build", ""},
@@ -30,6 +31,8 @@ var caches = []cache{
 	{"go", "GOPATH", "go", "pkg/mod pkg/sumdb"},
 	{"node", "npm_config_cache", ".npm", ""},
 	{"node", "npm_config_store_dir", ".local/share/pnpm/store", ""},
+	{"node", "PNPM_HOME", "", "store"},
+	{"node", "XDG_DATA_HOME", "", "pnpm/store"},
 	{"node", "YARN_CACHE_FOLDER", "", ""},
 	{"node", "YARN_GLOBAL_FOLDER", ".yarn/berry", ""},
 	{"node", "COREPACK_HOME", ".cache/node/corepack", ""},
@@ -41,7 +44,7 @@ var caches = []cache{
 	{"cargo", "CARGO_HOME", ".cargo", "registry git .package-cache! .package-cache-mutate!"},
 	{"cargo", "CARGO_TARGET_DIR", "", ""},
 	{"java", "", ".m2", "repository wrapper"},
-	{"java", "GRADLE_USER_HOME", ".gradle", "caches daemon native notifications workers wrapper kotlin-profile .tmp"},
+	gradle,
 	{"sbt", "", ".ivy2", ""},
 	{"sbt", "", ".sbt/boot", ""},
 	{"dotnet", "NUGET_PACKAGES", ".nuget/packages", ""},
@@ -63,11 +66,33 @@ func lookup(environ []string, name string) string {
 
 // pathVariable returns a variable's value if that is an absolute path. npm reads either case.
 func (l *Limits) pathVariable(name string) string {
-	value := cmp.Or(lookup(l.scope.Environ, name), lookup(l.scope.Environ, strings.ToUpper(name)))
+	value := cmp.Or(lookup(l.scope.Environ, name), lookup(l.scope.Environ, strings.ToUpper(name)), lookup(l.toolSettings, name))
 	if !filepath.IsAbs(value) {
 		return ""
 	}
 	return filepath.Clean(value)
+}
+
+// readToolSettings returns, as variables, what `go env -w` and `npm config set` have saved.
+func (l *Limits) readToolSettings() (settings []string) {
+	config := cmp.Or(l.pathVariable("XDG_CONFIG_HOME"), filepath.Join(l.home, ".config"))
+	for _, file := range []struct{ path, prefix, only string }{
+		{filepath.Join(config, "go/env"), "", "GO"},
+		{filepath.Join(config, "pnpm/rc"), "npm_config_", ""},
+		{filepath.Join(l.home, ".npmrc"), "npm_config_", ""},
+	} {
+		if l.zones.around(file.path).Kind.writable() || l.isReadOnlyWorkspace(file.path) {
+			continue // a checkout cannot grant itself anything
+		}
+		text, _ := os.ReadFile(file.path)
+		for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+			if name, value, ok := strings.Cut(line, "="); ok && strings.HasPrefix(name, file.only) {
+				name = strings.ReplaceAll(strings.TrimSpace(name), "-", "_")
+				settings = append(settings, file.prefix+name+"="+strings.Trim(value, " \t\r\n\""))
+			}
+		}
+	}
+	return settings
 }
 
 func (l *Limits) findHome() string {
@@ -82,57 +107,19 @@ func accountHome() string {
 	return account.HomeDir
 }
 
-// addTemp shares a temporary folder only if nothing that must be kept from commands lies beneath
-// it, since Landlock cannot take back part of a grant.
-func (l *Limits) addTemp() {
-	system := Resolve("/", "/tmp")
-	l.temp = system
-	if own := l.pathVariable("TMPDIR"); own != "" && exists(own) {
-		l.temp = Resolve("/", own)
-	}
-	parent := l.temp
-	if slices.ContainsFunc(l.workspace, func(dir string) bool { return within(parent, dir) }) {
-		parent = system
-	}
-	l.private = filepath.Join(parent, "qcr-"+rand.Text()[:10])
-
-	for _, dir := range []string{l.temp, system, "/dev/shm"} {
-		// A job that has moved TMPDIR to a part of the folder keeps other things in the rest.
-		if dir != l.temp && within(l.temp, dir) {
-			continue
-		}
-		if !l.holdsHomeOrWorkspace(dir) && !l.holdsHiddenZone(dir) && l.mayOpen(dir) {
-			l.add(dir, kindTemp)
-		}
-	}
-	if !l.CanWrite(l.temp) || len(l.zones.hiddenIn(l.temp)) > 0 && !l.scope.Off {
-		l.temp = l.Scratch()
-	}
-	if !l.zones.around(l.private).Kind.readable() {
-		l.add(l.private, kindReadable)
-	}
-	l.add(l.Scratch(), kindTemp)
-}
-
-func (l *Limits) holdsHomeOrWorkspace(dir string) bool {
-	return within(l.home, dir) || slices.ContainsFunc(l.workspace, func(top string) bool { return within(top, dir) })
-}
-
-func (l *Limits) holdsHiddenZone(dir string) bool {
-	return slices.ContainsFunc(l.zones, func(z zone) bool { return z.Kind == kindHidden && within(z.Path, dir) })
-}
-
-// mayOpen reports whether a temporary folder or cache at dir would take nothing from the workspace.
-func (l *Limits) mayOpen(dir string) bool {
-	return !l.overlapsWorkspace(dir) && l.zones.around(dir) != zone{dir, kindHidden}
-}
-
 func (l *Limits) addCaches(paths finder) {
 	for _, c := range caches {
 		for _, dir := range l.cacheDirs(c) {
 			for _, part := range c.partsOf(dir) {
 				l.addCache(paths, strings.TrimSuffix(part, "!"))
 			}
+		}
+	}
+	// A Gradle daemon from an earlier step would run the build outside the sandbox. Its port and
+	// password are kept here.
+	for _, dir := range l.cacheDirs(gradle) {
+		if registry := paths.find(filepath.Join(dir, "daemon")); registry.exists && l.zones.around(registry.path).Kind == kindReadable {
+			l.add(registry.path, kindHidden)
 		}
 	}
 	if runtime.GOOS == "darwin" {

@@ -1,0 +1,52 @@
+package sandbox
+
+import (
+	"crypto/rand"
+	"path/filepath"
+	"slices"
+)
+
+// addTemp shares a temporary folder only if nothing that must be kept from commands lies beneath
+// it, since Landlock cannot take back part of a grant.
+func (l *Limits) addTemp() {
+	system := Resolve("/", "/tmp")
+	l.temp = system
+	if own := l.pathVariable("TMPDIR"); own != "" && exists(own) {
+		l.temp = Resolve("/", own)
+	}
+	parent := l.temp
+	if slices.ContainsFunc(l.workspace, func(dir string) bool { return within(parent, dir) }) {
+		parent = system
+	}
+	l.private = filepath.Join(parent, "qcr-"+rand.Text()[:10])
+
+	for _, dir := range []string{l.temp, system, "/dev/shm"} {
+		// A job that has moved TMPDIR to a part of the folder keeps other things in the rest.
+		if dir != l.temp && within(l.temp, dir) {
+			continue
+		}
+		if !l.holdsHomeOrWorkspace(dir) && !l.holdsHiddenZone(dir) && l.mayOpen(dir) {
+			l.add(dir, kindTemp)
+		}
+	}
+	if !l.CanWrite(l.temp) || len(l.zones.hiddenIn(l.temp)) > 0 && !l.scope.Off {
+		l.temp = l.Scratch()
+	}
+	if !l.zones.around(l.private).Kind.readable() {
+		l.add(l.private, kindReadable)
+	}
+	l.add(l.Scratch(), kindTemp)
+}
+
+func (l *Limits) holdsHomeOrWorkspace(dir string) bool {
+	return within(l.home, dir) || slices.ContainsFunc(l.workspace, func(top string) bool { return within(top, dir) })
+}
+
+func (l *Limits) holdsHiddenZone(dir string) bool {
+	return slices.ContainsFunc(l.zones, func(z zone) bool { return z.Kind == kindHidden && within(z.Path, dir) })
+}
+
+// mayOpen reports whether a temporary folder or cache at dir would take nothing from the workspace.
+func (l *Limits) mayOpen(dir string) bool {
+	return !l.overlapsWorkspace(dir) && l.zones.around(dir) != zone{dir, kindHidden}
+}
