@@ -182,6 +182,11 @@ func TestSettingsOpenAndClosePaths(t *testing.T) {
 		{"readable", func(m *machine) { m.scope.Readable = []string{"~/.aws"} }, "cat ~/.aws/credentials", "touch ~/.aws/new"},
 		{"read-only", func(m *machine) { m.scope.ReadOnly = true }, "cat file; touch $TMPDIR/new", "touch new || chmod 600 file"},
 		{"writable home", func(m *machine) { m.scope.Writable = []string{"~"} }, "echo >> ~/.profile", "cat ~/.aws/credentials"},
+		{"odd name", func(m *machine) {
+			m.workspace += "/caf\xe9 \"x\"\n"
+			m.scope.Workspace = []string{m.workspace}
+			must(t, os.Mkdir(m.workspace, 0o755))
+		}, "touch new", "touch ../new"},
 		{"all beneath TMPDIR", func(m *machine) { m.scope.Environ = append(m.scope.Environ, "TMPDIR="+m.root) }, "mktemp", "touch $OUTSIDE/new || cat ~/.aws/*"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

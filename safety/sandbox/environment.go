@@ -30,7 +30,7 @@ func newEnvironments(env []string) environments {
 	return environments{shell: shell, plain: plain, confined: plain}
 }
 
-// of returns a command's variables, separated by NULs: they need not be UTF-8.
+// of returns a command's variables, separated by NULs.
 func (e *environments) of(confined bool, extra []string) []byte {
 	env := e.plain
 	if confined {

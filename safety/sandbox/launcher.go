@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -81,7 +82,7 @@ func serveLauncher() error {
 		go s.serve(fds[0], fds[1:])
 	}
 	s.children.close()
-	_ = removeTree(s.Private) // the runner, if it lives, tries again and reports
+	_ = removeTree(string(s.Private)) // the runner, if it lives, tries again and reports
 	return nil
 }
 
@@ -159,11 +160,11 @@ func (s *server) run(j *job, output int, conn io.Reader) reply {
 
 func (s *server) start(j *job, output int) (started *child, err error) {
 	attributes := &syscall.ProcAttr{
-		Dir: j.Dir, Env: strings.Split(string(j.Env), "\x00"),
+		Dir: string(j.Dir), Env: strings.Split(string(j.Env), "\x00"),
 		Files: []uintptr{s.devNull.Fd(), uintptr(output), uintptr(output)},
 		Sys:   &syscall.SysProcAttr{Setsid: true}, // no terminal to prompt on
 	}
-	line := string(j.Line)
+	shell, line := string(j.Shell), string(j.Line)
 	if len(line) > maxArgument {
 		script, input, err := os.Pipe()
 		if err != nil {
@@ -178,7 +179,7 @@ func (s *server) start(j *job, output int) (started *child, err error) {
 		line = `eval "$(command -p cat <&3)" 3<&-`
 	}
 	fork := func() {
-		started, err = s.children.start(j.Shell, []string{j.Shell[strings.LastIndexByte(j.Shell, '/')+1:], "-c", "--", line}, attributes)
+		started, err = s.children.start(shell, []string{filepath.Base(shell), "-c", "--", line}, attributes)
 	}
 	if !j.Confined {
 		fork()

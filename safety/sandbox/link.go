@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -24,7 +25,7 @@ const launcherName = "qcr-ci-launcher"
 // setup is all that the launcher knows about the run. It arrives on stdin.
 type setup struct {
 	Zones       zones
-	Private     string
+	Private     raw
 	Kernel      kernel
 	Runner      int
 	OpenNetwork bool
@@ -37,9 +38,19 @@ type request struct {
 }
 
 type job struct {
-	Shell, Dir string
-	Line, Env  []byte
-	Confined   bool
+	Shell, Dir, Line, Env raw
+	Confined              bool
+}
+
+// raw is text that need not be UTF-8, which JSON would make it.
+type raw = []byte
+
+// MarshalText and UnmarshalText keep a path that is not UTF-8.
+func (z zone) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%d %q", z.Kind, z.Path), nil }
+
+func (z *zone) UnmarshalText(text []byte) error {
+	_, err := fmt.Sscanf(string(text), "%d %q", &z.Kind, &z.Path)
+	return err
 }
 
 type reply struct {

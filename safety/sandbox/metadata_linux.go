@@ -44,6 +44,9 @@ func (s *supervisor) fileHandlers() map[int]handler {
 	}
 	if s.Kernel.ABI < abiTruncate {
 		handlers[unix.SYS_TRUNCATE] = s.change(byPath, "size", func(c *call, file pinned) error {
+			if path, _ := s.pathOf(file); path == "" { // through /proc, it could be the runner's
+				return unix.EACCES
+			}
 			return unix.Truncate(file.link(), int64(c.args[1]))
 		})
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -48,10 +49,10 @@ func (s *Sandbox) Run(ctx context.Context, c Command) (Exit, error) {
 	if err != nil {
 		return Exit{}, err
 	}
-	job := job{Shell: s.env.shell, Line: []byte(c.Line), Dir: c.Dir, Confined: !c.Unconfined && s.config.Mode != ModeOff}
+	job := job{Shell: raw(s.env.shell), Line: raw(c.Line), Dir: raw(c.Dir), Confined: !c.Unconfined && s.config.Mode != ModeOff}
 	job.Env = s.env.of(job.Confined, c.Env)
-	if job.Dir == "" {
-		job.Dir = Resolve(".", ".")
+	if !filepath.IsAbs(c.Dir) {
+		job.Dir = raw(Resolve(".", c.Dir))
 	}
 	if c.Unconfined {
 		s.StopBackground()

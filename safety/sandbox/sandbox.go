@@ -99,7 +99,7 @@ func (s *Sandbox) ready() (*launcher, error) {
 	}
 	limits := s.config.Limits
 	started, err := startLauncher(setup{
-		Zones: limits.zones, Private: limits.private, Kernel: s.kernel,
+		Zones: limits.zones, Private: raw(limits.private), Kernel: s.kernel,
 		Runner: os.Getpid(), OpenNetwork: s.config.Network == NetworkOpen,
 	})
 	if err != nil {
