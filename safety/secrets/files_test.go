@@ -64,6 +64,25 @@ func TestCredentialFilesAsUsersSaveThem(t *testing.T) {
 	}
 }
 
+func TestAccountHomeCountsBesideHome(t *testing.T) {
+	account, environ := writeFiles(t, credentialFiles), []string{"HOME=" + t.TempDir(), "TMPDIR=" + t.TempDir()}
+	if slices.Contains(Stores(environ), account+"/.ssh") {
+		t.Fatal("the folder is hidden before it is the account's")
+	}
+	defer func(was func() string) { accountHome = was }(accountHome)
+	accountHome = func() string { return account }
+	for _, name := range []string{"/.ssh", "/.aws", "/.npmrc", "/.m2/settings.xml"} {
+		if !slices.Contains(Stores(environ), account+name) {
+			t.Errorf("commands may read %s", name)
+		}
+	}
+	s := collect(t, Options{Environ: environ})
+	wantHidden(t, s, password)
+	if env := newEnvironment(s.Environ()); env["MAVEN_OPTS"] == "" || env["NPM_CONFIG_USERCONFIG"] != "" {
+		t.Errorf("want a stand-in for Maven, which looks there, and none for npm: %q", s.Environ())
+	}
+}
+
 func TestHarmlessConfigurationStaysReadable(t *testing.T) {
 	home := writeFiles(t, map[string]string{
 		".gitconfig":         "[credential \"https://git.example.com\"]\n\thelper = !gh auth git-credential\n[user]\n\tname = Builder\n",

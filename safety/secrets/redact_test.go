@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -164,14 +165,24 @@ func TestRepetitiveTextTakesLinearTime(t *testing.T) {
 		"a1", "a1\n", "sk-", "ghp_a", "eyJ", "eyJ.", "://a:", "://a:b", "TOKEN=", "A_TOKEN=a1B", "-----BEGIN PRIVATE KEY-----", placeholderStart,
 		"token: ", "password='", "key=\"", "token: |\n ", "# key: a b ", "<token><![CDATA[", "token=a&", "--token ", "token=\"\n",
 	} {
-		text, began := strings.Repeat(unit, 128<<10/len(unit)), time.Now()
-		s.Redact(text)
-		fileSecrets(text)
-		optionSecrets(text)
-		if spent := time.Since(began); spent > 10*time.Second {
-			t.Errorf("%q repeated took %v", unit, spent)
+		cost := func(size int) time.Duration {
+			text, began := strings.Repeat(unit, size/len(unit)), userTime()
+			s.Redact(text)
+			fileSecrets(text)
+			optionSecrets(text)
+			return userTime() - began
+		}
+		if small, large := cost(4<<10), cost(64<<10); large > 60*small+300*time.Millisecond {
+			t.Errorf("%q repeated: %v, and %v at 16 times the size", unit, small, large)
 		}
 	}
+}
+
+// userTime is unlike the clock in that a busy machine hardly changes it.
+func userTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano())
 }
 
 func TestFalseRedactions(t *testing.T) {

@@ -59,7 +59,9 @@ func Collect(o Options) *Set {
 	for _, setting := range gitSettings(env) {
 		s.learn("GIT_CONFIG", setting.secrets()...)
 	}
-	s.learnStores(env)
+	for _, home := range env.homes() {
+		s.learnStores(home)
+	}
 	s.learnWorkspace(o.Workspace, o.Tracked)
 	for _, c := range configs {
 		s.learn(filepath.Base(c.path), c.secrets...)

@@ -11,6 +11,11 @@ import (
 	"testing"
 )
 
+func TestMain(m *testing.M) {
+	accountHome = func() string { return "" } // the tester's own files play no part
+	m.Run()
+}
+
 // canary makes up a random-looking value, the same for the same name.
 func canary(name string, length int) string {
 	const alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"

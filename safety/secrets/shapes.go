@@ -111,7 +111,7 @@ func matchURLPassword(text string, i int) (start, end int) {
 // matchAssignment finds a generated value in a line such as DB_PASSWORD=x. That covers the
 // dotenv files that lie too deep in the workspace for Collect, or that a command writes later.
 func matchAssignment(text string, i int) (start, end int) {
-	const longestName, longestValue = 64, 512
+	const longestName = 64
 	first := i
 	for first > max(0, i-longestName) && (isUpper(text[first-1]) || text[first-1] == '_') {
 		first--
@@ -124,7 +124,7 @@ func matchAssignment(text string, i int) (start, end int) {
 	if hasAnyPrefix(text[start:], `"`, `'`) {
 		start++
 	}
-	end = start + span(text[start:min(len(text), start+longestValue)], isKey)
+	end = start + span(text[start:], func(c byte) bool { return isKey(c) && c != '=' })
 	value := text[start:end]
 	if !hasRandomPart(value) && !isOpaque(value) || isPath(value) || strings.Contains(value, "EXAMPLE") || hasAnyPrefix(text[end:], "(", ".") {
 		return i, i

@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -55,7 +56,32 @@ const (
 // CI runner's files, whether or not they exist, and configuration files that hold a
 // credential. It needs the job's whole environment, and changes nothing.
 func Stores(environ []string) []string {
-	env := newEnvironment(environ)
+	var paths []string
+	for _, env := range newEnvironment(environ).homes() {
+		paths = append(paths, env.stores()...)
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// accountHome is where ssh and the JVM look, whatever HOME says. In a GitHub container job the two differ.
+var accountHome = func() string {
+	account, err := user.Current()
+	if err != nil {
+		return ""
+	}
+	return account.HomeDir
+}
+
+// homes returns env, and one that stands for the account's home folder if that is another.
+func (env environment) homes() []environment {
+	if home := accountHome(); home != "" && home != env["HOME"] {
+		return []environment{env, {"HOME": home}}
+	}
+	return []environment{env}
+}
+
+func (env environment) stores() []string {
 	paths := slices.Concat(env.paths(valueStores), env.paths(opaqueStores), env.secretFiles())
 	for _, pattern := range env.paths(storePatterns) {
 		matches, _ := filepath.Glob(pattern)
@@ -67,8 +93,7 @@ func Stores(environ []string) []string {
 			paths = append(paths, c.path)
 		}
 	}
-	slices.Sort(paths)
-	return slices.Compact(paths)
+	return paths
 }
 
 // IsCredentialFile reports whether a file of this name holds credentials, wherever it is.
@@ -114,6 +139,9 @@ func (env environment) paths(list string) []string {
 
 // location returns a variable's value, or the folder that tools use in its absence.
 func (env environment) location(name string) string {
+	if name == "ACCOUNT_HOME" {
+		return accountHome()
+	}
 	if env[name] != "" || env["HOME"] == "" {
 		return env[name]
 	}

@@ -23,9 +23,9 @@ func worthHiding(value string) bool {
 
 // isNumber covers counts, dates, versions and addresses, but not a long run of random digits.
 func isNumber(value string) bool {
-	const longestCount, longestVersion = 9, 15
+	const longestCount, longestVersion, counting = 9, 15, "01234567890"
 	if consistsOf(value, isDigit) {
-		return len(value) <= longestCount || strings.Contains("01234567890", value)
+		return len(value) <= longestCount || strings.Contains(counting, value)
 	}
 	return len(value) <= longestVersion && strings.Trim(value, "v0123456789.-") == ""
 }

@@ -116,12 +116,16 @@ func (l language) stringAt(text string, i int) int {
 		return quotedLength(rest[:min(len(rest), len(`'\n'`))], false)
 	case c == '"' || c == '\'':
 		return quotedLength(rest, false)
-	case c == '/' && (l == "js" || l == "rb"):
-		if before := strings.TrimRight(text[max(0, i-2):i], " "); before == "" || strings.ContainsAny(before[len(before)-1:], "(,=:[~") {
-			return quotedLength(rest, false)
-		}
+	case c == '/' && l.startsRegexp(text[:i]):
+		return quotedLength(rest, false)
 	}
 	return 0
+}
+
+// startsRegexp reports whether a slash after this text is no division.
+func (l language) startsRegexp(before string) bool {
+	before = strings.TrimRight(before[max(0, len(before)-2):], " ")
+	return (l == "js" || l == "rb") && (before == "" || strings.ContainsAny(before[len(before)-1:], "(,=:[~"))
 }
 
 // quotedLength returns 0 for a quote that its line does not close, such as an apostrophe.

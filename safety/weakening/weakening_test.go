@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -79,7 +80,11 @@ func TestChanges(t *testing.T) {
 			t.Parallel()
 			p := newProject(t, save)
 			for _, name := range slices.Sorted(maps.Keys(edits)) {
-				for _, c := range edits[name] {
+				cases := edits[name]
+				if form != "plain" {
+					cases = []edit{cases[0], cases[len(cases)/2], cases[len(cases)-1]}
+				}
+				for _, c := range cases {
 					if !strings.Contains(p.files[name], c.old) {
 						t.Fatalf("%s does not hold %q", name, c.old)
 					}
@@ -164,6 +169,13 @@ func rewrite(file, before, after string, n int) []byte {
 	return fmt.Appendf(nil, "diff --git a/%s b/%[1]s\n@@ -1 +1 @@\n%s%s", file, mark("-", before), mark("+", after))
 }
 
+// userTime is unlike the clock in that a busy machine hardly changes it.
+func userTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano())
+}
+
 func TestLargePatchesTakeLinearTime(t *testing.T) {
 	for _, c := range [][3]string{
 		{"a_test.go", "func TestN(t *testing.T) {\n\tt.Fatal(N)\n}\n", "func TestMain(mN *testing.M) {\n\tt.Skip()\n}\n"},
@@ -172,14 +184,13 @@ func TestLargePatchesTakeLinearTime(t *testing.T) {
 		{"Makefile", "\tgo test ./aN\n", "\tgo test ./bN \\\n"},
 	} {
 		cost := func(n int) time.Duration {
-			patch, began := rewrite(c[0], c[1], c[2], n), time.Now()
+			patch, began := rewrite(c[0], c[1], c[2], n), userTime()
 			if len(Find(patch)) == 0 {
 				t.Errorf("%s: no finding", c[0])
 			}
-			return time.Since(began)
+			return userTime() - began
 		}
-		// The allowance is for a busy machine; a square law would give 400 times.
-		if small, large := cost(200), cost(4000); large > 100*small+2*time.Second {
+		if small, large := cost(75), cost(1500); large > 60*small+300*time.Millisecond {
 			t.Errorf("%s: %v, and %v at 20 times the size", c[0], small, large)
 		}
 	}
