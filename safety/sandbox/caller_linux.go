@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"strconv"
 	"strings"
@@ -84,6 +85,9 @@ func (c *call) pin(dir int, path string, flags int) (pinned, error) {
 		path = c.proc(strings.TrimPrefix(path, "/dev/"))
 	}
 	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC|flags, 0)
+	if path == start && errors.Is(err, unix.ENOENT) {
+		err = unix.EBADF
+	}
 	return pinned(fd), err
 }
 

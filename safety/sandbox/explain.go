@@ -29,7 +29,8 @@ func (s *Sandbox) Explain(output string) []string {
 		line = line[:min(len(line), maxExplainedLine)]
 		var refusal string
 		switch lower := strings.ToLower(line); {
-		case containsAny(lower, "no new privileges", "sudo: effective uid is not 0", "perm_sudoers", "sudo: unable to", "su: cannot set groups"):
+		case containsAny(lower, "no new privileges", "sudo: effective uid is not 0", "perm_sudoers", "sudo: unable to", "cannot set groups"),
+			containsAny(lower, "setuid", "setgid", "setgroups", "setresuid") && containsAny(lower, "not permitted", "eperm"):
 			refusal = "the sandbox lets no command gain or change privileges; run the command unconfined"
 		case s.kernel.Notify && strings.Contains(lower, "bad system call"):
 			refusal = "the sandbox kills 32-bit programs; run the command unconfined"
