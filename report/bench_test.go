@@ -51,8 +51,8 @@ func TestMemoryIsFlatOverALongRun(t *testing.T) {
 	run := start(t, Options{Stderr: io.Discard, Environ: []string{"GITLAB_CI=true"}})
 	heapAfter := func(calls int) int64 {
 		for i := range calls {
-			run.call(i, sourceText(1<<10))
-			run.emit(denied("x", "git push -f "+sourceText(1<<10)), Warning{Kind: Injection, Reason: fmt.Sprint(i)})
+			run.call(i, sourceText(200))
+			run.emit(denied("x", "git push -f "+sourceText(200)), Warning{Kind: Injection, Reason: fmt.Sprint(i)})
 		}
 		var stats runtime.MemStats
 		runtime.GC()

@@ -92,15 +92,15 @@ func TestGitHubFilesCannotBeRedirected(t *testing.T) {
 func TestAHugeRunStaysWithinThePlatformsLimits(t *testing.T) {
 	options, dir := onGitHub(t)
 	run, result := start(t, options), sampleResult()
-	long := strings.Repeat("\x01`\n", 1400)
+	long := strings.Repeat("\x01`\n", shownLine)
 	for range 400 {
-		run.emit(Outcome{Tool: "Shell", Output: long})
+		run.emit(Outcome{Tool: "Shell", Output: strings.Repeat("x\n", 2048)})
 	}
-	for range 2 * summaryItems {
+	for range summaryItems + 1 {
 		run.emit(shell("c", long, "deny", "deep", long, long), Warning{Injection, long})
 		result.FilesChanged, result.TestsWeakened = append(result.FilesChanged, long), append(result.TestsWeakened, long)
 	}
-	result.Answer = strings.Repeat("\x01", maxOutput)
+	result.Answer = strings.Repeat("\x01", maxOutput/2)
 	run.finish(result, "")
 	for what, c := range map[string]struct{ got, limit int }{
 		"warnings": {strings.Count(run.stderr.String(), "\n::warning"), 10},

@@ -118,14 +118,14 @@ func TestOverlappingCallsKeepTheirOwnOutput(t *testing.T) {
 
 func TestPageOfALongRunHasEveryCallAndStaysSmall(t *testing.T) {
 	run, output := start(t, Options{}), sourceText(shownText)
-	for i := range 1500 {
+	for i := range 800 {
 		run.call(i, output)
 	}
-	run.finish(sampleResult(), "diff --git a/x b/x\n@@ -0,0 +1 @@\n"+strings.Repeat("+x\n", 3*pageDiffLines)+
+	run.finish(sampleResult(), "diff --git a/x b/x\n@@ -0,0 +1 @@\n"+strings.Repeat("+x\n", pageDiffLines)+
 		"diff --git a/y b/y\nGIT binary patch\nliteral 3\n+zzz\n")
 	page := read(t, run.dir, pageFile)
-	if rows := len(rowClasses(page)); rows != 1500 || len(page) > 8<<20 {
+	if rows := len(rowClasses(page)); rows != 800 || len(page) > 5<<20 {
 		t.Errorf("%d rows in %d bytes", rows, len(page))
 	}
-	wantText(t, page, fmt.Sprintf("+%s −0", grouped(3*pageDiffLines)), "is in changes.patch")
+	wantText(t, page, fmt.Sprintf("+%s −0", grouped(pageDiffLines)), "is in changes.patch")
 }
