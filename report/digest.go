@@ -35,6 +35,7 @@ type digest struct {
 	verify      Outcome // the last run of the verify command
 	verifyRuns  int
 	spent       map[string]float64 // milliseconds by activity
+	usage       map[string]Usage   // by purpose, for a run that left no totals
 	rules       map[string]int     // denials by rule, or by stage where no rule decided
 }
 
@@ -44,7 +45,7 @@ type denial struct {
 
 func (d *digest) add(at time.Time, event Event) {
 	if d.spent == nil {
-		d.first, d.spent, d.rules = at, map[string]float64{}, map[string]int{}
+		d.first, d.spent, d.usage, d.rules = at, map[string]float64{}, map[string]Usage{}, map[string]int{}
 	}
 	d.last = at
 	switch e := event.(type) {
@@ -65,6 +66,8 @@ func (d *digest) add(at time.Time, event Event) {
 			d.warnings = append(d.warnings, Warning{e.Kind, clip(e.Reason, shownText)})
 		}
 	case Reply:
+		e.Usage.add(d.usage[e.Purpose])
+		d.usage[e.Purpose] = e.Usage
 		if e.fromAgent() || e.Purpose == "compact" { // the classifier's time is the gate's
 			d.spent["model"] += e.Ms
 		}
@@ -166,6 +169,9 @@ func (r record) verifyFailure() string {
 
 // diffSize says how much the patch changes.
 func (r record) diffSize() string {
+	if r.result.V == 0 { // inferred from the events, which do not list the changes
+		return "not recorded"
+	}
 	if len(r.result.FilesChanged) == 0 {
 		return "no changes"
 	}

@@ -138,7 +138,8 @@ func readRecord(f *folder, log *os.File) (record, error) {
 // inferResult is as much of the result as the events tell.
 func (d *digest) inferResult() Result {
 	if d.end.Status == "" {
-		return Result{Status: unfinished, Reason: "the run was killed before it could write a result", Decisions: d.counts}
+		return Result{Status: unfinished, Reason: "the run was killed before it could write a result", Decisions: d.counts,
+			Turns: d.usage["agent"].Requests + d.usage["subagent"].Requests, Usage: d.usage}
 	}
 	return Result{Status: d.end.Status, ExitCode: d.end.ExitCode, Reason: d.end.Reason, Turns: d.end.Turns,
 		Decisions: d.end.Decisions, Usage: d.end.Usage, Verified: d.end.Status == Done && d.verifyRuns > 0}

@@ -48,16 +48,16 @@ func TestRebuildAddsUpByStatusRuleAndCost(t *testing.T) {
 	sampleRun(t, Options{Dir: fleet + "/a"})
 	sampleRun(t, Options{Dir: fleet + "/deep/b"})
 	must(t, os.Rename(failedRun(t).dir, fleet+"/failed"))
-	start(t, Options{Dir: fleet + "/killed"}).emit(denied("c1", "git push -f")).close()
+	start(t, Options{Dir: fleet + "/killed"}).emit(Reply{Purpose: "agent", Usage: Usage{1, 600, 0, 5}}, denied("c1", "git push -f")).close()
 	must(t, os.Mkdir(fleet+"/lost+found", 0))
 
 	sum, err := rebuildTotals(t, fleet, fleet+"/a")
 	must(t, err)
 	if !maps.Equal(sum.Statuses, map[string]int{"done": 2, "failed": 1, "unfinished": 1}) || sum.Rules["git-force-push"] != 5 ||
-		*sum.Cost != 0.5 || sum.Unpriced != 2 || sum.Verified != 2 || sum.Usage["agent"].InputTokens != 2400 || len(sum.Attention) != 2 {
+		*sum.Cost != 0.5 || sum.Unpriced != 2 || sum.Verified != 2 || sum.Usage["agent"].InputTokens != 3000 || len(sum.Attention) != 2 {
 		t.Errorf("got %+v", sum)
 	}
-	wantText(t, read(t, fleet, "killed", summaryFile), "Unfinished", "git push -f")
+	wantText(t, read(t, fleet, "killed", summaryFile), "Unfinished", "git push -f", "not recorded", "600 in", "1 turn")
 	var text strings.Builder
 	must(t, Rebuild([]string{fleet}, &text, false))
 	wantInOrder(t, strings.Join(strings.Fields(text.String()), " "), "4 runs: 2 verified", "$0.5000, and 2 runs not priced",
