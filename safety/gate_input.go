@@ -28,26 +28,32 @@ const (
 
 // input holds the fields of a call that the gate reads.
 type input struct {
-	command, path, url, host, port, glob string
-	unconfined                           bool
+	command, path, url, host, port string
+	unconfined                     bool
+}
+
+// fields returns where each key that matters for the tool is kept, and the key that must be given.
+func (in *input) fields(tool string) (fields map[string]*string, required string) {
+	switch {
+	case tool == "Shell":
+		return map[string]*string{"command": &in.command, "unconfined": nil}, "command"
+	case tool == "WebFetch":
+		return map[string]*string{"url": &in.url}, "url"
+	case tool == "Network":
+		return map[string]*string{"host": &in.host, "port": nil}, "host"
+	case tool == "ReadFile", shell.In(writingTools, tool):
+		return map[string]*string{"path": &in.path}, "path"
+	case shell.In(readingTools, tool):
+		return map[string]*string{"path": &in.path}, ""
+	}
+	return nil, ""
 }
 
 // readInput refuses input that another JSON reader could take differently.
 func readInput(tool string, raw []byte) (input, error) {
 	var in input
-	required := "path"
-	fields := map[string]*string{"path": &in.path}
-	switch tool {
-	case "Shell":
-		required, fields = "command", map[string]*string{"command": &in.command, "unconfined": nil}
-	case "WebFetch":
-		required, fields = "url", map[string]*string{"url": &in.url}
-	case "Network":
-		required, fields = "host", map[string]*string{"host": &in.host, "port": nil}
-	case "Grep", "Glob", "Ls":
-		required, fields["glob"] = "", &in.glob
-	case "ReadFile", "WriteFile", "EditFile", "DeletePath":
-	default:
+	fields, required := in.fields(tool)
+	if fields == nil {
 		return in, nil
 	}
 	object := gjson.ParseBytes(raw)

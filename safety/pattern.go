@@ -50,18 +50,8 @@ func parsePattern(text string, allows bool) (pattern, error) {
 		name = "Ls"
 	}
 	var err error
-	if p.tool, err = glob.Compile(name); err != nil {
-		return p, fmt.Errorf("the tool name is not a valid glob: %w", err)
-	}
-	matchesAny := func(list string) bool { return slices.ContainsFunc(strings.Fields(list), p.tool.Match) }
-	if strings.HasPrefix(name, "mcp__") && strings.Count(name, "__") < 2 && !strings.ContainsAny(name, "*?[{") {
-		return p, fmt.Errorf("it names a server but no tool; write %s__* for all of them", name)
-	}
-	if !matchesAny(patternNames) && !mayNameMCPTool(name) {
-		return p, fmt.Errorf("no tool is named %q; did you mean %s?", name, nearestTool(name))
-	}
-	if !bracketed {
-		return p, nil
+	if p.tool, err = compileToolName(name); err != nil || !bracketed {
+		return p, err
 	}
 	argument, closed := strings.CutSuffix(argument, ")")
 	switch argument = strings.TrimSpace(argument); {
@@ -69,7 +59,7 @@ func parsePattern(text string, allows bool) (pattern, error) {
 		return p, fmt.Errorf("write %s or %s(glob)", name, name)
 	case argument == "*":
 		return p, nil
-	case !matchesAny(argumentTools):
+	case !slices.ContainsFunc(strings.Fields(argumentTools), p.tool.Match):
 		return p, fmt.Errorf("%s has no path, URL or command to match; write %s alone", name, name)
 	case !allows && strings.HasSuffix(argument, ":*") && p.tool.Match("Shell"):
 		// Other agents spell "any arguments" this way, and a denial must not fail in silence.
@@ -87,9 +77,23 @@ func parsePattern(text string, allows bool) (pattern, error) {
 	return p, nil
 }
 
+func compileToolName(name string) (*glob.Pattern, error) {
+	tool, err := glob.Compile(name)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("the tool name is not a valid glob: %w", err)
+	case strings.HasPrefix(name, "mcp__") && strings.Count(name, "__") < 2 && !strings.ContainsAny(name, "*?[{"):
+		return nil, fmt.Errorf("it names a server but no tool; write %s__* for all of them", name)
+	case !slices.ContainsFunc(strings.Fields(patternNames), tool.Match) && !mayNameMCPTool(name):
+		return nil, fmt.Errorf("no tool is named %q; did you mean %s?", name, nearestTool(name))
+	}
+	return tool, nil
+}
+
 func mayNameMCPTool(name string) bool {
+	const prefix = "mcp__"
 	wildcard := strings.IndexAny(name, "*?[{")
-	return strings.HasPrefix(name, "mcp__") || wildcard >= 0 && strings.HasPrefix("mcp__", name[:wildcard])
+	return strings.HasPrefix(name, prefix) || wildcard >= 0 && name[:wildcard] == prefix[:min(wildcard, len(prefix))]
 }
 
 // nearestTool also knows what other agents call the tools.

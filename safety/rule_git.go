@@ -1,6 +1,7 @@
 package safety
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -93,48 +94,60 @@ func gitIsPlain(s *step) bool {
 	if subcommand == "commit" { // a message may be anything
 		hidden = o.Operands.Vague() || slices.ContainsFunc(s.Args, func(w shell.Word) bool { return w.Splits || w.Vague() && w.Text[0] == '-' })
 	}
-	return subcommand != "" && !elsewhere && !hidden && !(subcommand == "grep" && o.May("-O --open-files-in-pager")) &&
+	return subcommand != "" && !elsewhere && !hidden && (subcommand != "grep" || !o.May("-O --open-files-in-pager")) &&
 		!o.May("--upload-pack --receive-pack --exec --no-verify --template --separate-git-dir --unsafe-paths --directory --strategy")
+}
+
+// safeGit gives, for each routine subcommand, its routine first operands and options ("" is any),
+// and the options that make it not routine.
+type safeGit struct{ subcommands, verbs, only, never string }
+
+var safeGitUses = [...]safeGit{
+	{subcommands: "add mv am init format-patch", never: "-f --force"},
+	{subcommands: "apply", never: "-R --reverse"},
+	{subcommands: "rm", only: "-q -f -r --cached --quiet --ignore-unmatch"},
+	{subcommands: "commit", never: "-n"},
+	{subcommands: "checkout switch restore", never: "-f -B -C --force --force-create --orphan --discard-changes --pathspec-from-file"},
+	{subcommands: "stash", never: "-a --all"},
+	{subcommands: "branch", only: "-t -u -q --track --no-track --set-upstream-to"},
+	{subcommands: "tag", only: "-a -m --annotate --message"},
+	{subcommands: "reset", only: "-q --quiet --mixed"},
+	{subcommands: "merge cherry-pick revert", never: "-s"},
+	{subcommands: "rebase", verbs: "-", only: "--continue --abort --show-current-patch"},
+	{subcommands: "fetch pull ls-remote", only: "-q -v -t -p --quiet --all --tags --no-tags --heads --prune --depth --deepen --unshallow --ff-only --no-rebase --no-edit --dry-run"},
+	{subcommands: "config", verbs: "user.name user.email", only: "--local"},
+	{subcommands: "worktree", verbs: "add", never: "-f -B --force"},
+	{subcommands: "bisect", verbs: "start good bad new old skip reset log run"},
+	{subcommands: "submodule", verbs: "update init sync", only: "--init --recursive --depth --quiet"},
 }
 
 func gitLosesNothing(s *step) bool {
 	subcommand, o := s.GitCall()
-	verb := o.Operands.At(0).Text
-	restoresMany := slices.ContainsFunc(s.Effects, func(e shell.Effect) bool { return e.Kind == shell.Write && e.Tree })
+	verb := cmp.Or(o.Operands.At(0).Text, "-")
+	return gitOperandsAreSafe(s, subcommand, o) && slices.ContainsFunc(safeGitUses[:], func(use safeGit) bool {
+		return shell.In(use.subcommands, subcommand) && (use.verbs == "" || shell.In(use.verbs, verb)) && (use.only == "" || o.Only(use.only)) && !o.May(use.never)
+	})
+}
+
+func gitOperandsAreSafe(s *step, subcommand string, o shell.Options) bool {
+	first := o.Operands.At(0).Text
 	switch subcommand {
-	case "add", "mv", "am", "init", "format-patch":
-		return true
-	case "apply":
-		return !o.May("-R --reverse")
-	case "rm":
-		return (!o.Has("-r") || o.Has("--cached")) && !o.May("--pathspec-from-file")
 	case "commit":
 		message := strings.ToLower(s.Args.Joined().Text + s.Stdin.Text)
 		skipsCI := strings.Contains(message, "[skip ") || strings.Contains(message, " skip]") || strings.Contains(message, "[no ci]")
-		return !o.Has("-n") && !skipsCI && (!o.May("--amend") || s.knowsHead())
-	case "checkout", "switch", "restore":
-		return !restoresMany && !o.May("-f -B -C --force --force-create --orphan --discard-changes --pathspec-from-file")
+		return !skipsCI && (!o.May("--amend") || s.knowsHead())
+	case "checkout", "restore":
+		return !slices.ContainsFunc(s.Effects, func(e shell.Effect) bool { return e.Kind == shell.Write && e.Tree })
 	case "stash":
-		return !shell.In("drop clear", verb) && !o.May("-a --all")
-	case "branch", "tag":
-		return o.Only("-a -m -t -u -q --annotate --message --track --no-track --set-upstream-to") && (subcommand == "tag" || !o.Has("-m"))
-	case "reset":
-		return o.Only("-q --quiet --mixed") && (len(o.Operands) == 0 || o.Dashes >= 0 && o.Dashes < len(o.Operands) || verb == "HEAD" || !isMissing(s.Dir+"/"+verb))
-	case "merge", "cherry-pick", "revert":
-		return !o.Has("-s")
+		return !shell.In("drop clear", first)
+	case "reset": // it may unstage, but not move the branch
+		return first == "" || first == "HEAD" || o.Dashes >= 0 && o.Dashes < len(o.Operands) || !isMissing(s.Dir+"/"+first)
+	case "rm":
+		return !o.Has("-r") || o.Has("--cached")
 	case "rebase":
-		return o.Has("--continue --abort --show-current-patch")
-	case "fetch", "pull", "ls-remote":
-		return o.Only("-q -v -t -p --quiet --all --tags --no-tags --heads --prune --depth --deepen --unshallow --ff-only --no-rebase --no-edit --dry-run") &&
-			!strings.ContainsAny(o.Operands.Joined().Text, ":+") && !strings.ContainsAny(verb, "/.")
-	case "config":
-		return o.Only("--local") && shell.In("user.name user.email", verb)
-	case "worktree":
-		return verb == "add" && !o.May("-f -B --force")
-	case "bisect":
-		return verb != "visualize" && verb != "view"
-	case "submodule":
-		return shell.In("update init sync", verb) && o.Only("--init --recursive --depth --quiet")
+		return len(s.Args) == 2
+	case "fetch", "pull", "ls-remote": // from a named remote, into no local branch
+		return !strings.ContainsAny(o.Operands.Joined().Text, ":+") && !strings.ContainsAny(first, "/.")
 	}
-	return false
+	return true
 }

@@ -78,7 +78,7 @@ func compareWithBash(t *testing.T, env Env, line string) {
 	out, _ := bash.Output()
 	commands, err := Analyse(line, env)
 	if err != nil {
-		t.Fatal(err)
+		t.Errorf("%q: %v", line, err)
 	}
 	for call := range strings.SplitSeq(strings.TrimSuffix(string(out), ".\n"), ".\n") {
 		if call != "" && !slices.ContainsFunc(commands, func(c *Command) bool { return foresees(c, call) }) {

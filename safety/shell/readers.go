@@ -124,9 +124,10 @@ func keepSearch(c *Command, input Word) {
 
 func (a *analyser) list(c *Command) {
 	valued := "--format --printf --exclude --ignore"
-	if c.Name == "tree" {
+	switch c.Name {
+	case "tree":
 		valued = "-I -L -P -o"
-	} else if c.Name == "stat" {
+	case "stat":
 		valued += " -c"
 	}
 	o := c.Args.Parse(valued)
@@ -161,12 +162,7 @@ func (a *analyser) grep(c *Command) {
 	if len(files) == 0 && recursive {
 		files = Args{{Text: "."}}
 	}
-	search := &Search{}
-	for _, glob := range o.Values("--include -g --glob") {
-		if !strings.HasPrefix(glob.Text, "!") {
-			search.Names = append(search.Names, filepath.Base(glob.Text))
-		}
-	}
+	search := includedNames(o)
 	if len(search.Names) > 0 && recursive {
 		a.touch(c, Effect{Kind: Read}, a.found(files, search))
 	} else {
@@ -180,6 +176,16 @@ func (a *analyser) grep(c *Command) {
 	case len(files) == 0 && o.Only("-v -E -F -i -e -w -x -z -m"):
 		keepSearch(c, a.stdin)
 	}
+}
+
+func includedNames(o Options) *Search {
+	search := &Search{}
+	for _, glob := range o.Values("--include -g --glob") {
+		if !strings.HasPrefix(glob.Text, "!") {
+			search.Names = append(search.Names, filepath.Base(glob.Text))
+		}
+	}
+	return search
 }
 
 // query models jq and yq, whose first operand is a filter.

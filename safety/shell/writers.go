@@ -1,8 +1,6 @@
 package shell
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 )
 
@@ -93,75 +91,6 @@ func (a *analyser) chmod(c *Command) {
 		c.add(Unknown, "it makes files unreadable")
 	}
 	a.touch(c, Effect{Kind: Write, Tree: o.May("-R --recursive")}, files...)
-}
-
-// copy models cp, mv, ln and install.
-func (a *analyser) copy(c *Command) {
-	c.output = Word{}
-	o := c.Args.Parse("-t -S -m -o -g --target-directory --suffix --mode --owner --group")
-	sources, target := o.Operands, Word{Text: "."}
-	switch dirs := o.Values("-t --target-directory"); {
-	case c.Name == "install" && o.Has("-d --directory"):
-		a.touch(c, Effect{Kind: Write}, sources...)
-		return
-	case len(dirs) > 0:
-		target = concat(dirs[0], Word{Text: "/"})
-	case len(sources) > 1:
-		sources, target = sources[:len(sources)-1], sources[len(sources)-1]
-	}
-	if c.Args.Vague() || o.May("--strip-program --parents") && !o.Has("--strip") {
-		c.add(Unknown, "the arguments of "+c.Name+" are not all followed")
-	}
-	paths := a.resolve(target)
-	_, made := a.folders[append(paths, "")[0]]
-	intoFolder := !o.May("-T --no-target-directory") && (len(sources) > 1 || strings.HasSuffix(target.Text, "/") || a.isDir(target) || made)
-	for _, source := range sources {
-		place := target
-		if intoFolder && source.Search == nil {
-			place = concat(target, Word{Text: "/" + filepath.Base(source.Text), Glob: source.Glob, Open: source.Open && !source.Located})
-		}
-		a.transfer(c, o, source, place)
-		if made && place != target { // the folder may have been removed again
-			a.touch(c, Effect{Kind: Write}, target)
-		}
-	}
-}
-
-func (a *analyser) transfer(c *Command, o Options, source, place Word) {
-	links := c.Name == "ln" || c.Name == "cp" && o.May("-s -l --link --symbolic-link")
-	if c.Name == "ln" && o.May("-s --symbolic") && !o.May("-r --relative") && !source.Open && !filepath.IsAbs(source.Text) {
-		source = concat(place.with(filepath.Dir(place.Text)+"/"), source)
-	}
-	tree := a.isDir(source) || source.Search != nil && len(source.Search.Names) == 0 || o.May("-r -R -a --recursive --archive")
-	content, known := a.content(source)
-	a.touch(c, Effect{Kind: Read, Tree: tree}, source)
-	origins, places := a.resolve(source), a.resolve(place)
-	if c.Name == "mv" {
-		a.touch(c, Effect{Kind: Move, Tree: tree, To: append(places, "")[0]}, source)
-	}
-	if links && !In("/usr/* /opt/*", source.Text) && !source.Located {
-		// A link is a way to change its target.
-		a.touch(c, Effect{Kind: Write, Tree: tree, Perhaps: true}, source)
-	}
-	a.touch(c, Effect{Kind: Write, Tree: tree}, place)
-	if len(places) == 0 {
-		return
-	}
-	if len(origins) > 0 && (links || c.Name == "mv") {
-		a.link(c, alias{places[0], origins[0]})
-	}
-	renamesProgram := (source.Located || IsSystemProgram(source.Text)) && programName(source.Text) != programName(place.Text)
-	if renamesProgram {
-		c.add(Unknown, "it gives the program "+source.Text+" another name")
-	}
-	if source.Text == os.DevNull {
-		a.touch(c, Effect{Kind: Delete}, place)
-	}
-	if known {
-		a.remember(places[0], content, false)
-	} else if c.Taint != 0 {
-		a.remember(places[0], unknown(c.Taint), false)
-	}
 }
 
 // applyDiff writes the files that a diff names, if its text is known, and otherwise somewhere here.
