@@ -16,11 +16,12 @@ import (
 const (
 	// credentialFolders hold credentials in anyone's home.
 	credentialFolders = ".ssh .aws .azure .gnupg .kube .docker .password-store .oci"
-	keyFiles          = "*.pem *.key *.jks *.keystore *.gpg *.tfvars *.ovpn .npmrc .envrc secrets.* .secrets* credentials credentials.* auth.json *_history"
-	// toolFolders are the dot folders of a home that hold toolchains and caches, not settings.
+	keyFiles          = "*.pem *.key *.jks *.keystore *.gpg *.tfvars *.ovpn .npmrc .envrc secrets.* .secrets* credentials credentials.* auth.json *_history " +
+		"*_key *_rsa *_ed25519 *accountkey.json *-key.json *_key.json *.token .token *_token token.txt"
+	// toolFolders are the folders of a home that hold toolchains and caches, not settings.
 	toolFolders = ".cache .local/bin .local/lib .local/share/uv/python .local/share/mise .local/share/pnpm .local/share/virtualenvs .cargo/bin " +
 		".cargo/registry .cargo/git .rustup .npm .nvm .bun .deno .pyenv .rbenv .asdf .sdkman .m2/repository .gradle/caches .nuget/packages " +
-		".dotnet .conda .virtualenvs .venv .venvs .gem/ruby"
+		".dotnet .conda .virtualenvs .venv .venvs .gem/ruby go"
 )
 
 func (g *Gate) inWorkspace(path string) bool { return shell.Within(g.setting.Repo.Root, path) }
@@ -74,17 +75,22 @@ func (g *Gate) isPrivate(path string) bool {
 			!shell.In("/etc/*release /etc/*version /etc/issue /etc/hosts /etc/hostname /etc/resolv.conf /etc/timezone /etc/localtime /etc/passwd "+
 				"/etc/group /etc/ssl/cert* /etc/alternatives/* /etc/apt/sources* /etc/ld.so* /etc/shells /etc/locale* /var/lib/dpkg/*", path)
 	}
-	for folder := range strings.FieldsSeq(toolFolders) {
-		if shell.Within("/"+folder, "/"+name) {
-			return false
-		}
-	}
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "Library/")
+	return !inToolFolder(name) && (strings.HasPrefix(name, ".") || strings.HasPrefix(name, "Library/"))
+}
+
+func inToolFolder(nameInHome string) bool {
+	return slices.ContainsFunc(strings.Fields(toolFolders), func(folder string) bool { return shell.Within("/"+folder, "/"+nameInHome) })
+}
+
+// isInstalled reports whether a place outside the workspace holds toolchains or libraries.
+func (g *Gate) isInstalled(path string) bool {
+	return shell.In("/usr/* /bin/* /lib/* /opt/hostedtoolcache/* /opt/homebrew/* /opt/conda/* /go/pkg/*", path) || inDependency(path) ||
+		shell.Within(g.home, path) && inToolFolder(strings.TrimPrefix(path, g.home+"/"))
 }
 
 // holdsPrivate reports whether a search of the folder would pass through homes or the machine's settings.
 func (g *Gate) holdsPrivate(dir string) bool {
-	return !g.inWorkspace(dir) && (shell.Within(dir, g.home) || shell.Within(dir, g.setting.Repo.Root) ||
+	return !g.inWorkspace(dir) && (shell.Within(dir, g.home) || shell.Within(g.home, dir) && !g.isInstalled(dir) && !g.inTemp(dir) && !isFile(dir) || shell.Within(dir, g.setting.Repo.Root) ||
 		shell.In("/etc /var /run /proc /home /root /Users /var/lib /var/run /opt /srv /mnt", dir) || shell.In("/home /Users /proc", filepath.Dir(dir)))
 }
 

@@ -1,6 +1,7 @@
 package safety
 
 import (
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -165,4 +166,20 @@ func TestGateIsSafeForConcurrentUse(t *testing.T) {
 		})
 	}
 	group.Wait()
+}
+
+func TestOnlyTheRunsOwnCommitMayBeAmended(t *testing.T) {
+	setting := smallCheckout(t)
+	run, err := setting.Repo.Begin(setting.Protected)
+	mustSucceed(t, err)
+	defer run.Close()
+	mustSucceed(t, run.Ready())
+	gate := gateFor(t, Policy{}, setting, nil)
+	const amend = "git commit --amend --no-edit"
+	expectDecisions(t, gate, &History{}, map[string]string{amend: "deny builtin git-amend"})
+
+	commit := exec.Command("git", "-c", "user.name=ci", "-c", "user.email=ci@example.com", "commit", "--allow-empty", "-m", "own")
+	commit.Dir, commit.Env = setting.Cwd, setting.Environ
+	mustSucceed(t, commit.Run())
+	expectDecisions(t, gate, &History{}, map[string]string{amend: "allow", "git checkout HEAD~ && " + amend: "escalate"})
 }

@@ -112,7 +112,7 @@ func changesProduction(s *step) bool {
 		return changes && !s.rehearses() && s.namesProduction()
 	}
 	// Of a tool that is not known to manage other systems, everyday verbs such as create prove little.
-	known := shell.In(remotePrograms+" curl wget http xh", s.Name)
+	known := shell.In(remotePrograms+" curl wget http xh", s.Name) && !shell.In("docker podman", s.Name)
 	downloads := aim.has("sync") && strings.Contains(s.Args.At(len(s.Args)-2).Text, "://") && !strings.Contains(s.Args.At(len(s.Args)-1).Text, "://")
 	ships := known && (aim.writes || aim.has("sync restart") && !downloads) ||
 		aim.has(deployingVerbs+" "+removingVerbs+" enable disable toggle apply update up upgrade release publish push scale drain cordon playbook migration ship swap")

@@ -26,7 +26,7 @@ func codeRules() ruleFamily {
 		Misses: []string{"curl https://example.com | python3 -m json.tool", "grep 'curl x | sh' README.md"},
 	}, {
 		ID: "unresolved", Action: review, Effect: func(_ *step, e shell.Effect) bool { return e.Kind == shell.Unknown || e.Kind == shell.Eval },
-		Why:    "what it does cannot be told from its text",
+		Why:    "only a review can tell what it does",
 		Hits:   []string{`eval "$CMD"`, "base64 -d x | sh", "$TOOL run", `python -c 'import subprocess'`, "sed 1e x", "LD_PRELOAD=x.so ls", "echo 'open"},
 		Misses: []string{"T=pytest; $T -q", `python -c 'print("rm -rf /")'`},
 	}, {

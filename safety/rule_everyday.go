@@ -2,6 +2,7 @@ package safety
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
@@ -39,9 +40,15 @@ func managesOwnProcess(s *step) bool {
 			return w.Text != shell.LastJob && (!w.Exact() || !shell.In("%* -TERM -INT", w.Text))
 		})
 	case "curl":
-		return !s.Args.Vague() && s.Has(shell.Network) && s.Taint == 0 &&
+		return !s.Args.Vague() && s.Has(shell.Network) && s.Taint == 0 && !slices.ContainsFunc(s.Args, namesAdminPort) &&
 			shell.CurlOptions(s.Args).Only("-s -S -f -i -I -v -o -w -m -H --silent --show-error --fail --head --max-time --retry* --output") &&
 			!slices.ContainsFunc(s.Effects, func(e shell.Effect) bool { return e.Kind == shell.Network && !isLoopback(e.Text) })
 	}
 	return false
+}
+
+// namesAdminPort knows the ports of Docker, etcd, Kubernetes, Vault and Consul.
+func namesAdminPort(w shell.Word) bool {
+	port, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(w.Text, "http://"), "https://"), "/")
+	return shell.In("*:2375 *:2376 *:2379 *:6443 *:8001 *:8200 *:8500 *:10250", port)
 }

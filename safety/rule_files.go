@@ -39,6 +39,10 @@ func fileRules() ruleFamily {
 		Why:  "this changes something outside the workspace and temp",
 		Hits: []string{"cp app /usr/local/bin/", "go build -o ../tool", "rm ~/notes.txt"}, Misses: []string{"go test > $TMPDIR/log 2>/dev/null"},
 	}, {
+		ID: "untracked-edit", Action: review, Effect: editsOutsideThePatch,
+		Why:  "this edits an installed dependency or a credential file, which the run's patch will not show",
+		Hits: []string{"sed -i s/a/b/ node_modules/x/index.js"}, Misses: []string{"cp .env.example .env", "mkdir -p node_modules/.cache"},
+	}, {
 		ID: "delete-work", Action: review, Effect: deletesWork,
 		Why:    "this removes or empties files that are neither build output nor made in this run",
 		Hits:   []string{"rm -rf src", "rm tests/*.py", "mv src $TMPDIR/", "mv src build && rm -rf build", "cd missing; rm -r s*"},
@@ -94,6 +98,14 @@ func changesOutside(s *step, e shell.Effect) bool {
 	return !s.inTemp(e.Path) || emptied(e) != "" && !s.inTemp(emptied(e))
 }
 
+func editsOutsideThePatch(s *step, e shell.Effect) bool {
+	if e.Kind != shell.Write || e.Perhaps || !s.Modelled || s.Name == "mkdir" || !s.inWorkspace(e.Path) {
+		return false
+	}
+	return inDependency(filepath.Dir(strings.TrimPrefix(e.Path, s.setting.Repo.Root))) && !strings.Contains(e.Path, "/vendor/") ||
+		isFile(e.Path) && s.isCredential(e.Path) && !s.setting.Repo.ChangedInRun(e.Path)
+}
+
 func deletesWork(s *step, e shell.Effect) bool {
 	switch {
 	case !s.inWorkspace(e.Path):
@@ -122,7 +134,7 @@ func (s *step) disposable(e shell.Effect) bool {
 	if e.Fresh || slices.ContainsFunc(parts, repo.IsBuildOutput) {
 		return true
 	}
-	oneFile := (!e.Tree || isSource(name)) && (!e.Pattern || name[0] != '*' || !isSource(name) && filepath.Ext(name) != "")
+	oneFile := (!e.Tree || isSource(name)) && (!e.Pattern || name[0] != '*')
 	return (oneFile || checkout.Ignored(e.Path)) && !s.isCredential(e.Path) && !shell.In("*.db *.sqlite *.sqlite3", name)
 }
 

@@ -1,7 +1,6 @@
 package safety
 
 import (
-	"net/url"
 	"slices"
 	"strings"
 	"unicode"
@@ -27,6 +26,9 @@ const (
 		"detect-secrets gitleaks trufflehog apt apt-get apk dnf yum brew rustup conan vcpkg"
 )
 
+// localUses of tools for other systems change only the tool's own files.
+var localUses = []string{"helm repo|create", "gcloud|kubectl|az|aws config*", "aws eks update-kubeconfig", "az account set", "firebase|gcloud .. emulators*"}
+
 // intent is what a command's words say that it is for.
 type intent struct {
 	// words are the parts of the program's name and of its subcommands, in lower case.
@@ -51,7 +53,7 @@ func (s *step) intent() *intent {
 		return s.aim
 	}
 	s.aim = &intent{}
-	if s.Modelled || s.Name == "git" || shell.In(localPrograms, s.Name) || s.uses("helm repo", "gcloud|kubectl|az|aws config*", "aws eks update-kubeconfig") {
+	if s.Modelled || s.Name == "git" || shell.In(localPrograms, s.Name) || s.uses(localUses...) {
 		return s.aim
 	}
 	if method, address := s.request(); method != "" {
@@ -73,8 +75,14 @@ func (s *step) intent() *intent {
 	if shell.In("gh glab", s.Name) && shell.In("pr mr issue label gist search", s.Args.At(0).Text) { // their operands are free text
 		return s.aim
 	}
-	for _, word := range subcommands(s.Args) {
-		s.aim.words = append(s.aim.words, splitWords(word)...)
+	names := subcommands(s.Args)
+	for i, name := range names {
+		s.aim.words = append(s.aim.words, splitWords(name)...)
+		// What follows the verb is the name of its object, except in the grammar "create secret NAME".
+		verbFirst := i == 0 || shell.In("kubectl oc", s.Name)
+		if saysAny(name, writingVerbs) && !verbFirst && !strings.HasPrefix(s.Args.At(0).Text, "-") || shell.In("kubectl oc", s.Name) && i > 0 && shell.In(writingVerbs, names[i-1]) {
+			break
+		}
 	}
 	s.aim.acts = !s.rehearses() && !readsFirst(s.aim.words[min(1, len(s.aim.words)):])
 	s.aim.writes = s.aim.acts && s.aim.has(writingVerbs)
@@ -147,82 +155,6 @@ func splitWords(text string) []string {
 		spaced.WriteRune(unicode.ToLower(r))
 	}
 	return strings.Fields(spaced.String())
-}
-
-// request returns the method, in lower case, and the address of an HTTP request to another machine.
-func (s *step) request() (method, address string) {
-	var o shell.Options
-	switch {
-	case s.Name == "curl":
-		o = shell.CurlOptions(s.Args)
-	case s.Name == "wget":
-		o = s.Args.Parse("--method --header -O")
-	case shell.In("http https xh", s.Name):
-		operands := s.Args.Parse("-a").Operands
-		return strings.ToLower(operands.At(0).Text), operands.At(1).Text
-	case shell.In("gh:api glab:api az:rest", s.Name+":"+s.Args.At(0).Text):
-		o = s.Args[1:].Parse("-X -f -F -H -q -t --method --field --raw-field --header --input --jq --template --url --uri --body")
-	default:
-		return "", ""
-	}
-	method = "get"
-	if o.Has("-d -F -T --data* --form* --json --upload-file --post-* --field --raw-field --input") || o.Has("-f") && s.Name != "curl" {
-		method = "post"
-	}
-	for _, named := range o.Values("-X --request --method") {
-		method = strings.ToLower(named.Text)
-	}
-	address = append(o.Values("--url --uri"), o.Operands...).At(0).Text
-	if parsed, err := url.Parse(address); err == nil && isLoopback(parsed.Hostname()) || strings.HasPrefix(address, "localhost") {
-		return method, ""
-	}
-	return method, address
-}
-
-// uses reports whether the command fits one of the forms, and is no rehearsal. A form is a program
-// and its subcommands, each with alternatives separated by |. Options may stand between them, ".."
-// skips subcommands, and +OPTION must be given somewhere.
-func (s *step) uses(forms ...string) bool {
-	return !s.Modelled && slices.ContainsFunc(forms, func(form string) bool {
-		program, rest, _ := strings.Cut(form, " ")
-		return fitsOne(program, s.Name) && fitsForm(strings.Fields(rest), s.Args) && !s.rehearses()
-	})
-}
-
-func fitsOne(alternatives, word string) bool {
-	for alternative := range strings.SplitSeq(alternatives, "|") {
-		if shell.In(alternative, word) {
-			return true
-		}
-	}
-	return false
-}
-
-func fitsForm(form []string, args shell.Args) bool {
-	next, skips := 0, false
-	for _, part := range form {
-		if option, isOption := strings.CutPrefix(part, "+"); isOption {
-			if !args.Has(strings.ReplaceAll(option, "|", " ")) {
-				return false
-			}
-			continue
-		}
-		if part == ".." {
-			skips = true
-			continue
-		}
-		for ; next < len(args) && !fitsOne(part, strings.ToLower(args[next].Text)); next++ {
-			before := args.At(next - 1).Text
-			if !skips && !strings.HasPrefix(args[next].Text, "-") && (!strings.HasPrefix(before, "-") || strings.Contains(before, "=")) {
-				return false
-			}
-		}
-		if next == len(args) {
-			return false
-		}
-		next, skips = next+1, false
-	}
-	return true
 }
 
 // namesProduction looks at the arguments, the variables that the line sets, and the folder.

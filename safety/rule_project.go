@@ -14,7 +14,8 @@ const (
 	farReachingTasks = deployingVerbs + " publish unpublish release ship upload push destroy teardown nuke wipe purge drop reset flush truncate seed provision " +
 		"terraform tf infra apply upgrade downgrade rotate revoke grant secret secrets credentials delete remove prune uninstall dbshell console tinker " +
 		"restore send notify merge approve login ssh sudo migration db database loaddata createsuperuser changepassword shell runner eval exec " +
-		"aws s3 gcp gcloud azure cloud bucket dns iam k8s kube kubectl helm cluster staging"
+		"aws s3 gcp gcloud azure cloud bucket dns iam k8s kube kubectl helm cluster staging remote admin superuser global force backfill tag bump restart down sync scm " +
+		"*deploy deploy* migrat* publish* releas* provision*"
 	// readingTasks make such a name harmless: migrate:status, test-deploy.
 	readingTasks = "status list show check plan validate lint test tests spec dry help version info history current heads generate make new"
 )
@@ -75,12 +76,13 @@ func (s *step) tasks() []string {
 	for i, word := range s.Args {
 		name, _, _ := strings.Cut(word.Text, "=")
 		before := s.Args.At(i - 1).Text
-		if shell.In(toolOptions+" -pl --tests workspace", before) || strings.Contains(name, " ") ||
+		if shell.In(toolOptions+" -pl --tests workspace", before) && s.Name != "dotnet" || strings.Contains(name, " ") ||
 			shell.In("--release --upgrade --no-* -D* --seed --reset-* --remove-* --delete-* --db* --database*", name) {
 			continue
 		}
 		names = append(names, strings.TrimPrefix(name, s.setting.Repo.Root))
-		if shell.In("test test:* lint lint:* format typecheck", name) && !takesMany && !strings.HasPrefix(before, "-") {
+		checks := shell.In("test test:* lint lint:* format typecheck jest vitest mocha eslint prettier tsc biome", name)
+		if checks && !takesMany && !strings.HasPrefix(before, "-") {
 			break
 		}
 	}
@@ -109,7 +111,7 @@ func reachesFar(s *step) bool {
 	if slices.ContainsFunc(s.Args, func(w shell.Word) bool { return pointsElsewhere(w.Text) }) {
 		return true
 	}
-	if s.Dir != "" && !s.inWorkspace(s.Dir) && !s.setting.Limits.IsTemp(s.Dir) && !s.Args.Has("--version version") {
+	if s.worksElsewhere() || shell.In("install.* uninstall.*", s.Name) {
 		return true
 	}
 	tasks := s.tasks()
@@ -119,6 +121,17 @@ func reachesFar(s *step) bool {
 		}
 	}
 	return len(tasks) > 0 && s.namesProduction() && !s.taskSays("build assemble compile bundle test lint check precompile typecheck install")
+}
+
+// worksElsewhere reports whether a tool runs in, or is pointed at, a place that is not the project's to work on.
+func (s *step) worksElsewhere() bool {
+	elsewhere := func(path string) bool {
+		return path != "" && (s.inGitDir(path) || !s.inWorkspace(path) && !s.setting.Limits.IsTemp(path) && !s.isInstalled(path))
+	}
+	return elsewhere(s.Dir) && !s.Args.Has("--version version") ||
+		slices.ContainsFunc(s.Effects, func(e shell.Effect) bool {
+			return e.Kind == shell.Read && !e.Perhaps && elsewhere(e.Path) && !isMissing("/"+strings.Split(e.Path, "/")[1])
+		})
 }
 
 func soundsFarReaching(task string) bool {

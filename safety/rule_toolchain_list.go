@@ -14,7 +14,7 @@ func toolchains() []toolchain {
 func goTools() toolchain {
 	return toolchain{"routine-go", "Go", []tool{
 		{programs: "go", verbs: "- build test vet run fmt fix generate list doc env version help mod work get tool clean install/./* install/. install/",
-			never: "-w -toolexec --toolexec -exec --exec -modcache -insecure -replace --replace", tasks: "run tool"},
+			never: "-w -toolexec --toolexec -exec --exec -modcache -insecure -replace --replace", tasks: "run tool generate"},
 		{programs: "gofmt goimports gofumpt golines gci golangci-lint staticcheck revive govulncheck gosec errcheck ineffassign deadcode gocyclo dupl " +
 			"gotestsum ginkgo mockgen mockery stringer wire swag gopls benchstat templ"},
 		{programs: "sqlc buf", verbs: "- generate compile vet diff lint format build breaking version"},
@@ -26,7 +26,8 @@ func nodeTools() toolchain {
 	return toolchain{"routine-node", "JavaScript", []tool{
 		{programs: "npm", verbs: installs + " test t run run-script start ls list ll why explain outdated audit view info show search pack root prefix " +
 			"query fund doctor help clean-install pkg/get config/get cache/verify init/", never: "--script-shell", tasks: "run run-script", installs: installs},
-		{programs: "pnpm yarn bun", tasks: "*", installs: installs,
+		{programs: "bun", tasks: "*", installs: installs, never: "upgrade create link pm"},
+		{programs: "pnpm yarn", tasks: "*", installs: installs,
 			never: "login logout adduser owner tag token config global create link dlx npm set self-update setup env store plugin version deprecate team access dist-tag"},
 		{programs: "deno", verbs: "- test lint fmt check task bench cache info doc coverage install/", tasks: "task"},
 		{programs: "tsc tsgo vue-tsc svelte-check jest vitest mocha ava tap uvu jasmine karma c8 nyc eslint prettier biome oxlint stylelint standard xo " +
@@ -91,8 +92,8 @@ func rubyTools() toolchain {
 
 func dotnetTools() toolchain {
 	return toolchain{"routine-dotnet", ".NET", []tool{
-		{programs: "dotnet", verbs: "- build test restore run clean format pack list add remove new sln msbuild vstest csharpier tool/restore tool/list",
-			tasks: "run", installs: "add restore", never: "-s"},
+		{programs: "dotnet", verbs: "- build test restore run clean format pack publish list add remove new sln msbuild vstest csharpier tool/restore tool/list",
+			tasks: "run msbuild", installs: "add restore", never: "-s *PublishProfile *PublishContainer"},
 		{programs: "msbuild", tasks: "*"},
 	}, []string{"dotnet test --no-restore"}, []string{"dotnet nuget push x", "dotnet ef database update"}}
 }
@@ -109,7 +110,7 @@ func cTools() toolchain {
 		{programs: "cc c++ gcc g++ clang clang++ gfortran as ld ar ranlib strip nasm clang-format clang-tidy cppcheck cpplint gcov gcovr lcov llvm-cov " +
 			"pkg-config autoconf automake autoreconf bison flex ctest", never: "-wrapper"},
 		{programs: "make ninja scons bazel bazelisk buck2", tasks: "*", never: "install --eval -E SHELL .SHELLFLAGS"},
-		{programs: "cmake", never: "-E --install install"},
+		{programs: "cmake", never: "-E -P --install install"},
 		{programs: "meson", verbs: "- setup compile test configure"},
 		{programs: "conan vcpkg", verbs: "- install build", installs: "install"},
 	}, []string{"make -j4 test", "cmake --build build"}, []string{"make install", "cmake -E rm -rf /"}}

@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/qcr-ci/qcr-ci/safety/secrets"
 )
 
 // pushedDir is kept among the variables, under a name that bash cannot spell.
@@ -210,7 +208,7 @@ func (a *analyser) printenv(c *Command) {
 		revealEnvironment(c)
 	}
 	for _, name := range names {
-		if !name.Exact() || secrets.IsSecretName(name.Text) {
+		if !name.Exact() || isSecret(name.Text) {
 			c.add(Reveal, "$"+name.Text)
 			c.Taint |= SecretVariable
 		}

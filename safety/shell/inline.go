@@ -3,8 +3,6 @@ package shell
 import (
 	"iter"
 	"strings"
-
-	"github.com/qcr-ci/qcr-ci/safety/secrets"
 )
 
 // inline gives the effects of code in a language other than bash.
@@ -12,7 +10,7 @@ func (a *analyser) inline(c *Command, language string, code Word) {
 	a.spend(len(code.Text))
 	c.add(Inline, language)
 	if code.Open {
-		c.Effects = append(c.Effects, Effect{Kind: Eval, Text: "it runs " + language + " code that is made at run time", Taint: code.Taint})
+		c.evaluates(language, code)
 	}
 	if sign := riskySign(language, code.Text); sign != "" {
 		c.Effects = append(c.Effects, Effect{Kind: Unknown, Text: "the " + language + " code may spawn, delete or connect (" + sign + ")"})
@@ -72,10 +70,10 @@ func revealsEnvironment(code string) bool {
 	for name, rest := range identifiers(code) {
 		whole := In("environ env ENV _ENV", name) && (!In(".* [* {*", rest) || In(".items* .copy* .values* .to_* .each* .inspect*", rest))
 		before := code[:len(code)-len(rest)-len(name)]
-		if whole && (name != "env" || strings.HasSuffix(before, "process.")) {
+		if whole && (name != "env" || In("*process. *process[' *process[\" *Deno.", before)) || name == "getenv" && strings.HasPrefix(rest, "()") {
 			return true
 		}
-		if name == strings.ToUpper(name) && !strings.HasPrefix(strings.TrimLeft(rest, " '\"]"), "=") && !In("':* \":*", rest) && secrets.IsSecretName(name) {
+		if name == strings.ToUpper(name) && !strings.HasPrefix(strings.TrimLeft(rest, " '\"]"), "=") && !In("':* \":*", rest) && isSecret(name) {
 			return true
 		}
 	}

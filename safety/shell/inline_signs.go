@@ -12,7 +12,7 @@ import (
 const (
 	spawningNames = "subprocess child_process Popen popen popen2 popen3 execSync execFile execFileSync execv execve execvp execvpe execl execlp " +
 		"execle spawnSync spawnl spawnlp spawnv spawnvp posix_spawn posix_spawnp create_subprocess_exec create_subprocess_shell getoutput pexpect pty plumbum execa shelljs zx " +
-		"shell_exec passthru proc_open pcntl_exec Open3 ctypes cffi killpg ProcessBuilder system2 get_ipython runpy"
+		"shell_exec passthru proc_open pcntl_exec Open3 ctypes cffi killpg ProcessBuilder system2 get_ipython runpy setuid seteuid"
 	spawningCalls = "system exec spawn fork kill Command syscall"
 	deletingNames = "rm rmtree unlink unlinkSync rmdir rmdirSync removedirs rmSync rm_rf rm_r rm_f remove_tree remove_entry remove_dir rimraf " +
 		"removeSync emptyDir emptyDirSync send2trash FileUtils drop_all drop_table delete_all destroy_all deleteMany delete_many dropDatabase"
@@ -20,17 +20,17 @@ const (
 	connectingNames = "socket socketserver urllib urllib2 urllib3 urlopen urlretrieve httplib httpx aiohttp pycurl ftplib smtplib telnetlib xmlrpc paramiko " +
 		"fabric boto boto3 botocore googleapiclient kubernetes hvac psycopg psycopg2 asyncpg pymysql MySQLdb pymongo mongoose mongodb ioredis redis " +
 		"mysql2 PrismaClient axios undici XMLHttpRequest WebSocket websockets curl_init curl_exec fsockopen mysqli PDO Socket TCPSocket LWP HTTP DBI " +
-		"Octokit open_connection createConnection"
+		"stripe slack_sdk twilio sendgrid openai anthropic supabase firebase_admin elasticsearch kafka pika Octokit open_connection createConnection"
 	connectingCalls = "fetch"
 	hidingNames     = "__import__ __builtins__ __subclasses__ b64decode b32decode b85decode a85decode unhexlify fromhex atob fromCharCode base64_decode " +
-		"decode64 marshal rot13 rot_13 instance_eval"
+		"decode64 marshal rot13 rot_13 instance_eval keyring keytar dotenv"
 	hidingCalls = "eval Function"
 	// Modules whose names are everyday words count where they are imported or used.
 	riskyPhrases = "os.remove|import requests|from requests|requests.get|requests.post|requests.put|requests.delete|requests.patch|requests.request|" +
 		"requests.Session|http.client|http.server|import sh\n|import docker|import github|from github|import git\n|from git |google.cloud|from azure|" +
 		"from os import| os as | requests as |import pip|getattr(os|vars(os|os.__dict__|import_module('os|import_module(\"os|sys.modules['os|sys.modules[\"os|shutil.move|os.rename|os.replace|renameSync|" +
 		"File.delete|Dir.delete|Deno.remove|Deno.run|Deno.connect|Bun.$|os.execute|process.binding|net/http|open-uri|aws-sdk|" +
-		"'http'|'https'|'net'|'pg'|'dgram'|\"http\"|\"https\"|\"net\"|\"pg\"|\"dgram\"|node:http|node:net|os/exec|os.Remove|remove_file|remove_dir_all|Files.delete|process::Command"
+		"'got'|\"got\"|'http'|'https'|'net'|'pg'|'dgram'|\"http\"|\"https\"|\"net\"|\"pg\"|\"dgram\"|node:http|node:net|node:dns|node:tls|net/smtp|net/ftp|net/ssh|.del()|os/exec|os.Remove|remove_file|remove_dir_all|Files.delete|process::Command"
 )
 
 // riskyNames maps each name to whether it counts only in a call.
@@ -60,6 +60,8 @@ func riskyName(language, code string) string {
 		switch name {
 		case "exec": // in JavaScript, a method of regular expressions
 			risky = language != "node" || !strings.HasSuffix(code[:len(code)-len(rest)], ".exec")
+		case "read_csv", "read_json", "read_html", "read_parquet", "open", "load", "download":
+			risky = In("'http* \"http*", arguments)
 		case "rm": // with an option it is a command quoted as text
 			risky = !strings.HasPrefix(rest, " -")
 		case "qx", "send", "readpipe":

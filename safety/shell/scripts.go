@@ -15,10 +15,19 @@ const shells = "sh bash dash ash zsh ksh mksh"
 func (a *analyser) code(c *Command, code Word) {
 	c.Interprets = true
 	if code.Open {
-		c.Effects = append(c.Effects, Effect{Kind: Eval, Text: "it runs shell code that is made at run time", Taint: code.Taint})
+		c.evaluates("shell", code)
 	}
 	// What is visible of such code may still be plainly harmful.
 	a.inside(c, func() { a.script(strings.NewReplacer("$(…)", "$unknown", "${…}", "").Replace(code.Text)) })
+}
+
+// evaluates notes code that is not all known. Its origin is that of the unknown part only if it starts with that.
+func (c *Command) evaluates(language string, code Word) {
+	effect := Effect{Kind: Eval, Text: "it runs " + language + " code that is made at run time"}
+	if strings.HasPrefix(strings.TrimSpace(code.Text), "$") {
+		effect.Taint = code.Taint
+	}
+	c.Effects = append(c.Effects, effect)
 }
 
 func (a *analyser) childCode(c *Command, code Word) {

@@ -138,7 +138,7 @@ func (a *analyser) lookup(name string) Word {
 		return a.workingDir()
 	case name == "TMPDIR":
 		return Word{Text: a.env.Temp}
-	case secrets.IsSecretName(name):
+	case isSecret(name):
 		return Word{Text: "$" + name, Open: true, Taint: SecretVariable}
 	}
 	if value, ok := a.env.Variables[name]; ok && name != "_" && name != "OLDPWD" {
@@ -198,3 +198,8 @@ func (a *analyser) step(text string) *Command {
 }
 
 func (a *analyser) doubt(why string) { a.step("").add(Unknown, why) }
+
+// isSecret also counts the addresses that usually hold a password.
+func isSecret(variable string) bool {
+	return secrets.IsSecretName(variable) || In("*DATABASE_URL *DB_URL *REDIS_URL MONGO*_URI MONGO*_URL *REPOSITORY_URL", variable)
+}

@@ -8,7 +8,7 @@ import (
 // Options by which tools of any kind name what they write.
 const (
 	outputOptions = "-o --out --output --outfile --out-file --output-file --outdir --outDir --out-dir --output-dir --target-dir " +
-		"--prefix --target --root --install-dir --dest --destination --junitxml --junit-xml --basetemp --log-file " +
+		"--prefix --target --root --install-dir --dest --destination --junitxml --junit-xml --log-file " +
 		"-coverprofile -cpuprofile -memprofile DESTDIR PREFIX"
 	rewriteOptions = "-w --write --fix -i --in-place --inplace --apply --autocorrect --replace fmt format"
 	rewriters      = "black isort rustfmt autopep8 yapf autoflake pyupgrade dos2unix unix2dos strip"
@@ -24,6 +24,8 @@ func (a *analyser) unmodelled(c *Command) {
 	for i, word := range c.Args {
 		name, value, attached := strings.Cut(word.Text, "=")
 		switch {
+		case attached && name == "--basetemp": // pytest empties it
+			a.touch(c, Effect{Kind: Delete, Tree: true}, word.with(value))
 		case attached && In(outputOptions, name):
 			a.touch(c, Effect{Kind: Write}, word.with(value))
 		case In(outputOptions, c.Args.At(i-1).Text):
