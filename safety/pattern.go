@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gobwas/glob"
-
 	"github.com/qcr-ci/qcr-ci/safety/spell"
 )
 
@@ -15,17 +13,15 @@ const (
 	argumentTools = "Shell Unconfined Network WebFetch ReadDir " + readingTools + " " + writingTools
 	patternNames  = argumentTools + " Agent " + inertTools
 
-	// The cost of matching grows steeply with these.
-	maxPatternBytes  = 1024
-	maxPatternGroups = 4
+	maxPatternBytes = 1024
 )
 
 // pattern is an entry of always_allow or always_deny: Name, Na*e or Name(glob).
 type pattern struct {
 	text string
-	tool *glob.Pattern
+	tool globs
 	// argument is nil if the pattern has no brackets. source is what it was compiled from.
-	argument *glob.Pattern
+	argument globs
 	source   string
 }
 
@@ -42,8 +38,8 @@ func parsePatterns(key string, texts []string, allows bool) ([]pattern, error) {
 
 func parsePattern(text string, allows bool) (pattern, error) {
 	p := pattern{text: strings.TrimSpace(text)}
-	if len(text) > maxPatternBytes || strings.Count(text, "{")-strings.Count(text, "{}") > maxPatternGroups {
-		return p, fmt.Errorf("it is over the limit of %d bytes or %d {a,b} groups; split it into several", maxPatternBytes, maxPatternGroups)
+	if len(text) > maxPatternBytes {
+		return p, fmt.Errorf("it is over the limit of %d bytes; split it into several", maxPatternBytes)
 	}
 	name, argument, bracketed := strings.Cut(p.text, "(")
 	if name = strings.TrimSpace(name); name == "ReadDir" {
@@ -71,17 +67,15 @@ func parsePattern(text string, allows bool) (pattern, error) {
 		argument = strings.TrimLeft(argument, "* ")
 	}
 	p.source = argument
-	if p.argument, err = glob.Compile(strings.ReplaceAll(argument, "{}", `\{\}`)); err != nil {
-		return p, fmt.Errorf(`it is not a valid glob (put \ before a literal [ or {): %w`, err)
-	}
-	return p, nil
+	p.argument, err = compileGlobs(strings.ReplaceAll(argument, "{}", `\{\}`))
+	return p, err
 }
 
-func compileToolName(name string) (*glob.Pattern, error) {
-	tool, err := glob.Compile(name)
+func compileToolName(name string) (globs, error) {
+	tool, err := compileGlobs(name)
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("the tool name is not a valid glob: %w", err)
+		return nil, err
 	case strings.HasPrefix(name, "mcp__") && strings.Count(name, "__") < 2 && !strings.ContainsAny(name, "*?[{"):
 		return nil, fmt.Errorf("it names a server but no tool; write %s__* for all of them", name)
 	case !slices.ContainsFunc(strings.Fields(patternNames), tool.Match) && !mayNameMCPTool(name):

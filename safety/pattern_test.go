@@ -81,6 +81,18 @@ func TestBadPatternsAreExplained(t *testing.T) {
 	}
 }
 
+// The glob library alone needs quadratic time for the first, and exponential for the second.
+func TestPatternsStayQuickOnLongText(t *testing.T) {
+	long := strings.Repeat("a", 1<<20)
+	for _, text := range []string{"Shell(*a*a*a*a*a*a*b*)", "Shell(*{a*,aa*}{a*,aa*}{a*,?a*}b*)"} {
+		p, err := parsePattern(text, false)
+		mustSucceed(t, err)
+		if p.argument.Match(long) || !p.argument.Match(long[:9]+"b"+long) {
+			t.Errorf("%s matches wrongly", text)
+		}
+	}
+}
+
 func FuzzPattern(f *testing.F) {
 	f.Add("Shell(*a*a*a*a*a*a*b*)", strings.Repeat("a", 4000))
 	f.Add("*File({a,b}/**/[!c]?)", "a/x/yz")
