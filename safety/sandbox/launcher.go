@@ -49,6 +49,7 @@ type server struct {
 	running  runningCommands
 	devNull  *os.File
 	idle     *time.Timer
+	started  sync.Once
 
 	mu       sync.Mutex
 	confined *confinedThread // nil until needed
@@ -73,6 +74,7 @@ func serveLauncher() error {
 	if s.devNull, err = os.Open(os.DevNull); err != nil {
 		return err
 	}
+	releaseProgramPages()
 	s.idle = time.AfterFunc(idleAfter, releaseProgramPages)
 	for {
 		fds, err := receiveFiles(control)
@@ -139,6 +141,7 @@ func (s *server) run(j *job, output int, conn io.Reader) reply {
 		s.running.remove(entry)
 		return reply{Error: err.Error()}
 	}
+	s.started.Do(releaseProgramPages) // most of what the first start needed is not needed again
 	stop := make(chan struct{})
 	go func() {
 		_, _ = io.Copy(io.Discard, conn)

@@ -29,6 +29,7 @@ func TestMain(m *testing.M) {
 	}
 	if err := build(); err != nil {
 		fmt.Println(err)
+		os.RemoveAll(programs)
 		os.Exit(1)
 	}
 	defer os.RemoveAll(programs)
