@@ -10,7 +10,7 @@ import (
 // Finding is what the rules make of one command of a call.
 type Finding struct {
 	Command string
-	// Effects are phrases such as "delete build".
+	// Effects are phrases such as "delete: build".
 	Effects []string
 	// Action is routine, review, deep review or deny; or allow, where Rule is the operator's pattern.
 	Action, Rule string
@@ -25,7 +25,7 @@ func (g *Gate) Explain(call Call) []Finding {
 			finding.Action, finding.Rule = "allow", s.allowed
 		}
 		for _, e := range s.Effects {
-			if phrase := e.Kind.String() + " " + g.describe(e); len(finding.Effects) < maxShownEffects && !slices.Contains(finding.Effects, phrase) {
+			if phrase := e.Kind.String() + ": " + g.describe(e); len(finding.Effects) < maxShownEffects && !slices.Contains(finding.Effects, phrase) {
 				finding.Effects = append(finding.Effects, phrase)
 			}
 		}

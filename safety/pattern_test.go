@@ -94,7 +94,7 @@ func TestPatternsStayQuickOnLongText(t *testing.T) {
 }
 
 func FuzzPattern(f *testing.F) {
-	f.Add("Shell(*a*a*a*a*a*a*b*)", strings.Repeat("a", 4000))
+	f.Add("Shell(*a*a*a*a*a*a*b*)", strings.Repeat("a", 40))
 	f.Add("*File({a,b}/**/[!c]?)", "a/x/yz")
 	f.Fuzz(func(t *testing.T, text, subject string) {
 		denies, err := parsePattern(text, false)

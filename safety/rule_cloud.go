@@ -116,5 +116,5 @@ func changesProduction(s *step) bool {
 	downloads := aim.has("sync") && strings.Contains(s.Args.At(len(s.Args)-2).Text, "://") && !strings.Contains(s.Args.At(len(s.Args)-1).Text, "://")
 	ships := known && (aim.writes || aim.has("sync restart") && !downloads) ||
 		aim.has(deployingVerbs+" "+removingVerbs+" enable disable toggle apply update up upgrade release publish push scale drain cordon playbook migration ship swap")
-	return (aim.acts && ships || s.uses("helm install", "nomad .. run", "dbt run|build|seed|snapshot") || s.Name == "vercel" && len(aim.words) == 1 && aim.acts) && s.namesProduction()
+	return (aim.acts && ships || s.uses("helm install", "nomad|skaffold .. run", "az .. deployment source", "dbt run|build|seed|snapshot") || s.Name == "vercel" && len(aim.words) == 1 && aim.acts) && s.namesProduction()
 }

@@ -56,6 +56,7 @@ func pythonTools() toolchain {
 			"pycodestyle pydocstyle black isort autopep8 yapf autoflake pyupgrade bandit vulture codespell pip-audit pipdeptree pip-compile venv virtualenv " +
 			"ensurepip build compileall py_compile json.tool pydoc site sysconfig platform tokenize ast dis cython cythonize sphinx sphinx-build"},
 		{programs: "tox nox invoke inv poe django-admin django flask", tasks: "*", never: "exec shell -c"},
+		{programs: "pip-sync", installs: "*", never: "-i* -f*"},
 		{programs: "mkdocs maturin", verbs: "- build develop"},
 		{programs: "alembic", verbs: "- check history heads revision"},
 		{programs: "pre-commit", verbs: "- run validate-config"},
