@@ -207,6 +207,9 @@ func (a *assessment) kinds() (kinds Kinds) {
 
 func (s *step) kinds() Kinds {
 	kinds := s.rule.Kinds
+	if s.rewritesProject() {
+		kinds |= KindEdit
+	}
 	for _, e := range s.Effects {
 		switch e.Kind {
 		case shell.List, shell.Read:

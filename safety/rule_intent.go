@@ -75,18 +75,25 @@ func (s *step) intent() *intent {
 	if shell.In("gh glab", s.Name) && shell.In("pr mr issue label gist search", s.Args.At(0).Text) { // their operands are free text
 		return s.aim
 	}
-	names := subcommands(s.Args)
-	for i, name := range names {
-		s.aim.words = append(s.aim.words, splitWords(name)...)
-		// What follows the verb is the name of its object, except in the grammar "create secret NAME".
-		verbFirst := i == 0 || shell.In("kubectl oc", s.Name)
-		if saysAny(name, writingVerbs) && !verbFirst && !strings.HasPrefix(s.Args.At(0).Text, "-") || shell.In("kubectl oc", s.Name) && i > 0 && shell.In(writingVerbs, names[i-1]) {
-			break
-		}
-	}
+	s.aim.words = append(s.aim.words, s.subcommandWords()...)
 	s.aim.acts = !s.rehearses() && !readsFirst(s.aim.words[min(1, len(s.aim.words)):])
 	s.aim.writes = s.aim.acts && s.aim.has(writingVerbs)
 	return s.aim
+}
+
+// subcommandWords stops at a verb of change, since what follows is the name of its object, except
+// in the grammar "create secret NAME".
+func (s *step) subcommandWords() (words []string) {
+	names, nounFollows := subcommands(s.Args), shell.In("kubectl oc", s.Name)
+	// After a leading option, a word may be that option's value rather than the verb.
+	certain := !strings.HasPrefix(s.Args.At(0).Text, "-")
+	for i, name := range names {
+		words = append(words, splitWords(name)...)
+		if i > 0 && (nounFollows && shell.In(writingVerbs, names[i-1]) || !nounFollows && certain && saysAny(name, writingVerbs)) {
+			break
+		}
+	}
+	return words
 }
 
 // readsFirst reports whether the first verb among the words is one of reading. A word such as

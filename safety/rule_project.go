@@ -206,3 +206,11 @@ func afterSeparator(text string) string {
 	word, _, _ := strings.Cut(strings.TrimLeft(text[at:], ";& \n\t"), " ")
 	return word
 }
+
+// rewritesProject reports whether a tool's words say that it changes source, snapshots or dependencies.
+func (s *step) rewritesProject() bool {
+	const rewriting = "fix fmt format write apply autocorrect generate gen codegen update upgrade snapshot bless tidy add remove uninstall install i get lock u"
+	return !s.Modelled && s.Name != "git" && (saysAny(s.Name, rewriting) || slices.ContainsFunc(s.Args, func(w shell.Word) bool {
+		return !strings.ContainsAny(w.Text, "/. ") && saysAny(w.Text, rewriting)
+	}))
+}

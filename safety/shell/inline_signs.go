@@ -2,6 +2,7 @@ package shell
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -52,8 +53,9 @@ func riskySign(language, code string) string {
 
 func riskyName(language, code string) string {
 	callsNeedNoBracket := In("perl ruby", language)
-	keepsData := !strings.Contains(code, ":memory:")
-	usesSystem := strings.Contains(code, "import os") || strings.Contains(code, "shutil") || strings.Contains(code, "builtins")
+	mentions := func(text string) bool { return strings.Contains(code, text) }
+	keepsData, queries := !mentions(":memory:"), mentions("execute")
+	usesSystem := slices.ContainsFunc([]string{"import os", "shutil", "builtins"}, mentions)
 	for name, rest := range identifiers(code) {
 		arguments, called := strings.CutPrefix(strings.TrimLeft(rest, " "), "(")
 		onlyCalled, risky := riskyNames()[name]
@@ -67,7 +69,7 @@ func riskyName(language, code string) string {
 		case "qx", "send", "readpipe":
 			risky = callsNeedNoBracket
 		case "delete", "destroy", "drop", "DROP", "DELETE", "TRUNCATE":
-			risky = keepsData && (strings.Contains(code, "execute") || strings.HasPrefix(arguments, ")"))
+			risky = keepsData && (queries || strings.HasPrefix(arguments, ")"))
 		case "getattr", "globals", "attrgetter":
 			risky = usesSystem && called && !namesByLiteral(arguments)
 		case "require", "import", "import_module":
