@@ -65,7 +65,11 @@ func parse(args []string, inv *runner.Invocation) (command, error) {
 	parsed, err := parser.Parse(args)
 	if err != nil {
 		if strings.HasPrefix(err.Error(), "unexpected argument") && !strings.Contains(err.Error(), "did you mean") {
-			err = fmt.Errorf(`%w; a task goes in quotes after --print`, err)
+			advice := "a task goes in quotes after --print"
+			if slices.Contains(args, "check") {
+				advice = "put the whole command in quotes"
+			}
+			err = fmt.Errorf("%w; %s", err, advice)
 		}
 		return nil, err
 	}
@@ -83,10 +87,28 @@ func parse(args []string, inv *runner.Invocation) (command, error) {
 		if value := step.Flag.Target.String(); isFlag(parsed, value) {
 			return nil, fmt.Errorf("--%s needs a value, but %s follows it", step.Flag.Name, value)
 		}
+		if err := checkNothingIsDropped(step.Flag, inv.Given); err != nil {
+			return nil, err
+		}
 		inv.Given = append(inv.Given, step.Flag.Name)
 	}
 	inv.Flags = line.Flags
 	return chosen, nil
+}
+
+// checkNothingIsDropped refuses the two slips that would leave out a task, a check or a policy
+// without a word: a value from an unset variable, and a second value that replaces the first.
+func checkNothingIsDropped(flag *kong.Flag, given []string) error {
+	value, isText := flag.Target.Interface().(string)
+	switch {
+	case !isText || flag.Group.Key != "Task" && flag.Name != "settings":
+		return nil
+	case slices.Contains(given, flag.Name):
+		return fmt.Errorf("--%s is given twice, and only the last would count; join the two", flag.Name)
+	case strings.TrimSpace(value) == "":
+		return fmt.Errorf("--%s is empty, perhaps from an unset variable; give it a value or leave it out", flag.Name)
+	}
+	return nil
 }
 
 func selected(parsed *kong.Context) command {

@@ -98,6 +98,7 @@ func merge(layers [][]entry) (*Settings, error) {
 		if s.Print == "" && s.PromptFile == "" {
 			s.Print, s.PromptFile = task, taskFile
 		}
+		s.Verify = strings.TrimSpace(strings.ReplaceAll(s.Verify, "\r\n", "\n"))
 		if s.ReadOnly {
 			s.ApprovalMode, s.ReadOnly = "always", false
 		}
