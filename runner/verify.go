@@ -26,6 +26,10 @@ func (r *run) runVerify(ctx context.Context) (tools.Output, error) {
 	if err != nil {
 		return tools.Output{}, err
 	}
+	if strings.Contains(line, "\n") {
+		// As in a CI step; otherwise only the last line could fail.
+		line = "set -e; " + line
+	}
 	r.verifications++
 	defer r.sandbox.StopBackground()
 	return r.execute(ctx, step{
