@@ -24,6 +24,10 @@ type surrender struct {
 
 func (s surrender) Unwrap() error { return s.ending }
 
+func giveUp(reason string) error {
+	return surrender{endWith(report.Failed, "the agent gave up: %s", reason), reason}
+}
+
 // surrenderText is empty where the answer must be JSON; the reason then says it all.
 func (r *run) surrenderText(err error) string {
 	if r.schema != nil {
@@ -66,6 +70,10 @@ func (a *agent) perform(ctx context.Context, requested model.ToolCall) (text str
 	}
 	decision, err := a.authorize(ctx, id, call)
 	if err != nil || decision.Verdict != safety.Allow {
+		if err == nil && call.Tool == "GiveUp" {
+			// No pattern may leave the agent with success as its only way to end.
+			err = giveUp(a.secrets.Redact(gjson.GetBytes(call.Input, "reason").String()))
+		}
 		return a.secrets.Redact(denialText(decision)), true, err
 	}
 	step := step{culprit: culprit{id, a.name, call.Tool, call.Input}, run: prepared.Run, maxBytes: a.talk.resultBytes(),
@@ -76,7 +84,7 @@ func (a *agent) perform(ctx context.Context, requested model.ToolCall) (text str
 	}
 	output, err := a.execute(ctx, step)
 	if err == nil && output.GaveUp {
-		err = surrender{endWith(report.Failed, "the agent gave up: %s", output.Text), output.Text}
+		err = giveUp(output.Text)
 	}
 	return output.Text, false, err
 }
