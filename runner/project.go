@@ -36,11 +36,8 @@ func openProject(inv Invocation) (*project, error) {
 	}
 	s := p.settings
 	var err error
-	if p.out, err = filepath.Abs(cmp.Or(s.Out, filepath.Join(p.cwd, "qcr-out"))); err != nil {
+	if p.out, err = p.outFolder(); err != nil {
 		return nil, err
-	}
-	if within(sandbox.Resolve("/", p.out), p.cwd) {
-		return nil, fmt.Errorf("--out %s holds the workspace; name a folder of its own, such as qcr-out", p.out)
 	}
 	if p.protected, err = p.repo.Protected(slices.Concat(s.Policy().ProtectedPaths, p.trustedFiles()), p.out); err != nil {
 		return nil, fmt.Errorf("protected_paths: %w", err)
@@ -57,6 +54,24 @@ func openProject(inv Invocation) (*project, error) {
 		Environ: inv.Environ,
 	})
 	return p, nil
+}
+
+// outFolder follows the operator's own link to the folder, but none that the checkout could hold.
+func (p *project) outFolder() (string, error) {
+	out, err := filepath.Abs(cmp.Or(p.settings.Out, filepath.Join(p.cwd, "qcr-out")))
+	if err != nil {
+		return "", err
+	}
+	resolved := sandbox.Resolve("/", out)
+	if within(resolved, p.cwd) {
+		return "", fmt.Errorf("--out %s holds the workspace; name a folder of its own, such as qcr-out", out)
+	}
+	for dir := out; dir != "/"; {
+		if dir = filepath.Dir(dir); within(p.repo.Root, sandbox.Resolve("/", dir)) {
+			return out, nil
+		}
+	}
+	return resolved, nil
 }
 
 func (p *project) close() { _ = p.secrets.Close() }

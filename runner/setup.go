@@ -4,8 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/qcr-ci/qcr-ci/report"
+	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 	"github.com/qcr-ci/qcr-ci/tools"
 )
@@ -34,13 +39,18 @@ func (r *run) prepare(inv Invocation) error {
 	}
 	if r.recorder, err = report.Open(r.reportOptions(inv)); errors.Is(err, report.ErrFolder) {
 		return usageError(err)
+	} else if err != nil {
+		return fmt.Errorf("cannot write in %s: %w; name another folder with --out", r.out, err)
 	}
-	return err
+	return nil
 }
 
 // configure reads the settings and inputs and builds the parts, without changing anything.
 func (r *run) configure(inv Invocation) (err error) {
 	if r.project, err = openProject(inv); err != nil {
+		return err
+	}
+	if err := r.checkOutFolder(); err != nil {
 		return err
 	}
 	if r.inputs, err = readInputs(r.settings, inv.Environ); err != nil {
@@ -62,6 +72,22 @@ func (r *run) configure(inv Invocation) (err error) {
 	r.warnEarly(report.SettingIgnored, r.settings.Ignored)
 	r.warnEarly(report.RuleDropped, dropped)
 	r.warnEarly(report.Sandbox, r.sandbox.Status().Gaps)
+	return nil
+}
+
+// checkOutFolder refuses a folder of the project's: the patch and the search for weakened tests
+// leave the out folder out. Outputs that were once committed are no reason to refuse.
+func (r *run) checkOutFolder() error {
+	out := sandbox.Resolve("/", r.out)
+	if _, err := os.Stat(filepath.Join(out, "audit.jsonl")); err == nil {
+		return nil
+	}
+	if entries, _ := os.ReadDir(out); slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		return !strings.HasPrefix(entry.Name(), ".") && r.repo.Tracked(filepath.Join(out, entry.Name()))
+	}) {
+		return fmt.Errorf("--out %s holds files that git tracks, whose changes the patch would miss; name a folder of its own, such as %s",
+			r.out, filepath.Join(r.out, "qcr-out"))
+	}
 	return nil
 }
 
