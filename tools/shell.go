@@ -64,7 +64,7 @@ func runCommand(ctx context.Context, env Env, line string, unconfined bool) Outp
 		command.Env = env.UnconfinedEnv
 	}
 	exit, err := env.Sandbox.Run(ctx, command)
-	out := Output{Text: output.text(), ExitCode: exit.Code, Bytes: output.total, Refusals: exit.Refusals}
+	out := Output{Text: output.text(), ExitCode: exit.Code, Bytes: output.total, counted: true, Refusals: exit.Refusals}
 
 	ending := fmt.Sprint("exit code ", exit.Code)
 	switch {

@@ -75,6 +75,8 @@ type Output struct {
 	GaveUp bool
 	// Refusals says what the sandbox kept a command from doing.
 	Refusals []string
+	// counted says that Bytes is right even at zero, as for a silent command.
+	counted bool
 }
 
 // Run carries the call out. A failure is a result too, worded so that the model can recover.
@@ -129,7 +131,7 @@ func within(ctx context.Context, limit time.Duration, work func(context.Context)
 // finish is the last step of every result.
 func (env Env) finish(out Output) Output {
 	const longestResult = pageBytes + 4<<10 // room for a note after a full page
-	if out.Bytes == 0 {
+	if out.Bytes == 0 && !out.counted {
 		out.Bytes = int64(len(out.Text))
 	}
 	text := strings.ReplaceAll(strings.ToValidUTF8(env.Secrets.Redact(out.Text), "\ufffd"), "\x00", "␀")
