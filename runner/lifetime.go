@@ -22,7 +22,9 @@ type lifetime struct {
 	ctx  context.Context
 	stop context.CancelCauseFunc
 	// grace outlasts ctx, for saving the work. It ends only some time after a signal.
-	grace   context.Context
+	grace context.Context
+	// late is closed once the time is up or a signal has come, even after the run has ended.
+	late    <-chan struct{}
 	unwatch func()
 	// allowed is the time that the run had at its start; zero is no limit.
 	allowed time.Duration
@@ -33,28 +35,34 @@ func startLifetime(timeout time.Duration, getenv func(string) string) *lifetime 
 	ctx, stop := context.WithCancelCause(context.Background())
 	grace, endGrace := context.WithCancel(context.Background())
 	var expired <-chan time.Time
-	left, late := timeLeft(timeout, getenv, time.Now())
-	if late != nil {
+	late, hurry := context.WithCancel(grace)
+	left, timeUp := timeLeft(timeout, getenv, time.Now())
+	if timeUp != nil {
 		expired = time.After(left)
 	}
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	// With a handler, a closed stdout is a failed write and not a sudden death.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
+		defer hurry()
 		for {
 			select {
 			case <-expired:
-				stop(late)
+				stop(timeUp)
 			case received := <-signals:
 				stop(cancelledBy(received.(syscall.Signal)))
 				time.AfterFunc(patchGrace, endGrace)
 			case <-grace.Done():
 				return
 			}
+			hurry()
 		}
 	}()
-	return &lifetime{ctx: ctx, stop: stop, grace: grace, unwatch: endGrace, allowed: left}
+	return &lifetime{ctx: ctx, stop: stop, grace: grace, late: late.Done(), unwatch: endGrace, allowed: left}
 }
 
 func cancelledBy(received syscall.Signal) *ending {

@@ -20,8 +20,6 @@ func (r *run) prepare(inv Invocation) error {
 	if err := r.configure(inv); err != nil {
 		return usageError(err)
 	}
-	// From here on there is something to put back, so a signal must not simply kill us.
-	r.lifetime = startLifetime(r.settings.Timeout, r.getenv)
 	r.models.observer = r
 	var err error
 	if r.checkout, err = r.repo.Begin(r.protected); err != nil {
@@ -53,7 +51,8 @@ func (r *run) configure(inv Invocation) (err error) {
 	if err := r.checkOutFolder(); err != nil {
 		return err
 	}
-	if r.inputs, err = readInputs(r.settings, inv.Environ); err != nil {
+	r.lifetime = startLifetime(r.settings.Timeout, r.getenv)
+	if err := r.awaitInputs(); err != nil {
 		return err
 	}
 	// The sandbox takes the commands' environment as it is when it is built.
@@ -101,6 +100,9 @@ func (r *run) reportOptions(inv Invocation) report.Options {
 	options := report.Options{Format: inv.Flags.OutputFormat, Stdout: inv.Stdout, Stderr: inv.Stderr, Environ: inv.Environ}
 	if r.project != nil {
 		options.Dir, options.Workspace, options.Format = r.out, r.repo.Root, r.settings.OutputFormat
+	}
+	if r.lifetime != nil {
+		options.Stdout, options.Stderr = r.unblocking(inv.Stdout), r.unblocking(inv.Stderr)
 	}
 	return options
 }
