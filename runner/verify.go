@@ -93,7 +93,8 @@ func (r *run) reviewTests(ctx context.Context, findings []string) (review safety
 // flagWeakenedTests returns all that the patch does to weaken tests, and warns of what is new.
 func (r *run) flagWeakenedTests(patch []byte) (findings []string) {
 	var fresh []string
-	for _, found := range weakening.FindIn(os.DirFS(r.repo.Root), patch, r.secrets.Redact) {
+	entries := weakening.Entries(r.settings.Verify, r.shortPath(r.cwd))
+	for _, found := range weakening.FindIn(os.DirFS(r.repo.Root), patch, r.secrets.Redact, entries...) {
 		text := found.String()
 		findings = append(findings, text)
 		if !r.flagged[text] {

@@ -39,11 +39,12 @@ func Find(patch []byte) []Finding {
 // FindIn returns what a git patch does to weaken tests, sorted by file. workspace holds the
 // files as the patch leaves them. redact is applied to their text before any of it is quoted.
 // Adding, moving, renaming and merging tests are not findings, nor is changing an expected value.
-func FindIn(workspace fs.FS, patch []byte, redact func(string) string) []Finding {
+func FindIn(workspace fs.FS, patch []byte, redact func(string) string, entries ...Entry) []Finding {
 	out := &findings{seen: map[Finding]bool{}, listed: map[Finding][]int{}}
 	var changes []change
 	var ran, run []testRun
-	for _, f := range parsePatch(string(patch)) {
+	files := parsePatch(string(patch))
+	for _, f := range files {
 		holdsTests := mayHoldTests(f.oldPath) || mayHoldTests(f.newPath)
 		if !holdsTests && !isConfig(f.path()) {
 			continue
@@ -61,6 +62,16 @@ func FindIn(workspace fs.FS, patch []byte, redact func(string) string) []Finding
 	}
 	compareTests(changes, out)
 	compareRuns(ran, run, out)
+	for _, f := range files {
+		for _, entry := range entries {
+			// A file that is a test by its name has had a closer reading.
+			if entry.file == f.oldPath && !mayHoldTests(entry.file) &&
+				!slices.ContainsFunc(out.all, func(found Finding) bool { return found.File == entry.file }) {
+				before, after := f.versions(workspace)
+				entry.compare(redact(before), redact(after), out)
+			}
+		}
+	}
 	slices.SortStableFunc(out.all, func(a, b Finding) int { return strings.Compare(a.File, b.File) })
 	return out.all
 }
