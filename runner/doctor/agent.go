@@ -59,8 +59,11 @@ func (e *examination) checkModel(ctx context.Context) finding {
 		return pass("%s answered in %s", e.Agent, since(start))
 	}
 	found := requestFailed(err)
-	if errors.Is(err, model.ErrPermanent) {
+	switch {
+	case errors.Is(err, model.ErrPermanent):
 		found.Cure += offeredInstead(ctx, e.Agent)
+	case reply.Usage.Output > 0:
+		found.Detail = fmt.Sprintf("%s works, but had not finished a short reply after %s", e.Agent, since(start))
 	}
 	return found
 }
