@@ -72,7 +72,7 @@ func runCommand(ctx context.Context, env Env, line string, unconfined bool) Outp
 		out.ExitCode, ending = exitStopped, fmt.Sprint("stopped: ", context.Cause(ctx))
 	case err != nil:
 		out.ExitCode, ending = exitNotStarted, "the command could not be run: "+err.Error()
-	case exit.Code != 0 && !unconfined:
+	case !unconfined && (exit.Code != 0 || strings.ContainsAny(line, "|;\n")): // A later command can hide a failure.
 		out.Refusals = append(out.Refusals, env.Sandbox.Explain(out.Text)...)
 	}
 	if out.Text != "" && !strings.HasSuffix(out.Text, "\n") {
