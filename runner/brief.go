@@ -27,6 +27,9 @@ func (r *run) brief(ctx context.Context) (brief, error) {
 		b.guidance = r.secrets.Redact(r.guidance(r.cwd))
 	}
 	for _, m := range r.materials {
+		if strings.TrimSpace(m.text) == "" {
+			r.warn(report.SettingIgnored, "--context "+m.name+" is empty; check the step that makes it")
+		}
 		shown, err := r.present(ctx, m)
 		if err != nil {
 			return b, err

@@ -141,6 +141,9 @@ func (r *run) announce() error {
 	for _, warning := range r.early {
 		r.warn(warning.Kind, warning.Reason)
 	}
+	for _, lowered := range r.settings.Lowered {
+		r.notice(lowered)
+	}
 	r.warnOfStdin()
 	return ended(r.ctx)
 }

@@ -54,6 +54,9 @@ func (s *Settings) tighten(e entry) error {
 		if err := e.apply(asked); err != nil {
 			return err
 		}
+		if ceiling(e.name, asked) < ceiling(e.name, current) {
+			s.Lowered = append(s.Lowered, e.origin+" lowers this limit; only --no-repo-config lifts it")
+		}
 		if ceiling(e.name, asked) <= ceiling(e.name, current) {
 			return e.apply(current)
 		}

@@ -54,6 +54,8 @@ type Settings struct {
 	Prices map[string]Price
 	// Ignored has a sentence for each setting that was not applied.
 	Ignored []string
+	// Lowered has one for each limit that the repository lowered, which no flag can then raise.
+	Lowered []string
 }
 
 // Classifier is the safety_classifier section.
