@@ -90,6 +90,11 @@ func (p *project) loadSettings() (err error) {
 	if err := p.enter(p.settings.Cwd); err != nil || p.settings.NoRepoConfig {
 		return err
 	}
+	for dir := p.cwd; dir != p.repo.Root && within(p.repo.Root, dir); dir = filepath.Dir(dir) {
+		if err := p.settings.Restrict(dir); err != nil {
+			return err
+		}
+	}
 	return p.settings.Restrict(p.repo.Root)
 }
 
