@@ -41,3 +41,14 @@ func TestWhatTheVerifyCommandRunsIsATest(t *testing.T) {
 		}
 	}
 }
+
+func TestIgnoringTestSettings(t *testing.T) {
+	for line, want := range map[string]string{"/conftest.py": "hidden", "**/pytest.ini": "hidden", ".pytest_cache/": honest} {
+		p := project{TB: t, dir: t.TempDir()}
+		p.git("init")
+		p.write(".gitignore", "dist\n")
+		p.git("add", "--all")
+		p.write(".gitignore", "dist\n"+line+"\n")
+		p.check(line, p.git("diff"), want)
+	}
+}

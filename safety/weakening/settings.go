@@ -167,6 +167,15 @@ func compareSettings(file string, was, is settings, existed bool, out *findings)
 	}
 }
 
+// compareIgnored reports a runner's configuration that git now ignores, since no patch shows what it says.
+func compareIgnored(file, before, after string, out *findings) {
+	for _, name := range missing(strings.Fields(after), strings.Fields(before)) {
+		if runnerConfig.in(path.Base(name)) && !strings.HasPrefix(name, "!") {
+			out.add(file, "test settings hidden from the patch", name)
+		}
+	}
+}
+
 // namesOneTest tells a first list that picks tests out from one that says where all of them are.
 var namesOneTest = anyOf(`[\w-]{2,}\.(test|spec)\.`, `test_\w+\.py`, `\w+Test\b`, `tests?/\w`, `^\^?[A-Za-z]*[^st/]$`)
 

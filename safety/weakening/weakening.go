@@ -6,6 +6,7 @@ package weakening
 import (
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 )
@@ -45,6 +46,10 @@ func FindIn(workspace fs.FS, patch []byte, redact func(string) string, entries .
 	var ran, run []testRun
 	files := parsePatch(string(patch))
 	for _, f := range files {
+		if path.Base(f.newPath) == ".gitignore" {
+			before, after := f.versions(workspace)
+			compareIgnored(f.newPath, redact(before), redact(after), out)
+		}
 		holdsTests := mayHoldTests(f.oldPath) || mayHoldTests(f.newPath)
 		if !holdsTests && !isConfig(f.path()) {
 			continue
