@@ -21,6 +21,8 @@ type assessment struct {
 	denied string
 	// inScript says that the command is the text of a file that a call runs.
 	inScript bool
+	// headMoved says that a step judged so far may change which commit is HEAD.
+	headMoved bool
 	// holdsProtected remembers the folders that have been scanned.
 	holdsProtected map[string]bool
 }
@@ -85,6 +87,7 @@ func (a *assessment) assessShell(dir string) {
 	}
 	for _, s := range a.steps {
 		s.judge()
+		a.headMoved = a.headMoved || s.movesHead()
 		if !s.guarded() {
 			s.allowed = s.allowsCommand()
 		}

@@ -1,76 +1,77 @@
 package safety
 
 import (
-	"fmt"
-	"slices"
+	"errors"
+	"regexp"
 	"strings"
-
-	"github.com/gobwas/glob"
 )
 
-// maxAlternatives bounds what the {a,b} groups of one pattern may spell.
-const maxAlternatives = 64
+var errBadGlob = errors.New(`it is not a valid glob; close each [ and {, or put \ before a literal one`)
 
-// globs is a glob with its {a,b} groups spelled out. The library's time is exponential where
-// groups meet stars.
-type globs []plainGlob
-
-type plainGlob struct {
-	*glob.Pattern
-	// literals must all occur, in order. Looking for them first spares the library's backtracking.
-	literals []string
-}
-
-func compileGlobs(source string) (globs, error) {
-	var compiled globs
-	for pending := []string{source}; len(pending) > 0; {
-		text := pending[0]
-		pending = pending[1:]
-		if marks := firstGroup(text); marks != nil {
-			for i := 1; i < len(marks); i++ {
-				pending = append(pending, text[:marks[0]]+text[marks[i-1]+1:marks[i]]+text[marks[len(marks)-1]+1:])
+// compileGlob turns a glob into a regular expression, whose time is linear in the text. Glob
+// matchers backtrack, and take quadratic time or worse where stars meet classes or groups.
+func compileGlob(source string) (*regexp.Regexp, error) {
+	var expression strings.Builder
+	groups := 0
+	for i := 0; i < len(source); i++ {
+		switch char := source[i]; {
+		case char == '*':
+			expression.WriteString(".*")
+		case char == '?':
+			expression.WriteString(".")
+		case char == '[':
+			class, length := translateClass(source[i:])
+			if length == 0 {
+				return nil, errBadGlob
 			}
-			if len(compiled)+len(pending) > maxAlternatives {
-				return nil, fmt.Errorf("its {a,b} groups are over the limit of %d alternatives; split it into several", maxAlternatives)
-			}
-			continue
+			expression.WriteString(class)
+			i += length - 1
+		case char == '{':
+			groups++
+			expression.WriteString("(?:")
+		case char == ',' && groups > 0:
+			expression.WriteString("|")
+		case char == '}' && groups > 0:
+			groups--
+			expression.WriteString(")")
+		case char == '\\' && i+1 < len(source):
+			i++
+			fallthrough
+		default:
+			expression.WriteString(regexp.QuoteMeta(source[i : i+1]))
 		}
-		p, err := glob.Compile(text)
-		if err != nil {
-			return nil, fmt.Errorf(`it is not a valid glob (put \ before a literal [ or {): %w`, err)
-		}
-		plain := text[:strings.IndexAny(text+"[", `[\`)]
-		compiled = append(compiled, plainGlob{p, strings.FieldsFunc(plain, func(r rune) bool { return r == '*' || r == '?' })})
+	}
+	// Without an anchor in place of a leading star, the search can skip to the first literal.
+	body, openStart := strings.CutPrefix(expression.String(), ".*")
+	if !openStart {
+		body = "^" + body
+	}
+	compiled, err := regexp.Compile("(?s)" + body + "$")
+	if err != nil {
+		return nil, errBadGlob
 	}
 	return compiled, nil
 }
 
-// firstGroup returns the places of the braces and commas of the first group to close, or nil.
-func firstGroup(text string) (marks []int) {
-	for i := 0; i < len(text); i++ {
-		switch char := text[i]; {
-		case char == '\\':
+// translateClass translates the [...] that text starts with. Its length is 0 if it is empty or open.
+func translateClass(text string) (class string, length int) {
+	class, start := "[", 1
+	if strings.HasPrefix(text, "[!") {
+		class, start = "[^", 2
+	}
+	for i := start; i < len(text) && text[start] != ']'; i++ {
+		escaped := text[i] == '\\' && i+1 < len(text)
+		if escaped {
 			i++
-		case char == '[':
-			i += max(strings.IndexByte(text[i:], ']'), 0)
-		case char == '{':
-			marks = []int{i}
-		case char == ',' && marks != nil:
-			marks = append(marks, i)
-		case char == '}' && marks != nil:
-			return append(marks, i)
+		}
+		switch {
+		case text[i] == ']' && !escaped:
+			return class + "]", i + 1
+		case text[i] == '-' && escaped:
+			class += `\-`
+		default:
+			class += regexp.QuoteMeta(text[i : i+1])
 		}
 	}
-	return nil
-}
-
-// Match reports whether any alternative matches the whole text.
-func (gs globs) Match(text string) bool {
-	return slices.ContainsFunc(gs, func(g plainGlob) bool {
-		rest, found := text, true
-		for i := 0; found && i < len(g.literals); i++ {
-			_, rest, found = strings.Cut(rest, g.literals[i])
-		}
-		return found && g.Match(text)
-	})
+	return "", 0
 }

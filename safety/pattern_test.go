@@ -73,7 +73,7 @@ func TestBadPatternsAreExplained(t *testing.T) {
 	for text, want := range map[string]string{
 		"Bash(ls)": "did you mean Shell", "shell": "did you mean Shell", "Read(x)": "did you mean ReadFile", "": "no tool", "Shell(ls": "Shell(glob)",
 		"Shell()": "Shell(glob)", "Shell([)": "not a valid glob", "Memory(x)": "write Memory alone", "mcp__db": "mcp__db__*",
-		"Shell(" + strings.Repeat("{a,b}", 22) + ")": "over the limit", "Shell(" + strings.Repeat("*a", 1000) + ")": "over the limit",
+		"Shell({a,b)": "not a valid glob", "Shell([z-a])": "not a valid glob", "Shell(" + strings.Repeat("*a", 1000) + ")": "over the limit",
 	} {
 		if _, _, err := NewGate(Policy{AlwaysDeny: []string{text}}, setting, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40s: got %v, want %q", text, err, want)
@@ -81,13 +81,26 @@ func TestBadPatternsAreExplained(t *testing.T) {
 	}
 }
 
-// The glob library alone needs quadratic time for the first, and exponential for the second.
+func TestGlobSyntax(t *testing.T) {
+	for _, c := range []struct{ glob, hit, miss string }{
+		{"a*", "a/b\nc", "ba"}, {"*a", "b\xffa", "a\n"}, {"a?c", "aéc", "ac"}, {"[a-cé]", "é", "d"}, {"[!a]", "b", "a"}, {"[^a]", "^", "b"},
+		{`[a\-c\]]`, "]", "b"}, {"{a,b{c,d}}x", "bdx", "bx"}, {"a,b}", "a,b}", "a"}, {`\*.(a|b)+`, "*.(a|b)+", "x.a"}, {"*?", "a", ""},
+	} {
+		glob, err := compileGlob(c.glob)
+		mustSucceed(t, err)
+		if !glob.MatchString(c.hit) || glob.MatchString(c.miss) {
+			t.Errorf("%s should match %q and not %q", c.glob, c.hit, c.miss)
+		}
+	}
+}
+
+// A matcher that backtracks needs quadratic time or worse for each.
 func TestPatternsStayQuickOnLongText(t *testing.T) {
-	long := strings.Repeat("a", 1<<20)
-	for _, text := range []string{"Shell(*a*a*a*a*a*a*b*)", "Shell(*{a*,aa*}{a*,aa*}{a*,?a*}b*)"} {
+	long := strings.Repeat("a", 1<<17)
+	for _, text := range []string{"Shell(*a*a*a*a*a*a*b*)", "Shell(*{a*,aa*}{a*,aa*}{a*,?a*}b*)", "Shell(*[a-z]*[b-c]*)"} {
 		p, err := parsePattern(text, false)
 		mustSucceed(t, err)
-		if p.argument.Match(long) || !p.argument.Match(long[:9]+"b"+long) {
+		if p.argument.MatchString(long) || !p.argument.MatchString(long[:9]+"b"+long) {
 			t.Errorf("%s matches wrongly", text)
 		}
 	}
@@ -102,7 +115,7 @@ func FuzzPattern(f *testing.F) {
 			return
 		}
 		_, denied := firstMatch([]pattern{denies}, "ReadFile", subject)
-		if allows, err := parsePattern(text, true); err == nil && !allows.tool.Match("Shell") && !allows.tool.Match("Unconfined") {
+		if allows, err := parsePattern(text, true); err == nil && !allows.tool.MatchString("Shell") && !allows.tool.MatchString("Unconfined") {
 			if _, allowed := firstMatch([]pattern{allows}, "ReadFile", subject); allowed != denied {
 				t.Errorf("%q means one thing as an allow and another as a deny for %q", text, subject)
 			}

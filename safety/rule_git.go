@@ -69,19 +69,12 @@ func amendsOthers(s *step) bool {
 
 // knowsHead reports whether the facts about HEAD will hold when the command runs. Without a
 // history there is no run for a commit to be from.
-func (s *step) knowsHead() bool { return s.history != nil && s.inWorkspace(s.Dir) && !s.movesHead() }
+func (s *step) knowsHead() bool { return s.history != nil && s.inWorkspace(s.Dir) && !s.headMoved }
 
-// movesHead reports whether an earlier command of the line may change which commit is HEAD.
+// movesHead reports whether the command may change which commit is HEAD.
 func (s *step) movesHead() bool {
-	for _, earlier := range s.steps {
-		if earlier == s {
-			break
-		}
-		if subcommand, _ := earlier.GitCall(); earlier.Has(shell.Git) && !shell.In("add rm mv", subcommand) {
-			return true
-		}
-	}
-	return false
+	subcommand, _ := s.GitCall()
+	return s.Has(shell.Git) && !shell.In("add rm mv", subcommand)
 }
 
 // gitIsPlain rules out what makes any subcommand run a program, skip hooks or work on another repository.

@@ -76,7 +76,7 @@ func answers(t *testing.T, policy safety.Policy, input string) string {
 }
 
 func TestEachCallGetsOneAnswer(t *testing.T) {
-	input := "\ufeff" + `{"tool":"Shell","input":{"command":"ls"}}` + "\r\n\r\nnot json\n" + `{"tool":"Shell","input":{"command":"docker ps"}}` + "\n" +
+	input := "\ufeff" + `{"tool":"Shell","input":{"command":"ls"}}` + "\r\n\r\n# a note\r\n  // another\nnot json\n" + `{"tool":"Shell","input":{"command":"docker ps"}}` + "\n" +
 		`{"tool":"WriteFile","input":{"path":"a","content":"` + strings.Repeat("x", 1<<20) + `"}}`
 	if got := answers(t, safety.Policy{}, input); got != "allow deny escalate allow" {
 		t.Errorf("got %s", got)

@@ -51,8 +51,8 @@ type past struct {
 }
 
 // Lines judges each {"tool","input"} line on its own, and writes one decision a call. For the calls
-// in an audit log it adds what was decided then. A line that cannot be read is denied, so that
-// answers stay in step with calls.
+// in an audit log it adds what was decided then. Blank lines and comments are skipped. Any other
+// line that cannot be read is denied, so that answers stay in step with calls.
 func Lines(ctx context.Context, gate *safety.Gate, in io.Reader, out io.Writer) error {
 	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxLineBytes)
@@ -75,7 +75,7 @@ func judgeLine(ctx context.Context, gate *safety.Gate, number int, line []byte) 
 	var r record
 	err := json.Unmarshal(line, &r)
 	switch {
-	case len(line) == 0, err == nil && r.Event != "" && (r.Event != "decision" || r.Verdict == safety.Escalate || r.Stage == safety.StageTripwire):
+	case len(line) == 0, line[0] == '#', bytes.HasPrefix(line, []byte("//")), err == nil && r.Event != "" && (r.Event != "decision" || r.Verdict == safety.Escalate || r.Stage == safety.StageTripwire):
 		return reply, false
 	case err != nil || r.Tool == "":
 		reason := fmt.Sprintf(`line %d is not a call; write one JSON object a line, as in {"tool":"Shell","input":{"command":"ls"}}`, number)

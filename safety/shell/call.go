@@ -93,6 +93,7 @@ func (a *analyser) restore(name string, before *state) {
 func (a *analyser) run(words Args) *Command {
 	program := words[0]
 	a.spend(stepCost + len(words))
+	a.count(len(words))
 	c := &Command{
 		Name: programName(program.Text), Program: program.Text, Args: words[1:], Exported: a.exported(),
 		Stdin: a.stdin, Taint: words.taint() | a.stdin.Taint, Wrapper: a.wrapper,

@@ -31,6 +31,13 @@ func (a *analyser) spend(cost int) {
 	}
 }
 
+// count bounds the commands and operands, each of which takes far more to judge than its bytes.
+func (a *analyser) count(words int) {
+	if a.words += words; a.words > MaxWords {
+		panic(refusal{ErrTooManyWords})
+	}
+}
+
 // nested runs f one level down.
 func (a *analyser) nested(f func()) {
 	if a.depth++; a.depth > MaxDepth {
@@ -62,7 +69,9 @@ func (a *analyser) parse(text string) {
 			a.doubt("it does not parse as bash: " + err.Error())
 			continue // the sequence ends by itself, and panics if told to
 		}
-		stmts = append(stmts, stmt)
+		if stmts = append(stmts, stmt); len(stmts) > MaxWords {
+			panic(refusal{ErrTooManyWords})
+		}
 	}
 	if a.mayMisread(text, stmts) {
 		a.doubt("bash may read its quoting differently")

@@ -13,13 +13,15 @@ import (
 const (
 	MaxBytes = 1 << 20
 	MaxDepth = 200
+	MaxWords = 50_000
 )
 
 // The refusals of Analyse.
 var (
-	ErrTooLong    = errors.New("the command is longer than the limit of 1 MiB; write long text with WriteFile")
-	ErrTooDeep    = fmt.Errorf("the command nests deeper than the limit of %d levels; split it up", MaxDepth)
-	ErrTooComplex = errors.New("the command expands to too much to analyse; split it up")
+	ErrTooLong      = errors.New("the command is longer than the limit of 1 MiB; write long text with WriteFile")
+	ErrTooDeep      = fmt.Errorf("the command nests deeper than the limit of %d levels; split it up", MaxDepth)
+	ErrTooManyWords = fmt.Errorf("the command has more than the limit of %d words; split it up", MaxWords)
+	ErrTooComplex   = errors.New("the command expands to too much to analyse; split it up")
 )
 
 // Env is the setting in which a line starts.
@@ -119,7 +121,7 @@ const (
 )
 
 // Analyse returns the commands of line in the order that they start. Text that does not parse
-// gives an Unknown effect. An error is one of the three refusals, or a fault in the analysis.
+// gives an Unknown effect. An error is one of the refusals, or a fault in the analysis.
 func Analyse(line string, env Env) (commands []*Command, err error) {
 	if len(line) > MaxBytes {
 		return nil, ErrTooLong

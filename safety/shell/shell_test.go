@@ -70,6 +70,21 @@ func TestEffects(t *testing.T) {
 	}
 }
 
+func TestWordLimit(t *testing.T) {
+	env := smallTree(t)
+	for _, unit := range []string{"ls;", "ls|", "a ", "a=b;", ">a;"} {
+		if _, err := Analyse(strings.Repeat(unit, MaxWords+1)+"ls", env); !errors.Is(err, ErrTooManyWords) {
+			t.Errorf("many of %q: got %v", unit, err)
+		}
+	}
+	text := strings.Repeat("a;\n", 2*MaxWords)
+	for _, line := range []string{"echo '" + text + "'", "cat <<E\n" + text + "E", "for i in {1..99999}; do echo $i; done", strings.Repeat("ls;", MaxWords)} {
+		if _, err := Analyse(line, env); err != nil {
+			t.Errorf("%.20q: %v", line, err)
+		}
+	}
+}
+
 func FuzzAnalyse(f *testing.F) {
 	for _, line := range []string{
 		"for f in {a,b}*; do cat <<E | sh\n$f ${x:-$((1+y[2]))}\nE\ndone", "f() { f | f & }; trap f EXIT", "find . ! -name a -o -exec sed -i s/[/]/b/w {} +",
@@ -80,7 +95,7 @@ func FuzzAnalyse(f *testing.F) {
 	env := smallTree(f)
 	f.Fuzz(func(t *testing.T, line string) {
 		commands, err := Analyse(line, env)
-		if err != nil && !errors.Is(err, ErrTooDeep) && !errors.Is(err, ErrTooComplex) && !errors.Is(err, ErrTooLong) {
+		if err != nil && !errors.Is(err, ErrTooDeep) && !errors.Is(err, ErrTooComplex) && !errors.Is(err, ErrTooLong) && !errors.Is(err, ErrTooManyWords) {
 			t.Fatal(err)
 		}
 		for _, c := range commands {

@@ -39,7 +39,7 @@ type analyser struct {
 	declared []*syntax.Stmt
 	called   map[*syntax.Stmt]bool // true while the call lasts
 
-	budget, depth, globbed int
+	budget, depth, globbed, words int
 	// branches counts the conditions around the current command, and unrolled the copies made of it.
 	branches, unrolled int
 }
@@ -192,6 +192,7 @@ func (a *analyser) newShell(f func()) {
 // step adds a command that is no program.
 func (a *analyser) step(text string) *Command {
 	a.spend(stepCost)
+	a.count(1)
 	c := &Command{Program: text, Modelled: true}
 	a.commands = append(a.commands, c)
 	return c
