@@ -49,7 +49,7 @@ func withoutCodeFence(text string) string {
 
 // writtenCall matches the chat templates' own markers, and forms that name a tool in a group.
 var writtenCall = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)(?:^|[^` + "`" + `])(?:<tool_calls?>|<tool_use>|<function_calls?>|<function=|<invoke name=|\[TOOL_CALLS\]|<[|｜](?:tool[_▁]call|python_tag|DSML)|to=functions\.)` +
+	return regexp.MustCompile(`(?m)(?:^|[^` + "`" + `])(?:<tool_calls?>|<tool_use>|<tool_response>|<function_calls?>|<function=|<invoke name=|\[TOOL_CALLS\]|<[|｜](?:tool[_▁]call|python_tag|DSML)|to=functions\.)` +
 		`|\{[^{}]{0,80}?"(?:name|tool|tool_name|function|action)"\s*:\s*"(?:functions\.)?([\w-]+)"\s*,\s*"\w+"\s*:` +
 		`|"(?:arguments|parameters)"\s*:\s*\{.*\}\s*,\s*"name"\s*:\s*"([\w-]+)"` +
 		`|^[ \t\[]*(?:functions\.)?([\w-]+)\s?(?:\(\s*(?:\{|\w+\s*[=:]\s*["'\d]|["'])|\{\s*"?\w+"?\s*:)`)
