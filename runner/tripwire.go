@@ -34,6 +34,9 @@ func (r *run) tripwire(last culprit, approved func(resolved string) bool) (strin
 	}
 	for _, v := range violations {
 		detail := v.Change
+		if v.Committed {
+			detail += ", and still so in the commit at HEAD, which must not be pushed"
+		}
 		if v.SavedAt != "" {
 			detail += ", copy kept at " + v.SavedAt
 		}

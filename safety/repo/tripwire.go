@@ -16,6 +16,8 @@ type Violation struct {
 	Change string
 	// SavedAt is the copy of what was taken out. It is empty if that was nothing, or nothing readable.
 	SavedAt string
+	// Committed says that the change is also in the commit at HEAD, which is left as it is.
+	Committed bool
 }
 
 // watched is one protected file.

@@ -43,13 +43,8 @@ func bareURL(address string) string {
 // withoutCheckedOut accepts the findings that are as in an existing commit that HEAD is at or
 // builds on: one from before the run, or one that noteFetch has seen.
 func (t *tripwire) withoutCheckedOut(findings []finding) []finding {
-	var names []string
-	for _, f := range findings {
-		if name, ok := relative(t.repo.Root, f.path); ok && !within(".git", name) {
-			names = append(names, name)
-		}
-	}
-	if len(names) == 0 || !t.repo.hasGit() {
+	names := t.committable(findings)
+	if len(names) == 0 {
 		return findings
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
@@ -76,6 +71,38 @@ func (t *tripwire) withoutCheckedOut(findings []finding) []finding {
 		}
 		return ok
 	})
+}
+
+// committable returns the names of the findings that a commit could hold.
+func (t *tripwire) committable(findings []finding) (names []string) {
+	for _, f := range findings {
+		if name, ok := relative(t.repo.Root, f.path); ok && !within(".git", name) && t.repo.hasGit() {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// committed returns the paths of the findings that are the same in the commit at HEAD.
+func (t *tripwire) committed(findings []finding) map[string]bool {
+	names := t.committable(findings)
+	if len(names) == 0 || t.head == t.repo.Head {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
+	defer cancel()
+	tree, err := t.repo.live().tree(ctx, t.head, names)
+	if err != nil {
+		return nil
+	}
+	paths := map[string]bool{}
+	for _, f := range findings {
+		name, _ := relative(t.repo.Root, f.path)
+		b, found := tree[name]
+		start := t.byName[name]
+		paths[f.path] = found && f.now.is(b) || !found && !f.now.exists() && start != nil && start.committed != ""
+	}
+	return paths
 }
 
 // bases returns the newest existing commits in the history of HEAD and of a merge under way.

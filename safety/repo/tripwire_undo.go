@@ -19,12 +19,13 @@ func (t *tripwire) undo(findings []finding, violations []Violation) (_ []Violati
 	for _, v := range violations {
 		reported[v.Path] = true
 	}
+	committed := t.committed(findings)
 	for _, f := range findings {
 		back, expected := t.withoutHookManager(f)
 		name := t.display(f.path)
 		told := reported[name] || reported[".git"] && within(".git", name)
 		if !expected && !told {
-			violations = append(violations, Violation{name, f.change(), t.keepCopy(f.path, f.now)})
+			violations = append(violations, Violation{name, f.change(), t.keepCopy(f.path, f.now), committed[f.path]})
 		}
 		f.settled = false
 		if back.opaque {
@@ -96,7 +97,7 @@ func (t *tripwire) checkGitDirs(approved func(string) bool) (violations []Violat
 			violations = append(violations, Violation{Path: t.display(head), Change: "deleted"})
 			err = t.repo.write(head, readVersion(t.copyOf(head)), nil)
 		} else {
-			violations = append(violations, Violation{t.display(dir), "deleted", t.keepCopy(dir, readVersion(dir))})
+			violations = append(violations, Violation{Path: t.display(dir), Change: "deleted", SavedAt: t.keepCopy(dir, readVersion(dir))})
 			err = t.restoreGitDir(dir)
 		}
 		if err != nil {
