@@ -71,7 +71,7 @@ func TestStateDir(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, committed+`mkdir -p ../shared/.qcr/state ../odd; chmod 777 ../shared/.qcr/state; touch ../odd/.qcr`)
 	equal(t, "usual", f.open().StateDir, f.base+"/home/.qcr/state")
-	homes := []string{"", "relative", "/nonexistent", f.dir, f.base + "/shared", f.base + "/odd"}
+	homes := []string{"", "relative", f.base + "/missing", f.dir, f.base + "/shared", f.base + "/odd"}
 	if os.Geteuid() != 0 {
 		homes = append(homes, "/")
 	}
