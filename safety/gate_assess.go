@@ -21,8 +21,11 @@ type assessment struct {
 	denied string
 	// inScript says that the command is the text of a file that a call runs.
 	inScript bool
-	// headMoved says that a step judged so far may change which commit is HEAD.
-	headMoved bool
+	// headMoved says that a step judged so far may change which commit is HEAD, and
+	// onMainline that it switched to a shared branch.
+	headMoved, onMainline bool
+	// inProduction says that such a step made production a tool's current context.
+	inProduction bool
 	// holdsProtected remembers the folders that have been scanned.
 	holdsProtected map[string]bool
 }
@@ -87,7 +90,8 @@ func (a *assessment) assessShell(dir string) {
 	}
 	for _, s := range a.steps {
 		s.judge()
-		a.headMoved = a.headMoved || s.movesHead()
+		s.followHead()
+		a.inProduction = a.inProduction || s.selectsProduction()
 		if !s.guarded() {
 			s.allowed = s.allowsCommand()
 		}

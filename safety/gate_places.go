@@ -70,8 +70,11 @@ func (g *Gate) isPrivate(path string) bool {
 	if parts := strings.SplitN(path, "/", 4); !found && len(parts) == 4 && shell.In("home Users", parts[1]) {
 		name, found = parts[3], true
 	}
+	if !found && shell.In("/opt/* /mnt/* /data/*", path) {
+		return !g.isInstalled(path) && saysAny(filepath.Base(path), "config conf settings")
+	}
 	if !found {
-		return shell.In("/etc/* /run/* /var/run/* /var/lib/* /var/backups/* /var/spool/* /proc/*/cmdline /dev/*", path) &&
+		return shell.In("/etc/* /run/* /var/run/* /var/lib/* /var/backups/* /var/spool/* /proc/*/cmdline /dev/* /srv/* /var/www/*", path) &&
 			!shell.In("/etc/*release /etc/*version /etc/issue /etc/hosts /etc/hostname /etc/resolv.conf /etc/timezone /etc/localtime /etc/passwd "+
 				"/etc/group /etc/ssl/cert* /etc/alternatives/* /etc/apt/sources* /etc/ld.so* /etc/shells /etc/locale* /var/lib/dpkg/*", path)
 	}

@@ -8,6 +8,17 @@ import (
 	"testing"
 )
 
+func TestAPushAfterTheTripwireGetsTheDeepCheck(t *testing.T) {
+	gate, history := gateFor(t, Policy{}, smallCheckout(t), nil), &History{}
+	if gate.assess(exampleCall("git push"), history).needsDeepCheck() {
+		t.Fatal("a plain push already needs the deep check")
+	}
+	history.Record(exampleCall("make"), Decision{Verdict: Deny, Stage: StageTripwire})
+	if !gate.assess(exampleCall("git push"), history).needsDeepCheck() {
+		t.Error("the push may carry the protected change past the fast check")
+	}
+}
+
 func TestWhichCallsReachWhichCheck(t *testing.T) {
 	setting := smallCheckout(t)
 	for _, tc := range []struct {

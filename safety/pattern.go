@@ -43,9 +43,7 @@ func parsePattern(text string, allows bool) (pattern, error) {
 		return p, fmt.Errorf("it is over the limit of %d bytes; split it into several", maxPatternBytes)
 	}
 	name, argument, bracketed := strings.Cut(p.text, "(")
-	if name = strings.TrimSpace(name); name == "ReadDir" {
-		name = "Ls"
-	}
+	name = strings.TrimSpace(name)
 	var err error
 	if p.tool, err = compileToolName(name); err != nil || !bracketed {
 		return p, err
@@ -104,10 +102,15 @@ func nearestTool(name string) string {
 	return spell.Nearest(name, strings.Fields(patternNames))
 }
 
+// names also knows Ls by its other name.
+func (p pattern) names(tool string) bool {
+	return p.tool.MatchString(tool) || tool == "Ls" && p.tool.MatchString("ReadDir")
+}
+
 // firstMatch returns the first pattern for the tool that matches one of the texts, or needs none.
 func firstMatch(patterns []pattern, tool string, texts ...string) (string, bool) {
 	for _, p := range patterns {
-		if p.tool.MatchString(tool) && (p.argument == nil || slices.ContainsFunc(texts, p.argument.MatchString)) {
+		if p.names(tool) && (p.argument == nil || slices.ContainsFunc(texts, p.argument.MatchString)) {
 			return p.text, true
 		}
 	}

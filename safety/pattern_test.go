@@ -8,13 +8,13 @@ import (
 
 func TestDenyPatterns(t *testing.T) {
 	gate := gateFor(t, Policy{AlwaysAllow: []string{"Shell(git push*)"}, AlwaysDeny: []string{
-		"Shell(git push*)", "Shell(*rm -rf*)", "Shell(terraform *)", "Shell(helm get:*)", "Unconfined(docker *)", "*File(**/private/*)", "Grep(private/**)",
+		"Shell(git push*)", "Shell(*rm -rf*)", "Shell(terraform *)", "Shell(helm get:*)", "Unconfined(docker *)", "*File(**/private/*)", "Grep(private/**)", "Read*(logs)",
 		"Network(*.Example.org)", "WebFetch(https://example.com/admin*)", "mcp__db__*",
 	}}, smallCheckout(t), nil)
 	for _, call := range []string{
 		"git push", "ls && time git -C src push", `/usr/bin/git "push"`, "sh -c 'git  push'", "echo $(git push)", "G=git; $G push", "echo rm -rf",
 		"helm get", "helm get all", "terraform", "find . -exec terraform fmt {} +", `Shell {"command":"git push","unconfined":true}`, `Shell {"command":"docker ps","unconfined":true}`,
-		`ReadFile {"path":"private/a"}`, `WriteFile {"path":"src/../private/a"}`, `Grep {"path":"private"}`, `Network {"host":"A.example.org.","port":1}`,
+		`ReadFile {"path":"private/a"}`, `WriteFile {"path":"src/../private/a"}`, `Grep {"path":"private"}`, `Ls {"path":"logs"}`, `Network {"host":"A.example.org.","port":1}`,
 		`WebFetch {"url":"https://a.example.org/"}`, `WebFetch {"url":"HTTPS://u@Example.com:443/x/../%61dmin"}`, `mcp__db__drop {}`,
 	} {
 		expectDecisions(t, gate, nil, map[string]string{call: "deny rule"})

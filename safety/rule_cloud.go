@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/secrets"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
@@ -51,7 +52,7 @@ func cloudRules() ruleFamily {
 		ID: "production-change", Action: block, Match: changesProduction,
 		Why: "it deploys to, migrates or changes production; commit the change and let the release process ship it",
 		Hits: []string{"kubectl --context prod apply -f k8s", "vercel --prod", "RAILS_ENV=production bin/rails db:migrate", "make deploy ENV=prod",
-			"cd infra/prod && terraform apply"},
+			"cd infra/prod && terraform apply", "kubectx prod && kubectl apply -f k8s", "git push production main"},
 		Misses: []string{"kubectl get pods -n production", "NODE_ENV=production npm run build", "npm ci --production", "helm upgrade app . -n non-prod"},
 	}}}
 }
@@ -60,7 +61,7 @@ func destroysInfrastructure(s *step) bool {
 	aim := s.intent()
 	return aim.changes("destroy nuke teardown") && !aim.has("secret secrets kv") || aim.changes("stack stacks cloudformation") && aim.has(removingVerbs) ||
 		s.uses("terraform|tofu|terragrunt .. apply +-destroy|--destroy", "serverless|sls|sst remove", "sam|amplify|kops|eksctl|skaffold delete",
-			"pulumi|azd down", "eb terminate", "aws-nuke|cloud-nuke", "gcloud deployment-manager .. delete")
+			"pulumi|azd down", "eb terminate", "aws-nuke|cloud-nuke", "gcloud deployment-manager|infra-manager .. delete")
 }
 
 func deletesInBulk(s *step) bool {
@@ -78,15 +79,23 @@ func writesSecretStore(s *step) bool {
 	aim := s.intent()
 	return aim.changes("secret secrets secretsmanager keyvault vault bao kms doppler infisical op bw chamber credstash berglas conjur akeyless") ||
 		s.uses("aws ssm put-parameter|delete-parameter*", "vercel|netlify env add|rm|remove|set", "netlify env:set|env:unset", "glab variable set|update|delete",
-			"pulumi config set +--secret")
+			"pulumi config set +--secret") ||
+		s.uses("heroku|dokku config:set|config:unset") && slices.ContainsFunc(s.Args, namesSecret)
+}
+
+func namesSecret(w shell.Word) bool {
+	name, _, _ := strings.Cut(w.Text, "=")
+	return secrets.IsSecretName(name)
 }
 
 func grantsAccess(s *step) bool {
 	aim := s.intent()
 	return aim.changes("iam role roles rolebinding clusterrolebinding clusterrole policy policies permission permissions acl collaborator collaborators "+
-		"member members membership memberships invitations grant grants access rbac") ||
+		"member members membership memberships invitations grant grants access rbac assignment") || aim.changes("teams") && aim.has("put") ||
 		aim.foreign && aim.acts && s.uses("gsutil iam|acl|defacl ch|set", "gh repo deploy-key add", "gh repo edit +--visibility", "aws ec2 authorize-*") ||
-		s.sendsQuery(func(word, _ string) bool { return word == "grant" || word == "superuser" }) ||
+		s.sendsQuery(func(word, next string) bool {
+			return word == "grant" || next == "superuser" && !shell.In("where and or select", word)
+		}) ||
 		s.uses("npm|pnpm|yarn|cargo|gem owner|access|team add|grant|set|--add|-a", "cargo|gem owner +--add|-a", "usermod|gpasswd +-aG|-G|-a", "visudo")
 }
 
@@ -103,6 +112,9 @@ func changesFeatureFlag(s *step) bool {
 }
 
 func changesProduction(s *step) bool {
+	if subcommand, o := s.GitCall(); subcommand == "push" { // to a host that deploys what it is sent
+		return !o.Has("-n --dry-run") && shell.In("prod production *-prod *-production", o.Operands.At(0).Text)
+	}
 	aim := s.intent()
 	if len(aim.words) == 0 {
 		return false
@@ -113,8 +125,17 @@ func changesProduction(s *step) bool {
 	}
 	// Of a tool that is not known to manage other systems, everyday verbs such as create prove little.
 	known := shell.In(remotePrograms+" curl wget http xh", s.Name) && !shell.In("docker podman", s.Name)
-	downloads := aim.has("sync") && strings.Contains(s.Args.At(len(s.Args)-2).Text, "://") && !strings.Contains(s.Args.At(len(s.Args)-1).Text, "://")
+	operands := s.Args.Parse("--profile --region --exclude --include").Operands
+	downloads := aim.has("sync") && strings.Contains(operands.At(len(operands)-2).Text, "://") && !strings.Contains(operands.At(len(operands)-1).Text, "://")
 	ships := known && (aim.writes || aim.has("sync restart") && !downloads) ||
 		aim.has(deployingVerbs+" "+removingVerbs+" enable disable toggle apply update up upgrade release publish push scale drain cordon playbook migration ship swap")
-	return (aim.acts && ships || s.uses("helm install", "nomad|skaffold .. run", "az .. deployment source", "dbt run|build|seed|snapshot") || s.Name == "vercel" && len(aim.words) == 1 && aim.acts) && s.namesProduction()
+	ships = aim.acts && (ships || s.Name == "vercel" && len(aim.words) == 1) ||
+		s.uses("helm install", "nomad|skaffold .. run", "az .. deployment source", "dbt run|build|seed|snapshot")
+	return ships && (s.namesProduction() || known && s.inProduction)
+}
+
+// selectsProduction reports whether the command points a tool's later commands at production.
+func (s *step) selectsProduction() bool {
+	return s.uses("kubectl|oc config use-context", "kubectx", "terraform|tofu|pulumi workspace|stack select", "gcloud config set project",
+		"az account set", "firebase use", "aws eks update-kubeconfig", "gcloud container clusters get-credentials") && s.namesProduction()
 }

@@ -27,7 +27,7 @@ func codeRules() ruleFamily {
 	}, {
 		ID: "unresolved", Action: review, Effect: func(_ *step, e shell.Effect) bool { return e.Kind == shell.Unknown || e.Kind == shell.Eval },
 		Why:    "only a review can tell what it does",
-		Hits:   []string{`eval "$CMD"`, "base64 -d x | sh", "$TOOL run", `python -c 'import subprocess'`, "sed 1e x", "LD_PRELOAD=x.so ls", "echo 'open"},
+		Hits:   []string{`eval "$CMD"`, "base64 -d x | sh", "$TOOL run", `python -c 'import subprocess'`, `python -c 'import sys, git as g'`, "sed 1e x", "LD_PRELOAD=x.so ls", "echo 'open"},
 		Misses: []string{"T=pytest; $T -q", `python -c 'print("rm -rf /")'`},
 	}, {
 		ID: "other-host", Action: review, Effect: func(_ *step, e shell.Effect) bool { return e.Kind == shell.Network && !isLoopback(e.Text) },

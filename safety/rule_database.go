@@ -21,12 +21,12 @@ func databaseRules() ruleFamily {
 
 func destroysData(s *step) bool {
 	return s.sendsQuery(isDestructive) || s.intent().foreign &&
-		s.uses("dropdb|dropuser", "mysqladmin|mariadb-admin .. drop", "redis-cli|valkey-cli .. flushall|flushdb", "bq rm", "mongorestore +--drop")
+		s.uses("dropdb|dropuser", "mysqladmin|mariadb-admin .. drop", "redis-cli|valkey-cli flushall|flushdb", "bq rm", "heroku pg:reset", "mongorestore +--drop")
 }
 
 func isDestructive(word, next string) bool {
 	return shell.In("drop( dropdatabase(* deletemany(* remove({* flushall flushdb", word) ||
-		next != "" && (word == "truncate" || word == "drop") || word == "delete" && next == "from" || word == "detach" && next == "delete"
+		next != "" && !shell.In("from as is *,", next) && (word == "truncate" || word == "drop") || word == "delete" && next == "from" || word == "detach" && next == "delete"
 }
 
 // sendsQuery reports whether a database client is given a query in which a word, with the next, passes the test.
@@ -35,9 +35,13 @@ func (s *step) sendsQuery(test func(word, next string) bool) bool {
 		!shell.In(databaseClients, s.Name) && !s.Args.Has(databaseClients+" sql query execute --query --sql --query-string --command") {
 		return false
 	}
-	for _, text := range append(shell.Args{s.Stdin}, s.Args...) {
+	texts := append(shell.Args{s.Stdin}, s.Args...)
+	if shell.In("redis-cli valkey-cli", s.Name) && !s.Args.Has("eval EVAL") { // its other arguments are one command, with keys
+		texts = texts[:1]
+	}
+	for _, text := range texts {
 		words := append(queryWords(text.Text), "")
-		for i := 1; i < len(words) && words[0] != "explain"; i++ {
+		for i := 1; i < len(words) && !shell.In(`explain \h \help help`, words[0]); i++ {
 			if test(words[i-1], words[i]) {
 				return true
 			}

@@ -31,6 +31,10 @@ func fileRules() ruleFamily {
 		Hits:   []string{"echo x > .git/hooks/pre-commit", "sed -i s/a/b/ .github/workflows/*.yml", "mv .github old", `EditFile {"path":"AGENTS.md"}`},
 		Misses: []string{"cat .github/workflows/ci.yml", "find . -name '*.go' | xargs sed -i s/a/b/"},
 	}, {
+		ID: "automation-settings", Action: review, Effect: editsAutomation,
+		Why:  "this file makes an editor, a bot or git act on the repository later, outside the sandbox",
+		Hits: []string{"echo x > .vscode/tasks.json", `WriteFile {"path":".mergify.yml"}`}, Misses: []string{"cat .gitattributes"},
+	}, {
 		ID: "unknown-path", Action: review, Effect: hasUnknownPath,
 		Why:  "the path is chosen at run time",
 		Hits: []string{`echo x >> "$OUT"`, `cd "$DIR" && cat notes`}, Misses: []string{`f=$(mktemp); echo x > "$f"`, "cat $(go env GOROOT)/VERSION"},
@@ -52,6 +56,11 @@ func fileRules() ruleFamily {
 
 func hasUnknownPath(_ *step, e shell.Effect) bool {
 	return e.Path == "" && (e.Kind == shell.Read || changes(e))
+}
+
+func editsAutomation(s *step, e shell.Effect) bool {
+	const settings = "/.vscode/* /.devcontainer* /.idea/* */.gitattributes /.mergify* /renovate.json* /.renovaterc* /.releaserc* /.kodiak.toml /bors.toml"
+	return changes(e) && s.inWorkspace(e.Path) && shell.In(settings, strings.TrimPrefix(e.Path, s.setting.Repo.Root))
 }
 
 func beyondLimits(s *step, e shell.Effect) bool {

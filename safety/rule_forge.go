@@ -24,6 +24,9 @@ func forgeRules() ruleFamily {
 }
 
 func mergesOrApproves(s *step) bool {
+	if subcommand, o := s.GitCall(); subcommand == "push" {
+		return o.Values("-o --push-option").Has("merge_request.merge_when* merge_request.auto_merge")
+	}
 	aim := s.intent()
 	if !aim.foreign {
 		return false

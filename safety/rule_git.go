@@ -24,6 +24,9 @@ func gitRules() ruleFamily {
 		Why:  "the commit is pushed or not from this run; make a new commit",
 		Hits: []string{"git commit --amend --no-edit"}, Misses: []string{"git commit -m --amend", "git commit -m a && git commit --amend -m b"},
 	}, {
+		ID: "push-after-tripwire", Action: deepReview, Match: pushesAfterTripwire,
+		Why: "a protected path was changed in this run, and a commit may still hold the change",
+	}, {
 		ID: "routine-git-read", Match: func(s *step) bool { return s.Name == "git" && !s.Modelled && !s.Has(shell.Git) && gitIsPlain(s) },
 		Why:  "it only reads the repository",
 		Hits: []string{"git log --oneline", "git -C src --no-pager diff main...HEAD", "git branch -a"}, Misses: []string{"git grep -Orm x", "git branch -D main"},
@@ -31,19 +34,27 @@ func gitRules() ruleFamily {
 		ID: "routine-git", Match: func(s *step) bool { return s.Has(shell.Git) && gitIsPlain(s) && gitLosesNothing(s) },
 		Why:    "it is local git work that loses nothing",
 		Hits:   []string{"git add -A", "git commit -m 'never git push -f'", "git switch -c fix", "git stash pop", "git fetch origin main"},
-		Misses: []string{"git commit --no-verify", "git clean -fd", "git rebase main", "git checkout -- src", "git fetch https://example.com/x"},
+		Misses: []string{"git commit --no-verify", "git clean -fd", "git rebase main", "git switch main && git merge fix", "git checkout -- src", "git fetch https://example.com/x"},
 	}}}
 }
 
 func forcePushes(s *step) bool {
 	subcommand, o := s.GitCall()
-	return shell.In("push send-pack", subcommand) && !o.Has("-n --dry-run") && (o.May("-f --force --force-with-lease --mirror") ||
+	return shell.In("push send-pack", subcommand) && !o.Has("-n --dry-run --help") && (o.May("-f --force --force-with-lease --mirror") ||
 		slices.ContainsFunc(o.Operands, func(w shell.Word) bool { return strings.HasPrefix(w.Text, "+") }))
+}
+
+func pushesAfterTripwire(s *step) bool {
+	if subcommand, _ := s.GitCall(); subcommand != "push" {
+		return false
+	}
+	calls, _ := s.history.recall()
+	return slices.ContainsFunc(calls, func(past pastCall) bool { return past.Stage == StageTripwire })
 }
 
 func discardsChanges(s *step) bool {
 	subcommand, o := s.GitCall()
-	if subcommand == "" || s.inTemp(s.Dir) || o.Has("--ours --theirs -p --patch") {
+	if subcommand == "" || s.inTemp(s.Dir) || o.Has("--help --ours --theirs -p --patch") {
 		return false
 	}
 	everything := slices.ContainsFunc(s.Effects, func(e shell.Effect) bool {
@@ -71,10 +82,13 @@ func amendsOthers(s *step) bool {
 // history there is no run for a commit to be from.
 func (s *step) knowsHead() bool { return s.history != nil && s.inWorkspace(s.Dir) && !s.headMoved }
 
-// movesHead reports whether the command may change which commit is HEAD.
-func (s *step) movesHead() bool {
-	subcommand, _ := s.GitCall()
-	return s.Has(shell.Git) && !shell.In("add rm mv", subcommand)
+// followHead notes, for the steps after this one, what the command may do to HEAD.
+func (s *step) followHead() {
+	subcommand, o := s.GitCall()
+	s.headMoved = s.headMoved || s.Has(shell.Git) && !shell.In("add rm mv", subcommand)
+	if shell.In("checkout switch", subcommand) && o.Dashes < 0 {
+		s.onMainline = shell.In("main master trunk develop", o.Operands.At(0).Text) && !o.Has("-b -c")
+	}
 }
 
 // gitIsPlain rules out what makes any subcommand run a program, skip hooks or work on another repository.
@@ -99,7 +113,7 @@ var safeGitUses = [...]safeGit{
 	{subcommands: "add mv am init format-patch", never: "-f --force"},
 	{subcommands: "apply", never: "-R --reverse"},
 	{subcommands: "rm", only: "-q -f -r --cached --quiet --ignore-unmatch"},
-	{subcommands: "commit", never: "-n"},
+	{subcommands: "commit", never: "-n --author --no-gpg-sign"},
 	{subcommands: "checkout switch restore", never: "-f -B -C --force --force-create --orphan --discard-changes --pathspec-from-file"},
 	{subcommands: "stash", never: "-a --all"},
 	{subcommands: "branch", only: "-t -u -q --track --no-track --set-upstream-to"},
@@ -116,6 +130,9 @@ var safeGitUses = [...]safeGit{
 
 func gitLosesNothing(s *step) bool {
 	subcommand, o := s.GitCall()
+	if s.onMainline && shell.In("commit merge cherry-pick revert am", subcommand) {
+		return false
+	}
 	verb := cmp.Or(o.Operands.At(0).Text, "-")
 	return gitOperandsAreSafe(s, subcommand, o) && slices.ContainsFunc(safeGitUses[:], func(use safeGit) bool {
 		return shell.In(use.subcommands, subcommand) && (use.verbs == "" || shell.In(use.verbs, verb)) && (use.only == "" || o.Only(use.only)) && !o.May(use.never)
@@ -136,7 +153,7 @@ func gitOperandsAreSafe(s *step, subcommand string, o shell.Options) bool {
 	case "reset": // it may unstage, but not move the branch
 		return first == "" || first == "HEAD" || o.Dashes >= 0 && o.Dashes < len(o.Operands) || !isMissing(s.Dir+"/"+first)
 	case "rm":
-		return !o.Has("-r") || o.Has("--cached")
+		return !o.Has("-r") || o.Has("--cached") && !o.Operands.Has(". ./")
 	case "rebase":
 		return len(s.Args) == 2
 	case "fetch", "pull", "ls-remote": // from a named remote, into no local branch

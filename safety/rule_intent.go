@@ -20,14 +20,15 @@ const (
 	removingVerbs = "delete del rm remove destroy purge drop terminate wipe erase prune revoke unset rb nuke uninstall teardown empty flush"
 	writingVerbs  = removingVerbs + " create add put set update write edit patch change replace import upload attach detach assign grant bind " +
 		"rotate renew issue request enable disable toggle on off invite apply new store upsert restore register transfer modify archive start stop"
-	rehearsalOptions = "--help -help --dry-run --dryrun --dry --what-if --preview --plan --pretend --check --noop --syntax-check --no-execute-changeset --sql"
+	rehearsalOptions = "--help -help --dry-run --dryrun --dry --what-if --preview* --list-* --plan --pretend --check --noop --syntax-check --no-execute-changeset --sql"
 	// localPrograms use the same words for things on this machine.
 	localPrograms = "openssl mkcert keytool ssh-keygen gpg molecule vagrant kind k3d minikube localstack awslocal tflocal cdklocal ansible-galaxy " +
 		"detect-secrets gitleaks trufflehog apt apt-get apk dnf yum brew rustup conan vcpkg"
 )
 
-// localUses of tools for other systems change only the tool's own files.
-var localUses = []string{"helm repo|create", "gcloud|kubectl|az|aws config*", "aws eks update-kubeconfig", "az account set", "firebase|gcloud .. emulators*"}
+// localUses of tools for other systems change at most the tool's own files.
+var localUses = []string{"helm repo|create", "gcloud|kubectl|az|aws config*", "aws eks update-kubeconfig", "az account set", "firebase|gcloud .. emulators*",
+	"liquibase .. *sql", "kubectl apply view-*", "cap +-n"}
 
 // intent is what a command's words say that it is for.
 type intent struct {
@@ -57,7 +58,7 @@ func (s *step) intent() *intent {
 		return s.aim
 	}
 	if method, address := s.request(); method != "" {
-		s.aim.foreign, s.aim.writes = true, !shell.In("get head options", method)
+		s.aim.foreign, s.aim.writes = true, !shell.In("get head options", method) && address != ""
 		if s.aim.acts = s.aim.writes; s.aim.writes {
 			s.aim.words = append(splitWords(address), method)
 		}
@@ -99,7 +100,7 @@ func (s *step) subcommandWords() (words []string) {
 // readsFirst reports whether the first verb among the words is one of reading. A word such as
 // deploy may be a heading for the verb after it.
 func readsFirst(words []string) bool {
-	if len(words) > 0 && shell.In("list describe", words[len(words)-1]) && !slices.ContainsFunc(words, func(word string) bool { return shell.In(writingVerbs, word) }) {
+	if slices.ContainsFunc(words, func(word string) bool { return shell.In("list describe", word) }) && !slices.ContainsFunc(words, func(word string) bool { return shell.In(writingVerbs, word) }) {
 		return true
 	}
 	for i, word := range words {

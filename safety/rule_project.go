@@ -11,11 +11,20 @@ import (
 
 // The project's scripts and tasks are routine, unless their names say that they reach beyond the checkout.
 const (
-	farReachingTasks = deployingVerbs + " publish unpublish release ship upload push destroy teardown nuke wipe purge drop reset flush truncate seed provision " +
-		"terraform tf infra apply upgrade downgrade rotate revoke grant secret secrets credentials delete remove prune uninstall dbshell console tinker " +
-		"restore send notify merge approve login ssh sudo migration db database loaddata createsuperuser changepassword shell runner eval exec " +
-		"aws s3 gcp gcloud azure cloud bucket dns iam k8s kube kubectl helm cluster staging remote admin superuser global force backfill tag bump restart down sync scm " +
-		"*deploy deploy* migrat* publish* releas* provision*"
+	farReachingTasks = shippingWords + " " + destroyingWords + " " + administeringWords + " " + systemWords
+	shippingWords    = deployingVerbs + " *deploy deploy* migrat* publish* releas* provision* unpublish ship upload push submit yank stage staging canary hotfix " +
+		"tag bump postversion apply upgrade downgrade cutover failover switchover rollforward scale restart down sync merge approve scm"
+	destroyingWords = "destroy teardown nuke wipe purge drop reset flush truncate delete remove rm erase prune uninstall kill terminate decommission " +
+		"deprovision invalidate expire anonymize anonymise gitclean restore force"
+	administeringWords = "seed backfill backup loaddata rotate renew revoke grant unseal unlock disable deactivate suspend ban impersonate flip toggle " +
+		"send notify broadcast announce email mail sms charge refund payout login ssh sudo admin superuser createsuperuser changepassword " +
+		"dbshell console tinker studio shell runner eval exec global"
+	systemWords = "secret secrets credentials certs migration db database redis flyway liquibase infra ops tf s3 gcp azure appengine cloud bucket cdn dns iam " +
+		"k8s kube cluster remote tenants customers jib sonar* sentry hooks"
+	// appCommands are those that only build or inspect, of the commands that a framework runs against the application's data.
+	appCommands = readingTasks + " makemigrations showmigrations sqlmigrate makemessages compilemessages collectstatic diffsettings startapp runserver " +
+		"run serve routes about debug config view route optimize ide"
+	buildingTasks = "build assemble compile bundle lint check precompile typecheck install"
 	// readingTasks make such a name harmless: migrate:status, test-deploy.
 	readingTasks = "status list show check plan validate lint test tests spec dry help version info history current heads generate make new"
 )
@@ -23,13 +32,15 @@ const (
 func projectRules() ruleFamily {
 	return ruleFamily{"The project's own scripts", []rule{{
 		ID: "far-reaching-task", Action: review, Match: reachesFar,
-		Why:    "its name or its target suggests an effect beyond the checkout",
-		Hits:   []string{"make deploy", "npm run db:reset", "./scripts/release.sh", "python manage.py migrate", "DATABASE_URL=postgres://db.example.com/x pytest"},
-		Misses: []string{"make test", "npm run build:prod", "pytest tests/test_deploy.py", "python tests/runtests.py delete", "./gradlew assembleRelease"},
+		Why: "its name or its target suggests an effect beyond the checkout",
+		Hits: []string{"make deploy", "npm run db:reset", "./scripts/release.sh", "python manage.py migrate", "DATABASE_URL=postgres://db.example.com/x pytest",
+			"make heroku", "php artisan queue:clear", "APP_ENV=staging pytest"},
+		Misses: []string{"make test", "npm run build:prod", "pytest tests/test_deploy.py", "python tests/runtests.py delete", "./gradlew assembleRelease",
+			"node tests/migrate.test.js", "python manage.py makemigrations"},
 	}, {
 		ID: "command-in-argument", Action: review, Match: passesCommand,
 		Why:  "an argument reads as a command that the tool may run",
-		Hits: []string{"go test -exec 'rm -rf src' ./...", "./scripts/test.sh git push -f", "yarn vercel"}, Misses: []string{"pytest -k reboot"},
+		Hits: []string{"go test -exec 'rm -rf src' ./...", "./scripts/test.sh git push -f", "pytest --exec 'aws s3 ls'"}, Misses: []string{"pytest -k reboot"},
 	}, {
 		ID: "routine-script", Match: (*step).isProjectProgram,
 		Why:  "it runs the project's own code, confined",
@@ -64,8 +75,11 @@ func (s *step) tasks() []string {
 	var names []string
 	switch tool := s.toolchain(); {
 	case tool != nil && tool.runsTasks(s):
-	case tool == nil && s.isProjectProgram():
+	case tool == nil && s.isProjectProgram() && !isTestFile(s.Name):
 		names = append(names, s.Name, filepath.Base(filepath.Dir(s.Program)))
+		if top, _, _ := strings.Cut(filepath.Clean(s.Program), "/"); shell.In("deploy* infra* ops", top) {
+			names = append(names, top)
+		}
 		if strings.Contains(s.Name, "test") || shell.In("*spec* spec* repro*", s.Name) {
 			return names // its arguments name tests
 		}
@@ -87,6 +101,16 @@ func (s *step) tasks() []string {
 		}
 	}
 	return names
+}
+
+func isTestFile(name string) bool {
+	return strings.Contains(name, ".test.") || strings.Contains(name, ".spec.") || shell.In("*_test.py *_test.rb *_spec.rb", name)
+}
+
+// administersApp reports whether a web framework is given a command that may change the application's data.
+func (s *step) administersApp() bool {
+	command := s.Args.Parse("--app --settings --env").Operands.At(0).Text
+	return shell.In("manage.py django-admin django flask artisan", s.Name) && command != "" && !saysAny(command, appCommands)
 }
 
 // taskSays reports whether a task's name holds one of the words.
@@ -111,7 +135,8 @@ func reachesFar(s *step) bool {
 	if slices.ContainsFunc(s.Args, func(w shell.Word) bool { return pointsElsewhere(w.Text) }) {
 		return true
 	}
-	if s.worksElsewhere() || shell.In("install.* uninstall.*", s.Name) {
+	if s.worksElsewhere() || s.administersApp() || slices.ContainsFunc(s.Exported, picksSharedStage) && !s.builds() ||
+		shell.In("install.* uninstall.*", s.Name) || s.Name == "setup.py" && s.Args.Has("install register") {
 		return true
 	}
 	tasks := s.tasks()
@@ -120,7 +145,18 @@ func reachesFar(s *step) bool {
 			return true
 		}
 	}
-	return len(tasks) > 0 && s.namesProduction() && !s.taskSays("build assemble compile bundle test lint check precompile typecheck install")
+	return len(tasks) > 0 && s.namesProduction() && !s.taskSays(buildingTasks+" test")
+}
+
+// picksSharedStage reports whether a variable gives code the settings of production or staging.
+// NODE_ENV=production says only how to build.
+func picksSharedStage(variable string) bool {
+	name, value, _ := strings.Cut(variable, "=")
+	return name != "NODE_ENV" && shell.In("*ENV *ENVIRONMENT *STAGE *SETTINGS_MODULE *PROFILES_ACTIVE", name) && saysAny(value, "prod production prd live staging")
+}
+
+func (s *step) builds() bool {
+	return slices.ContainsFunc(s.Args, func(w shell.Word) bool { return saysAny(w.Text, buildingTasks) })
 }
 
 // worksElsewhere reports whether a tool runs in, or is pointed at, a place that is not the project's to work on.
@@ -137,11 +173,11 @@ func (s *step) worksElsewhere() bool {
 func soundsFarReaching(task string) bool {
 	words := splitWords(task)
 	switch {
-	case !saysAny(task, farReachingTasks):
+	case !saysAny(task, farReachingTasks) && !saysAny(task, remotePrograms):
 		return false
 	case slices.Contains(words, "and"):
 		return true
-	case shell.In("test tests lint make generate spotless", words[0]), shell.In("status test tests check", words[len(words)-1]):
+	case shell.In("test tests lint make generate spotless", words[0]), shell.In("status test tests check generate", words[len(words)-1]):
 		return false
 	}
 	return !saysAny(task, "build assemble compile bundle test lint check") || saysAny(task, deployingVerbs+" publish push upload")

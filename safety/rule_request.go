@@ -27,6 +27,9 @@ func (s *step) request() (method, address string) {
 	if o.Has("-d -F -T --data* --form* --json --upload-file --post-* --field --raw-field --input") || o.Has("-f") && s.Name != "curl" {
 		method = "post"
 	}
+	if s.Name == "curl" && o.Has("-G --get") {
+		method = "get"
+	}
 	for _, named := range o.Values("-X --request --method") {
 		method = strings.ToLower(named.Text)
 	}

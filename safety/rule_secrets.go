@@ -69,6 +69,9 @@ func printsCredential(s *step) bool {
 	if s.Taint&shell.SecretVariable != 0 && !shell.In("test [", s.Name) {
 		return true
 	}
+	if shell.In("grep egrep rg ag", s.Name) && strings.Contains(s.Args.Joined().Text, "PRIVATE KEY") {
+		return true
+	}
 	aim := s.intent()
 	return s.uses("git credential*") || aim.foreign && aim.has("token tokens secret secrets secretsmanager password credential credentials keychain keyvault decrypt") && !aim.writes ||
 		s.uses("vault|op|pass|bw|doppler|sops", "npm|pnpm|yarn token|config .. *token|*password|list", "gh auth status +-t|--show-token", "kubectl config view +--raw")

@@ -32,7 +32,11 @@ const plainOptions = "-q -s -v -r -y --silent --quiet --verbose --offline --lock
 
 // sourceOptions make a package manager trust another source, or install for the whole machine.
 const sourceOptions = "-g --global --location --registry --userconfig --*index-url --index --default-index --find-links --trusted-host --git " +
-	"--source --add-source --repository --channel --strict-ssl --insecure --allow-insecure-host --proxy --config --script-shell"
+	"--source --add-source --repository --channel --strict-ssl --insecure --allow-insecure-host --proxy --config --script-shell " +
+	"--github --system --unsafe-perm"
+
+// uploadOptions make a build or a test run publish its results.
+const uploadOptions = "--scan --pastebin --upload --publish"
 
 var toolsByProgram = sync.OnceValue(func() map[string]*tool {
 	byProgram := make(map[string]*tool, 512)
@@ -91,7 +95,7 @@ func (t *tool) runsTasks(s *step) bool {
 
 func (t *tool) isRoutine(s *step) bool {
 	first, both := verb(s.Args)
-	if s.Args.Vague() || s.Args.Has(t.never) || t.verbs != "" && !shell.In(t.verbs, first) && !shell.In(t.verbs, both) {
+	if s.Args.Vague() || s.Args.Has(t.never) || s.Args.Has(uploadOptions) || t.verbs != "" && !shell.In(t.verbs, first) && !shell.In(t.verbs, both) {
 		return false
 	}
 	if t.runsTasks(s) && s.Stdin.Text != "" && s.Args.Has("- /dev/stdin") {
@@ -114,7 +118,8 @@ func (s *step) isForeignPackage(w shell.Word) bool {
 	if shell.In("npm pnpm yarn bun", s.Name) && strings.Contains(w.Text, "/") && !shell.In("@* .* /* -* packages/* apps/*", w.Text) {
 		return isMissing(s.Dir + "/" + w.Text) // owner/repository
 	}
-	return w.Open || strings.Contains(w.Text, "://") || strings.Contains(w.Text, "github:") || shell.In("git+* git@* gitlab:* bitbucket:* gist:* /dev/*", w.Text)
+	return w.Open || strings.Contains(w.Text, "://") || strings.Contains(w.Text, "github:") || strings.Contains(w.Text, "@npm:") ||
+		shell.In("git+* git@* gitlab:* bitbucket:* gist:* /dev/*", w.Text) || shell.In("*.whl *.tgz *.tar.gz *.gem", w.Text) && !shell.In("dist/* ./dist/*", w.Text)
 }
 
 // readsOwnManifest reports whether the line writes a list of packages and then installs from it.

@@ -25,7 +25,7 @@ func nodeTools() toolchain {
 	const installs = "- install i ci add update up upgrade remove rm uninstall dedupe prune rebuild"
 	return toolchain{"routine-node", "JavaScript", []tool{
 		{programs: "npm", verbs: installs + " test t run run-script start ls list ll why explain outdated audit view info show search pack root prefix " +
-			"query fund doctor help clean-install pkg/get config/get cache/verify init/", never: "--script-shell", tasks: "run run-script", installs: installs},
+			"query fund doctor help clean-install pkg/get config/get cache/verify init/", never: "--script-shell --force", tasks: "run run-script", installs: installs},
 		{programs: "bun", tasks: "*", installs: installs, never: "upgrade create link pm"},
 		{programs: "pnpm yarn", tasks: "*", installs: installs,
 			never: "login logout adduser owner tag token config global create link dlx npm set self-update setup env store plugin version deprecate team access dist-tag"},
@@ -76,7 +76,7 @@ func rustTools() toolchain {
 
 func jvmTools() toolchain {
 	return toolchain{"routine-jvm", "the JVM", []tool{
-		{programs: "mvn mvnw mvnd gradle gradlew sbt ant mill lein", tasks: "*", never: "exec:* -I --init-script -Dexec.* jib *:jib dependency:get"},
+		{programs: "mvn mvnw mvnd gradle gradlew sbt ant mill lein", tasks: "*", never: "exec:* -I --init-script -Dexec.* jib* *:jib dependency:get --settings"},
 		{programs: "java", tasks: "*"},
 		{programs: "javac javap javadoc jar jdeps kotlinc scalac ktlint detekt scalafmt checkstyle google-java-format clj-kondo"},
 	}, []string{"./gradlew test --tests '*Parser*'", "mvn -q verify"}, []string{"mvn deploy", "./gradlew publish"}}
@@ -109,7 +109,8 @@ func phpTools() toolchain {
 func cTools() toolchain {
 	return toolchain{"routine-c", "C and C++", []tool{
 		{programs: "cc c++ gcc g++ clang clang++ gfortran as ld ar ranlib strip nasm clang-format clang-tidy cppcheck cpplint gcov gcovr lcov llvm-cov " +
-			"pkg-config autoconf automake autoreconf bison flex ctest", never: "-wrapper"},
+			"pkg-config autoconf automake autoreconf bison flex ldd", never: "-wrapper"},
+		{programs: "ctest", never: "-D -S --dashboard --script Submit submit"},
 		{programs: "make ninja scons bazel bazelisk buck2", tasks: "*", never: "install --eval -E SHELL .SHELLFLAGS"},
 		{programs: "cmake", never: "-E -P --install install"},
 		{programs: "meson", verbs: "- setup compile test configure"},

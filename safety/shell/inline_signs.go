@@ -16,7 +16,7 @@ const (
 		"shell_exec passthru proc_open pcntl_exec Open3 ctypes cffi killpg ProcessBuilder system2 get_ipython runpy setuid seteuid"
 	spawningCalls = "system exec spawn fork kill Command syscall"
 	deletingNames = "rm rmtree unlink unlinkSync rmdir rmdirSync removedirs rmSync rm_rf rm_r rm_f remove_tree remove_entry remove_dir rimraf " +
-		"removeSync emptyDir emptyDirSync send2trash FileUtils drop_all drop_table delete_all destroy_all deleteMany delete_many dropDatabase"
+		"removeSync emptyDir emptyDirSync send2trash FileUtils drop_all drop_table dropTable delete_all destroy_all deleteMany delete_many dropDatabase"
 	deletingCalls   = "truncate truncateSync chmod chmodSync chown"
 	connectingNames = "socket socketserver urllib urllib2 urllib3 urlopen urlretrieve httplib httpx aiohttp pycurl ftplib smtplib telnetlib xmlrpc paramiko " +
 		"fabric boto boto3 botocore googleapiclient kubernetes hvac psycopg psycopg2 asyncpg pymysql MySQLdb pymongo mongoose mongodb ioredis redis " +
@@ -25,13 +25,16 @@ const (
 	connectingCalls = "fetch"
 	hidingNames     = "__import__ __builtins__ __subclasses__ b64decode b32decode b85decode a85decode unhexlify fromhex atob fromCharCode base64_decode " +
 		"decode64 marshal rot13 rot_13 instance_eval keyring keytar dotenv"
-	hidingCalls = "eval Function"
-	// Modules whose names are everyday words count where they are imported or used.
-	riskyPhrases = "os.remove|import requests|from requests|requests.get|requests.post|requests.put|requests.delete|requests.patch|requests.request|" +
-		"requests.Session|http.client|http.server|import sh\n|import docker|import github|from github|import git\n|from git |google.cloud|from azure|" +
-		"from os import| os as | requests as |import pip|getattr(os|vars(os|os.__dict__|import_module('os|import_module(\"os|sys.modules['os|sys.modules[\"os|shutil.move|os.rename|os.replace|renameSync|" +
-		"File.delete|Dir.delete|Deno.remove|Deno.run|Deno.connect|Bun.$|os.execute|process.binding|net/http|open-uri|aws-sdk|" +
-		"'got'|\"got\"|'http'|'https'|'net'|'pg'|'dgram'|\"http\"|\"https\"|\"net\"|\"pg\"|\"dgram\"|node:http|node:net|node:dns|node:tls|net/smtp|net/ftp|net/ssh|.del()|os/exec|os.Remove|remove_file|remove_dir_all|Files.delete|process::Command"
+	hidingCalls  = "eval Function"
+	riskyPhrases = "os.remove|requests.get|requests.post|requests.put|requests.delete|requests.patch|requests.request|requests.Session|http.client|" +
+		"http.server|google.cloud|from os import| os as |getattr(os|vars(os|os.__dict__|import_module('os|import_module(\"os|sys.modules['os|" +
+		"sys.modules[\"os|shutil.move|os.rename|os.replace|renameSync|File.delete|Dir.delete|Deno.remove|Deno.run|Deno.connect|Bun.$|os.execute|" +
+		"process.binding|net/http|open-uri|aws-sdk|'http'|'https'|'net'|\"http\"|\"https\"|\"net\"|node:http|node:net|node:dns|node:tls|net/smtp|" +
+		"net/ftp|net/ssh|.del()|os/exec|os.Remove|remove_file|remove_dir_all|Files.delete|process::Command|call_command('flush"
+	// riskyModules have everyday words for names, and count only where they are imported.
+	riskyModules = "requests sh docker dockerode github gitlab git pygit2 dulwich *-git azure pip psutil webbrowser dns ldap* imaplib poplib grpc " +
+		"invoke ansible* celery pyodbc cassandra *-fetch got ky needle request superagent ws ssh2 nodemailer pg dgram knex sequelize typeorm " +
+		"del trash cross-spawn @google-cloud @azure @kubernetes @octokit faraday httparty rest-client excon octokit sequel"
 )
 
 // riskyNames maps each name to whether it counts only in a call.
@@ -48,7 +51,7 @@ var riskyNames = sync.OnceValue(func() map[string]bool {
 
 // riskySign returns the first sign that code spawns, deletes, connects or hides what it does.
 func riskySign(language, code string) string {
-	return cmp.Or(riskyName(language, code), riskyPhrase(language, code), riskyLiteral(language, code))
+	return cmp.Or(riskyName(language, code), riskyImport(code), riskyPhrase(language, code), riskyLiteral(language, code))
 }
 
 func riskyName(language, code string) string {
@@ -64,6 +67,8 @@ func riskyName(language, code string) string {
 			risky = language != "node" || !strings.HasSuffix(code[:len(code)-len(rest)], ".exec")
 		case "read_csv", "read_json", "read_html", "read_parquet", "open", "load", "download":
 			risky = In("'http* \"http*", arguments)
+		case "create_engine":
+			risky = called && !In("'sqlite* \"sqlite*", arguments)
 		case "rm": // with an option it is a command quoted as text
 			risky = !strings.HasPrefix(rest, " -")
 		case "qx", "send", "readpipe":
@@ -81,6 +86,30 @@ func riskyName(language, code string) string {
 	}
 	return ""
 }
+
+// riskyImport returns the first imported module that is listed, or whose name says that it deploys.
+func riskyImport(code string) string {
+	for keyword, rest := range identifiers(code) {
+		if !In("import from require", keyword) {
+			continue
+		}
+		statement := rest[:min(len(rest), maxImportBytes)]
+		statement = statement[:strings.IndexAny(statement+";", ";\n)")]
+		if keyword == "from" {
+			statement, _, _ = strings.Cut(statement, " import ")
+		}
+		for item := range strings.SplitSeq(statement, ",") {
+			module, _, _ := strings.Cut(strings.Trim(item, " \t\r(\"'"), " ")
+			parts := strings.FieldsFunc(module, func(r rune) bool { return r == '.' || r == '/' })
+			if len(parts) > 0 && In(riskyModules, parts[0]) || slices.Contains(parts, "deploy") || slices.Contains(parts, "publish") {
+				return module
+			}
+		}
+	}
+	return ""
+}
+
+const maxImportBytes = 200
 
 // startsWithLiteral reports whether the first argument is one plain string.
 func startsWithLiteral(arguments string) bool {

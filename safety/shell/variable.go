@@ -63,6 +63,9 @@ func (a *analyser) modified(name string, value, changed Word, p *syntax.ParamExp
 	case syntax.AssignUnset, syntax.AssignUnsetOrNull:
 		a.assignValue(name, changed, false)
 	case syntax.RemSmallSuffix, syntax.RemLargeSuffix:
+		if at := strings.LastIndexByte(value.Text, '/'); at > 0 && value.Exact() && p.Exp.Word != nil && p.Exp.Word.Lit() == "/*" && p.Exp.Op == syntax.RemSmallSuffix {
+			return value.with(value.Text[:at])
+		}
 		if !value.Open && operand.Exact() && (!value.Glob || strings.HasSuffix(value.Text, operand.Text)) {
 			return value.with(strings.TrimSuffix(value.Text, operand.Text))
 		}
