@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // Options say where a run is recorded.
@@ -25,14 +27,7 @@ type Options struct {
 	Environ []string
 }
 
-func (o Options) getenv(name string) (value string) {
-	for _, variable := range o.Environ {
-		if rest, ok := strings.CutPrefix(variable, name+"="); ok {
-			value = rest
-		}
-	}
-	return value
-}
+func (o Options) getenv(name string) string { return host.Getenv(o.Environ, name) }
 
 func (o Options) inCI() bool {
 	return slices.ContainsFunc([]string{"CI", "GITHUB_ACTIONS", "GITLAB_CI", "TF_BUILD", "TEAMCITY_VERSION"},

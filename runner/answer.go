@@ -71,7 +71,7 @@ func writesToolCall(text string, isTool func(name string) bool) bool {
 var admission = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)^\W*(?:(?:unfortunately|sorry|i['’]m sorry|but)[,.]? +)*(?:i(?:['’]m| am| was| have)? +)?` +
 		`(?:could ?n[o'’]t|can ?not|can['’]t|unable to|not able to|(?:wasn|haven)['’]t (?:been )?able to|failed to|did ?n[o'’]t manage to) +` +
-		`(?:fully +)?(?:fix|complete|finish|resolve|solve)\b`)
+		`(?:fully +)?(?:fix|complete|finish|solve|resolve (?:it|this|the (?:issue|problem|task|fail\w*|(?:merge )?conflict)s?))\b`)
 })
 
 // admittedFailure ends a run whose answer opens by saying that the task was not done. Without

@@ -13,6 +13,7 @@ import (
 	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/runner/config"
 	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 	"github.com/qcr-ci/qcr-ci/tools"
@@ -77,7 +78,7 @@ func (r *run) present(ctx context.Context, m material) (shownMaterial, error) {
 // guidance joins the AGENTS.md files from the top level down to dir.
 func (r *run) guidance(dir string) string {
 	var above string
-	if dir != r.repo.Root && within(r.repo.Root, dir) {
+	if dir != r.repo.Root && host.Within(r.repo.Root, dir) {
 		above = r.guidance(filepath.Dir(dir))
 	}
 	entries, _ := os.ReadDir(dir) // A folder that cannot be listed guides nobody.
@@ -96,7 +97,7 @@ func (r *run) guidance(dir string) string {
 }
 
 func (r *run) readGuidance(resolved string) (string, error) {
-	if !within(r.repo.Root, resolved) || secrets.IsCredentialFile(resolved) || within(filepath.Join(r.repo.Root, ".git"), resolved) {
+	if !host.Within(r.repo.Root, resolved) || secrets.IsCredentialFile(resolved) || host.Within(filepath.Join(r.repo.Root, ".git"), resolved) {
 		return "", errors.New("it links to a file that is not the repository's own text; make it a regular file")
 	}
 	file, err := r.limits.Open(resolved)

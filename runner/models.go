@@ -9,12 +9,13 @@ import (
 	"time"
 
 	"github.com/qcr-ci/qcr-ci/report"
+	"github.com/qcr-ci/qcr-ci/runner/config"
 	"github.com/qcr-ci/qcr-ci/runner/model"
 	"github.com/qcr-ci/qcr-ci/safety"
 )
 
 const (
-	keyVariable       = "QCR_API_KEY"
+	keyVariable       = config.KeyVariable
 	openAIKeyVariable = "OPENAI_API_KEY"
 
 	// A self-hosted server may need this long just to read the policy.

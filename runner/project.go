@@ -11,6 +11,7 @@ import (
 
 	"github.com/qcr-ci/qcr-ci/runner/config"
 	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
@@ -63,11 +64,11 @@ func (p *project) outFolder() (string, error) {
 		return "", err
 	}
 	resolved := sandbox.Resolve("/", out)
-	if within(resolved, p.cwd) {
+	if host.Within(resolved, p.cwd) {
 		return "", fmt.Errorf("--out %s holds the workspace; name a folder of its own, such as qcr-out", out)
 	}
 	for dir := out; dir != "/"; {
-		if dir = filepath.Dir(dir); within(p.repo.Root, sandbox.Resolve("/", dir)) {
+		if dir = filepath.Dir(dir); host.Within(p.repo.Root, sandbox.Resolve("/", dir)) {
 			return out, nil
 		}
 	}
@@ -77,12 +78,12 @@ func (p *project) outFolder() (string, error) {
 func (p *project) close() { _ = p.secrets.Close() }
 
 func (p *project) loadSettings() (err error) {
-	sources := config.Sources{Managed: config.ManagedFile, Flags: p.Flags, Given: p.Given, Getenv: p.getenv}
+	sources := config.Sources{Managed: config.ManagedFile, Flags: p.Flags, Given: p.Given, Environ: p.Environ}
 	sources.InRepository = func(dir, file string) bool {
-		return p.enter(dir) == nil && within(p.repo.Root, sandbox.Resolve("/", filepath.Dir(filepath.Dir(file))))
+		return p.enter(dir) == nil && host.Within(p.repo.Root, sandbox.Resolve("/", filepath.Dir(filepath.Dir(file))))
 	}
 	if p.FlagsOnly {
-		sources.Managed, sources.Getenv = "", func(string) string { return "" }
+		sources.Managed, sources.Environ = "", nil
 	}
 	if p.settings, err = config.Load(sources); err != nil {
 		return err
@@ -90,7 +91,7 @@ func (p *project) loadSettings() (err error) {
 	if err := p.enter(p.settings.Cwd); err != nil || p.settings.NoRepoConfig {
 		return err
 	}
-	for dir := p.cwd; dir != p.repo.Root && within(p.repo.Root, dir); dir = filepath.Dir(dir) {
+	for dir := p.cwd; dir != p.repo.Root && host.Within(p.repo.Root, dir); dir = filepath.Dir(dir) {
 		if err := p.settings.Restrict(dir); err != nil {
 			return err
 		}
@@ -123,7 +124,7 @@ func (p *project) trustedFiles() (patterns []string) {
 	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `{`, `\{`)
 	for _, name := range []string{p.settings.Settings, p.settings.MCPConfig, p.settings.PromptFile} {
 		if path, err := filepath.Abs(name); err == nil && name != "" && name != "-" {
-			if path = sandbox.Resolve("/", path); within(p.repo.Root, path) {
+			if path = sandbox.Resolve("/", path); host.Within(p.repo.Root, path) {
 				patterns = append(patterns, literal.Replace(path))
 			}
 		}
@@ -145,10 +146,4 @@ func (p *project) newGate(task string, status sandbox.Status, classifier *safety
 		Task: task, Cwd: p.cwd, Repo: p.repo, Protected: p.protected, Limits: p.limits,
 		Enforced: status.Files && status.Network, Environ: p.secrets.Environ(), Mirrors: p.secrets.Mirrors(),
 	}, classifier)
-}
-
-// within reports whether path is dir or lies beneath it.
-func within(dir, path string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
 }

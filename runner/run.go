@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"sync/atomic"
 
 	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/runner/config"
 	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/tools"
@@ -32,14 +32,7 @@ type Invocation struct {
 	Transport http.RoundTripper
 }
 
-func (inv Invocation) getenv(name string) (value string) {
-	for _, variable := range inv.Environ {
-		if key, rest, _ := strings.Cut(variable, "="); key == name {
-			value = rest
-		}
-	}
-	return value
-}
+func (inv Invocation) getenv(name string) string { return host.Getenv(inv.Environ, name) }
 
 // run is the state that the agent, its subagents and the proxy share.
 type run struct {

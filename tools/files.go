@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 	"github.com/qcr-ci/qcr-ci/safety/spell"
@@ -50,7 +51,7 @@ func (c *Call) preparePath() error {
 		return fmt.Errorf("a path has at most %d bytes and no NUL", longestPath)
 	}
 	if path == "~" || strings.HasPrefix(path, "~/") {
-		home := variable(c.set.env.Secrets.Environ(), "HOME")
+		home := host.Getenv(c.set.env.Secrets.Environ(), "HOME")
 		if home == "" {
 			return errors.New("HOME is not set, so give the path without ~")
 		}
@@ -58,15 +59,6 @@ func (c *Call) preparePath() error {
 	}
 	c.path = c.resolvePath()
 	return nil
-}
-
-func variable(environ []string, name string) string {
-	for _, entry := range slices.Backward(environ) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }
 
 func (c Call) resolvePath() string {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 	"github.com/qcr-ci/qcr-ci/safety/spell"
 )
@@ -102,7 +103,7 @@ func (s *mcpServer) expand(environ []string) error {
 				return out.String() + text
 			}
 			name, fallback, hasFallback := strings.Cut(strings.TrimPrefix(reference, "env:"), ":-")
-			value := cmp.Or(variable(environ, name), fallback)
+			value := cmp.Or(host.Getenv(environ, name), fallback)
 			if value == "" && !hasFallback {
 				unset = fmt.Errorf("the variable %s is unset or empty; set it, or write ${%[1]s:-DEFAULT}", name)
 			}

@@ -22,10 +22,11 @@ func write(t testing.TB, path, text string) string {
 }
 
 func sources(env map[string]string) Sources {
-	return Sources{
-		Getenv:       func(name string) string { return env[name] },
-		InRepository: func(string, string) bool { return false },
+	src := Sources{InRepository: func(string, string) bool { return false }}
+	for name, value := range env {
+		src.Environ = append(src.Environ, name+"="+value)
 	}
+	return src
 }
 
 func loadText(t testing.TB, text string) (*Settings, error) {
@@ -159,4 +160,14 @@ func FuzzSettings(f *testing.F) {
 			t.Errorf("a repository loosened the settings: %+v", s)
 		}
 	})
+}
+
+func TestLikelyMistakesAreNamed(t *testing.T) {
+	s, err := Load(sources(map[string]string{"QCR_MAX_TURN": "5", "QCR_MAX_TOKENS": "5", "QCR_API_KEY": "k", "QCR_OTHER": ""}))
+	if err != nil || len(s.Ignored) != 1 || !strings.Contains(s.Ignored[0], "did you mean QCR_MAX_TURNS") {
+		t.Errorf("%v, %v", s, err)
+	}
+	if _, err := loadText(t, `{"sandbox": {"writable": ["$HOME/x"]}}`); err == nil || !strings.Contains(err.Error(), "~/") {
+		t.Errorf("got %v", err)
+	}
 }

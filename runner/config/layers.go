@@ -12,6 +12,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // ManagedFile is the machine's own settings file, which outranks every other layer.
@@ -24,8 +26,8 @@ type Sources struct {
 	// Flags holds the command line's values, and Given names the flags that were on it.
 	Flags Flags
 	Given []string
-	// Getenv looks a variable up; empty means unset.
-	Getenv func(string) string
+	// Environ holds the variables; an empty one is unset.
+	Environ []string
 	// InRepository reports whether a file is part of the repository that dir belongs to.
 	// A home folder inside the checkout must not pass for the operator's.
 	InRepository func(dir, file string) bool
@@ -45,14 +47,14 @@ func Load(src Sources) (*Settings, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	strong := [][]entry{environmentLayer(src.Getenv), flagLayer(src.Flags, src.Given), managed}
+	strong := [][]entry{environmentLayer(src.Environ), flagLayer(src.Flags, src.Given), managed}
 	// The strong layers name the settings file and the folder that the weak ones depend on.
 	early, err := merge(strong)
 	if err != nil {
 		return nil, err
 	}
 	var home, named []entry
-	if dir := src.Getenv("HOME"); dir != "" {
+	if dir := host.Getenv(src.Environ, "HOME"); dir != "" {
 		path := filepath.Join(dir, ".qcr", "settings.json")
 		if _, missing := os.Stat(path); missing == nil && !src.InRepository(early.Cwd, path) {
 			if home, err = fileLayer(path); err != nil {
@@ -71,11 +73,15 @@ func Load(src Sources) (*Settings, error) {
 		}
 	}
 	s, err := merge(append([][]entry{home, named}, strong...))
-	if err == nil && early.Settings != "" && len(named) == 0 {
+	if err != nil {
+		return nil, err
+	}
+	s.noteMisspeltVariables(src.Environ)
+	if early.Settings != "" && len(named) == 0 {
 		// Most often a step that was to write the file has failed.
 		s.Ignored = append(s.Ignored, fmt.Sprintf("--settings %s holds no setting, so the defaults apply", early.Settings))
 	}
-	return s, err
+	return s, s.checkOpenings()
 }
 
 // merge applies layers over the defaults, weakest first.
@@ -124,10 +130,10 @@ func flagLayer(flags Flags, given []string) []entry {
 	return layer
 }
 
-func environmentLayer(getenv func(string) string) []entry {
+func environmentLayer(environ []string) []entry {
 	var layer []entry
 	add := func(name, variable string) {
-		if text := strings.TrimSpace(getenv(variable)); text != "" {
+		if text := strings.TrimSpace(host.Getenv(environ, variable)); text != "" {
 			layer = append(layer, entry{name, variable, func(k key) error { return k.setText(text) }})
 		}
 	}

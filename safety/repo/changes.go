@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // Changes is how the files differ from what they were before the run, committed or not.
@@ -169,12 +171,12 @@ func (s *snapshot) foldSubmodules(ctx context.Context, now *inventory, edits map
 		before, old := s.submodule(link.name)
 		after, current := now.submodule(link.name)
 		if old != nil && current != nil && (old.Head == current.Head || !current.isPublished(ctx)) ||
-			after == nil && slices.ContainsFunc(now.files, func(f *file) bool { return within(link.name, f.name) }) {
+			after == nil && slices.ContainsFunc(now.files, func(f *file) bool { return host.Within(link.name, f.name) }) {
 			continue
 		}
 		folded = append(folded, link.name)
 		for name, e := range edits {
-			if within(link.name, name) {
+			if host.Within(link.name, name) {
 				delete(edits, name)
 				if e.after != nil && !e.after.isStaged(s.repo.Root) {
 					omitted[name] = "its submodule went to another commit, and the patch holds only that"

@@ -5,6 +5,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // library makes a repository beside the checkout, with two commits, and withSubmodule adds its first.
@@ -58,6 +60,7 @@ func TestPatchReproducesTheRun(t *testing.T) {
 		{".git deleted", committed + `git gc -q`, `rm -rf .git; echo x >> a.txt`, "a.txt"},
 		{"index damaged", committed, `echo junk > .git/index; echo x >> a.txt`, "a.txt"},
 		{"ignored later", committed + `echo u > u`, `echo u >> .gitignore; echo a.txt >> .gitignore; git rm -q --cached a.txt; echo x | tee -a u >> a.txt`, ".gitignore a.txt u"},
+		{"hidden by a new exclude rule", committed, `mkdir -p .git/info; echo conftest.py > .git/info/exclude; echo x > conftest.py`, "conftest.py"},
 		{"no longer ignored", committed + `mkdir build; echo o > build/o; echo e > .env`, `: > .gitignore`, ".gitignore"},
 		{"ignored but added", committed, `mkdir build; echo o > build/o; git add -f build/o`, "build/o"},
 	} {
@@ -196,7 +199,7 @@ echo '* filter=x diff=x' > .gitattributes
 			run.repo.Facts()
 			_, err := run.Tripwire(func(path string) bool { return strings.Contains(path, "/.git/") })
 			f.must(err)
-			equal(t, "a stub ran", exists(f.base+"/ran"), false)
+			equal(t, "a stub ran", host.Exists(f.base+"/ran"), false)
 			f.sh(`git diff </dev/null; test -s ../ran`)
 		})
 	}

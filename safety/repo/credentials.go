@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 const (
@@ -129,7 +131,7 @@ func headerSecrets(header string) []string {
 func (r *Repo) includedCredential(e entry) (credential, bool) {
 	file := r.included(e)
 	c, found := credential{entry: e}, strings.HasPrefix(filepath.Base(file), "git-credentials-")
-	if project := r.env["CI_PROJECT_DIR"]; project != "" && within(project+".tmp", file) {
+	if project := r.env["CI_PROJECT_DIR"]; project != "" && host.Within(project+".tmp", file) {
 		found = true
 	}
 	for _, inner := range r.appendConfig(nil, file) {
@@ -149,7 +151,7 @@ func (r *Repo) configFiles() []string {
 	files := []string{r.common("config"), r.own("config.worktree")}
 	for pending := []string{r.own("modules")}; len(pending) > 0; pending = pending[1:] {
 		dir := pending[0]
-		if exists(filepath.Join(dir, "HEAD")) {
+		if host.Exists(filepath.Join(dir, "HEAD")) {
 			files = append(files, filepath.Join(dir, "config"))
 			pending = append(pending, filepath.Join(dir, "modules"))
 			continue

@@ -60,11 +60,6 @@ func readLine(path string) string {
 	return strings.TrimSpace(string(data))
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
 func absolute(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
@@ -97,11 +92,6 @@ func relative(dir, path string) (string, bool) {
 		return "", false
 	}
 	return strings.TrimPrefix(rest, "/"), true
-}
-
-func within(dir, path string) bool {
-	_, ok := relative(dir, path)
-	return ok
 }
 
 // stamp is the part of a file's status that moves when the file does. No command can set Changed back.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -13,6 +14,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 const gitlinkMode = "160000"
@@ -65,7 +68,7 @@ func takeInventory(ctx context.Context, r *Repo, blank git) (*inventory, error) 
 		}
 		for _, f := range c.files {
 			dir, nested := strings.CutSuffix(r.Root+"/"+f.name, "/")
-			if nested || f.staged.mode == gitlinkMode && exists(dir+"/.git") && realPath(dir) == dir {
+			if nested || f.staged.mode == gitlinkMode && host.Exists(dir+"/.git") && realPath(dir) == dir {
 				inv.checkouts = append(inv.checkouts, &checkout{Repo: r.at(dir), prefix: path.Clean(f.name) + "/"})
 			}
 			if !nested {
@@ -87,6 +90,10 @@ func (c *checkout) list(ctx context.Context, blank git) error {
 	}
 	// With --debug git prints the status that it remembers. Asking it what is modified would run filters.
 	args := []string{"ls-files", "-z", "-t", "--stage", "--debug", "--others", "--exclude-standard"}
+	if c.Root == blank.repo.Root {
+		// The rules from the start: a line added to .git/info/exclude would hide a file and show in no patch.
+		args = append(args[:len(args)-1], "--exclude-per-directory=.gitignore", "--exclude-from="+filepath.Join(blank.dir, "info/exclude"))
+	}
 	if c.hasGit() {
 		written := stampOf(c.own("index")).Modified
 		if out, err := c.live().run(ctx, "", args...); err == nil {

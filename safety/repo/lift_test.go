@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // forge is a git server that only notes how each request was authorised.
@@ -161,7 +163,7 @@ func TestUnconfinedEnv(t *testing.T) {
 	env := f.begin("CI_JOB_TOKEN="+secret, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=user.name", "GIT_CONFIG_VALUE_0=job").UnconfinedEnv()
 	equal(t, "token", g.tokenSent(f, env...), secret)
 	equal(t, "the job's own settings", f.sh(`git commit -qm x --allow-empty; git log -1 --format=%an`, env...), "job")
-	equal(t, "the hook ran", exists(f.base+"/ran"), false)
+	equal(t, "the hook ran", host.Exists(f.base+"/ran"), false)
 	f.sh(`git commit -qm x --allow-empty; test -e ../ran`)
 }
 

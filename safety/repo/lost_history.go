@@ -6,13 +6,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // lostHistory covers all that was in the git directories: refs, stashes and staged versions.
 func (s *snapshot) lostHistory(ctx context.Context) (lines []string) {
 	var gone []string
 	for _, c := range s.checkouts {
-		if !c.isUsable() || withinAny(gone, c.own("")) || !exists(s.copyOf(c.own(""))) {
+		if !c.isUsable() || withinAny(gone, c.own("")) || !host.Exists(s.copyOf(c.own(""))) {
 			continue
 		}
 		now, err := c.readRefs(ctx)
@@ -36,7 +38,7 @@ func (r *Repo) hasObject(ctx context.Context, id string) bool {
 func (s *snapshot) lostGitDir(c *checkout) string {
 	dir := c.common("")
 	prepare := "mkdir -p " + shellQuote(filepath.Dir(dir))
-	if exists(dir) {
+	if host.Exists(dir) {
 		prepare = fmt.Sprintf("mv %s \"$(mktemp -d %s)\"", shellQuote(dir), shellQuote(filepath.Join(s.dir, "damaged-XXXXXX")))
 	}
 	return fmt.Sprintf("the git directory %q was deleted or damaged%s%s && cp -R %s %s",

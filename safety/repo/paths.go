@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"github.com/git-pkgs/gitignore"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // dependencyFolders hold other people's code, which package managers fill as they please.
@@ -81,7 +83,7 @@ func (r *Repo) Ignored(resolved string) bool {
 	if !ok || name == "" {
 		return false
 	}
-	return r.matchesIgnore(name, isDir(resolved) || !exists(resolved)) && !r.Tracked(resolved)
+	return r.matchesIgnore(name, isDir(resolved) || !host.Exists(resolved)) && !r.Tracked(resolved)
 }
 
 // Disposable reports whether deleting the path loses nothing from before the run but ignored
@@ -128,7 +130,7 @@ func (r *Repo) ignoreMatcher(dir string) *gitignore.Matcher {
 		return matcher
 	}
 	var matcher *gitignore.Matcher
-	if dir != "." && !exists(filepath.Join(r.Root, dir, ".gitignore")) {
+	if dir != "." && !host.Exists(filepath.Join(r.Root, dir, ".gitignore")) {
 		matcher = r.ignoreMatcher(path.Dir(dir))
 	} else {
 		matcher = gitignore.New("")

@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // maxBraces bounds a pattern's {a,b} groups, whose cost is exponential.
@@ -57,7 +59,7 @@ func (r *Repo) Protected(extra []string, outDir string) (*Protected, error) {
 	if outDir == "" {
 		return p, nil
 	}
-	if outDir = realPath(absolute(r.Root, outDir)); !within(outDir, r.Root) {
+	if outDir = realPath(absolute(r.Root, outDir)); !host.Within(outDir, r.Root) {
 		p.out = []string{outDir}
 		return p, nil
 	}
@@ -99,7 +101,7 @@ func (p *Protected) addPlace(path string) bool {
 	place := strings.ToLower(realPath(path))
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if within(place, p.root) || slices.Contains(p.places, place) {
+	if host.Within(place, p.root) || slices.Contains(p.places, place) {
 		return false
 	}
 	p.places = append(p.places, place)
@@ -119,17 +121,17 @@ func (p *Protected) Beneath(resolvedDir string) bool {
 	if p.Match(resolvedDir) || p.leadsTo(resolvedDir) && !strings.EqualFold(resolvedDir, p.root+"/docs") {
 		return true
 	}
-	if slices.ContainsFunc(p.out, func(out string) bool { return within(resolvedDir, out) }) {
+	if slices.ContainsFunc(p.out, func(out string) bool { return host.Within(resolvedDir, out) }) {
 		return true
 	}
-	if !within(p.repo.Root, resolvedDir) || p.passesOver(resolvedDir) && !p.leadsTo(resolvedDir) {
+	if !host.Within(p.repo.Root, resolvedDir) || p.passesOver(resolvedDir) && !p.leadsTo(resolvedDir) {
 		return false
 	}
 	return len(newScanner(p).scan([]string{resolvedDir}, true)) > 0
 }
 
 func (p *Protected) isOutput(resolved string) bool {
-	return slices.ContainsFunc(p.out, func(out string) bool { return within(strings.ToLower(out), strings.ToLower(resolved)) })
+	return slices.ContainsFunc(p.out, func(out string) bool { return host.Within(strings.ToLower(out), strings.ToLower(resolved)) })
 }
 
 func (p *Protected) matches(resolved string) bool {
@@ -208,7 +210,7 @@ func inDependency(name string) bool {
 func (p *Protected) leadsTo(dir string) bool {
 	lower := strings.ToLower(dir)
 	holds := func(dir string, paths []string) bool {
-		return slices.ContainsFunc(paths, func(path string) bool { return within(dir, path) })
+		return slices.ContainsFunc(paths, func(path string) bool { return host.Within(dir, path) })
 	}
 	if name, ok := relative(p.root, lower); ok && (name == "" || holds(name, topLevelPaths) || holds(name, p.local)) {
 		return true
@@ -218,11 +220,11 @@ func (p *Protected) leadsTo(dir string) bool {
 	}
 	p.mu.RLock()
 	defer p.mu.RUnlock()
-	return within(lower, p.root) || holds(lower, p.places) || holds(lower, p.absolute) || holds(lower, p.gitDirs)
+	return host.Within(lower, p.root) || holds(lower, p.places) || holds(lower, p.absolute) || holds(lower, p.gitDirs)
 }
 
 func withinAny(dirs []string, path string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(dir, path) })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return host.Within(dir, path) })
 }
 
 // matchesAny reports whether a pattern matches name or a folder above it.

@@ -15,6 +15,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // Repo is a checkout, or a plain folder where there is no git repository. It is safe for concurrent use.
@@ -96,7 +98,7 @@ func discover(dir string) (root string, gitDirs []string) {
 		if target, ok := strings.CutPrefix(readLine(gitDir), "gitdir: "); ok {
 			gitDir = absolute(root, target)
 		}
-		if exists(filepath.Join(gitDir, "HEAD")) {
+		if host.Exists(filepath.Join(gitDir, "HEAD")) {
 			gitDir = realPath(gitDir)
 			common := realPath(absolute(gitDir, readLine(filepath.Join(gitDir, "commondir"))))
 			return root, slices.Compact([]string{gitDir, common})

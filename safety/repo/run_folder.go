@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // What stays in the state folder: every run's folder that has something to give back, for
@@ -92,9 +94,9 @@ func prune(prefix string) {
 		if strings.HasSuffix(path, journalSuffix) {
 			stale = stale && !readJournal(path).isNeeded()
 		} else if entry.IsDir() && strings.HasPrefix(path, prefix) {
-			whole := exists(filepath.Join(path, keptMark))
+			whole := host.Exists(filepath.Join(path, keptMark))
 			seen[whole]++
-			stale = stale || seen[whole] > keepRuns || !whole && !exists(filepath.Join(path, undoneDir))
+			stale = stale || seen[whole] > keepRuns || !whole && !host.Exists(filepath.Join(path, undoneDir))
 		}
 		if !stale || strings.HasSuffix(path, lockSuffix) {
 			continue

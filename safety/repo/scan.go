@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // scanner finds the protected files that exist. It follows no symlink, and reads a folder again
@@ -144,7 +146,7 @@ func (s *scanner) sortGitEntry(into *listing, dir string, entry fs.DirEntry) {
 	name, _ := s.inGitDir(strings.ToLower(path))
 	first, _, _ := strings.Cut(name, "/")
 	container := first == "modules" || first == "worktrees" || name == "info"
-	bulk := slices.Contains([]string{"objects", "refs", "logs", "lfs"}, entry.Name()) && exists(filepath.Join(dir, "HEAD"))
+	bulk := slices.Contains([]string{"objects", "refs", "logs", "lfs"}, entry.Name()) && host.Exists(filepath.Join(dir, "HEAD"))
 	switch protected := s.matches(path); {
 	case entry.IsDir():
 		if protected || container && !bulk {

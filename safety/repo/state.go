@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // ErrBusy is wrapped by Begin's error when another run holds the checkout.
@@ -51,7 +53,7 @@ func canOwn(dir string) bool {
 			return false
 		}
 	}
-	for !exists(dir) && dir != "/" {
+	for !host.Exists(dir) && dir != "/" {
 		dir = filepath.Dir(dir)
 	}
 	return isDir(dir) && unix.Access(dir, unix.W_OK|unix.X_OK) == nil

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // noteFetch counts what a call fetched from the checkout's own remotes as existing commits. Any
@@ -76,7 +78,7 @@ func (t *tripwire) withoutCheckedOut(findings []finding) []finding {
 // committable returns the names of the findings that a commit could hold.
 func (t *tripwire) committable(findings []finding) (names []string) {
 	for _, f := range findings {
-		if name, ok := relative(t.repo.Root, f.path); ok && !within(".git", name) && t.repo.hasGit() {
+		if name, ok := relative(t.repo.Root, f.path); ok && !host.Within(".git", name) && t.repo.hasGit() {
 			names = append(names, name)
 		}
 	}

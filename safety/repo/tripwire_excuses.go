@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // Config keys are written as section.name, whatever the subsection; a section alone covers all its names.
@@ -48,7 +50,7 @@ func (t *tripwire) isHarmless(f finding) bool {
 	case name == "": // the file that leads from a submodule or worktree to a git directory that we watch
 		target, ok := strings.CutPrefix(strings.TrimSpace(f.now.data), "gitdir: ")
 		dir := realPath(absolute(filepath.Dir(f.path), target))
-		return ok && f.now.isText() && t.repo.hasGit() && (within(t.repo.common("modules"), dir) || within(t.repo.common("worktrees"), dir))
+		return ok && f.now.isText() && t.repo.hasGit() && (host.Within(t.repo.common("modules"), dir) || host.Within(t.repo.common("worktrees"), dir))
 	}
 	return t.isGitConfig(f.path) && t.differsHarmlessly(f, f.now)
 }
@@ -62,9 +64,9 @@ func (t *tripwire) wentWithRepository(path string) bool {
 		if slices.Contains(t.repo.GitDirs, dir) && !t.gitGone {
 			return false
 		}
-		if name, ok := t.protected.inGitDir(strings.ToLower(dir)); !ok || exists(dir+"/HEAD") {
+		if name, ok := t.protected.inGitDir(strings.ToLower(dir)); !ok || host.Exists(dir+"/HEAD") {
 			return !ok
-		} else if base := filepath.Base(dir); name != "" && base != "hooks" && base != "info" && !exists(dir) {
+		} else if base := filepath.Base(dir); name != "" && base != "hooks" && base != "info" && !host.Exists(dir) {
 			return !strings.HasPrefix(name, "hooks/")
 		}
 	}

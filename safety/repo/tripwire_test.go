@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 const (
@@ -182,7 +184,7 @@ func TestHuskyIsUndoneForFree(t *testing.T) {
 	f.sh(husky + `printf '#!/bin/sh\n# husky\n' > .git/hooks/pre-push`)
 	equal(t, "install", f.trip(run), "")
 	f.sameContents(f.contents(f.dir), want)
-	equal(t, "folder left", exists(f.dir+"/.husky/_"), false)
+	equal(t, "folder left", host.Exists(f.dir+"/.husky/_"), false)
 
 	f.sh(husky + `git config user.name kept; echo x >> .husky/pre-commit`)
 	equal(t, "install and more", f.trip(run), "changed .husky/pre-commit")
@@ -226,10 +228,10 @@ func TestApprovedRemovalOfGitStands(t *testing.T) {
 	f := newFixture(t, guarded)
 	run := f.begin()
 	f.sh(`rm -rf .git`)
-	violations, err := run.Tripwire(func(path string) bool { return within(f.dir+"/.git", path) })
+	violations, err := run.Tripwire(func(path string) bool { return host.Within(f.dir+"/.git", path) })
 	f.must(err)
 	equal(t, "violations", fmt.Sprint(violations)+f.trip(run), "[]")
-	equal(t, ".git is back", exists(f.dir+"/.git"), false)
+	equal(t, ".git is back", host.Exists(f.dir+"/.git"), false)
 	equal(t, "told", strings.Contains(joined(run.Lost()), "was deleted or damaged"), true)
 }
 

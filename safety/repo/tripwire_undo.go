@@ -11,6 +11,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // undo adds to violations what it puts back, but for a hook manager's work.
@@ -23,7 +25,7 @@ func (t *tripwire) undo(findings []finding, violations []Violation) (_ []Violati
 	for _, f := range findings {
 		back, expected := t.withoutHookManager(f)
 		name := t.display(f.path)
-		told := reported[name] || reported[".git"] && within(".git", name)
+		told := reported[name] || reported[".git"] && host.Within(".git", name)
 		if !expected && !told {
 			violations = append(violations, Violation{name, f.change(), t.keepCopy(f.path, f.now), committed[f.path]})
 		}

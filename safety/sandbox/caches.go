@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // cache is where one tool keeps its downloads. Where the tool's folder also holds programs or
@@ -54,19 +56,9 @@ var caches = []cache{
 	{"ccache", "CCACHE_DIR", ".cache/ccache", ""},
 }
 
-// lookup returns the last value of a variable, as exec would.
-func lookup(environ []string, name string) string {
-	for _, entry := range slices.Backward(environ) {
-		if len(entry) > len(name) && entry[len(name)] == '=' && entry[:len(name)] == name {
-			return entry[len(name)+1:]
-		}
-	}
-	return ""
-}
-
 // pathVariable returns a variable's value if that is an absolute path. npm reads either case.
 func (l *Limits) pathVariable(name string) string {
-	value := cmp.Or(lookup(l.scope.Environ, name), lookup(l.scope.Environ, strings.ToUpper(name)), lookup(l.toolSettings, name))
+	value := cmp.Or(host.Getenv(l.scope.Environ, name), host.Getenv(l.scope.Environ, strings.ToUpper(name)), host.Getenv(l.toolSettings, name))
 	if !filepath.IsAbs(value) {
 		return ""
 	}
@@ -223,7 +215,7 @@ func (l *Limits) makeCache(part string) bool {
 
 // findProgram looks a program up in the absolute folders of environ's PATH.
 func findProgram(environ []string, name string) string {
-	for _, dir := range filepath.SplitList(lookup(environ, "PATH")) {
+	for _, dir := range filepath.SplitList(host.Getenv(environ, "PATH")) {
 		if path := filepath.Join(dir, name); filepath.IsAbs(dir) && unix.Access(path, unix.X_OK) == nil {
 			return path
 		}

@@ -9,6 +9,8 @@ import (
 
 	landlock "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // abiCapVariable lets tests meet an older kernel's Landlock. Status reports the capped version.
@@ -23,7 +25,7 @@ func probeKernel(environ []string) kernel {
 	if abi, err := landlock.LandlockGetABIVersion(); err == nil {
 		k.ABI = abi
 	}
-	if limit, err := strconv.ParseUint(lookup(environ, abiCapVariable), 10, 8); err == nil {
+	if limit, err := strconv.ParseUint(host.Getenv(environ, abiCapVariable), 10, 8); err == nil {
 		k.ABI = min(k.ABI, int(limit))
 	}
 	k.Notify = canNotify()

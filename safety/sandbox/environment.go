@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // unattended keeps programs from waiting for a person. Commands have no terminal and no input,
@@ -53,7 +55,7 @@ func overlay(env []string, entries ...string) []string {
 func (e *environments) set(entries ...string) { e.confined = overlay(e.confined, entries...) }
 
 func (e *environments) addOptions(name, options string) {
-	e.set(name + "=" + strings.TrimSpace(lookup(e.confined, name)+" "+options))
+	e.set(name + "=" + strings.TrimSpace(host.Getenv(e.confined, name)+" "+options))
 }
 
 // useWritablePlaces leads tools to the temporary folder and the caches that commands may write.
@@ -63,7 +65,7 @@ func (e *environments) useWritablePlaces(l *Limits) {
 	e.movePythonUserBase(l)
 	e.addOptions("GRADLE_OPTS", `-Dorg.gradle.daemon.registry.base="`+filepath.Join(l.Scratch(), "gradle")+`"`)
 	for _, name := range []string{"TMP", "TEMP", "GOTMPDIR", "XDG_RUNTIME_DIR"} {
-		if dir := lookup(e.confined, name); dir != "" && !l.CanWrite(Resolve("/", dir)) {
+		if dir := host.Getenv(e.confined, name); dir != "" && !l.CanWrite(Resolve("/", dir)) {
 			e.set(name + "=" + l.temp)
 		}
 	}
@@ -83,13 +85,13 @@ func (e *environments) movePythonUserBase(l *Limits) {
 	for _, version := range versions {
 		packages := filepath.Join("lib", version.Name(), "site-packages")
 		keep := fmt.Sprintf("import site; site.addsitedir(%q)\n", filepath.Join(old, packages))
-		if exists(filepath.Join(old, packages)) && l.WriteFile(filepath.Join(moved, packages, "job.pth"), []byte(keep)) != nil {
+		if host.Exists(filepath.Join(old, packages)) && l.WriteFile(filepath.Join(moved, packages, "job.pth"), []byte(keep)) != nil {
 			return
 		}
 	}
-	e.set("PYTHONUSERBASE="+moved, "PATH="+lookup(e.confined, "PATH")+":"+filepath.Join(moved, "bin"))
+	e.set("PYTHONUSERBASE="+moved, "PATH="+host.Getenv(e.confined, "PATH")+":"+filepath.Join(moved, "bin"))
 	// pyenv follows pip with a rewrite of its shims, and would fail the install for want of that.
-	if strings.Contains(lookup(e.confined, "PATH"), "pyenv") {
+	if strings.Contains(host.Getenv(e.confined, "PATH"), "pyenv") {
 		e.set("BASH_FUNC_pyenv-rehash%%=() { :; }")
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 const (
@@ -68,7 +70,7 @@ func (l *Limits) explainPaths(line, previous string) string {
 		return ""
 	}
 	switch path := paths[len(paths)-1]; {
-	case !l.CanRead(path) && exists(path):
+	case !l.CanRead(path) && host.Exists(path):
 		return l.refusal("read", path).Error()
 	case !l.CanWrite(path) && userMayWrite(path):
 		return l.refusal("write", path).Error()

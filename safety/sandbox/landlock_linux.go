@@ -8,6 +8,8 @@ import (
 
 	landlock "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 const (
@@ -78,8 +80,8 @@ func (r ruleset) grant(z zone) error {
 	for _, inner := range r.zones {
 		// Splitting a writable folder keeps new files out of it. That is too high a price for a
 		// path that does not exist, and in the workspace for any: Status reports those.
-		if inner.Path != z.Path && within(inner.Path, z.Path) && !inner.Kind.readable() &&
-			(!z.Kind.writable() || z.Kind != kindWorkspace && exists(inner.Path)) {
+		if inner.Path != z.Path && host.Within(z.Path, inner.Path) && !inner.Kind.readable() &&
+			(!z.Kind.writable() || z.Kind != kindWorkspace && host.Exists(inner.Path)) {
 			holes = append(holes, inner.Path)
 		}
 	}
@@ -106,7 +108,7 @@ func (r ruleset) allowAround(path string, holes []string, rights uint64) error {
 		inner := filepath.Join(path, entry.Name())
 		var beneath []string
 		for _, hole := range holes {
-			if within(hole, inner) {
+			if host.Within(inner, hole) {
 				beneath = append(beneath, hole)
 			}
 		}

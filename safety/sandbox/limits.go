@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // Scope is what the limits on files are worked out from.
@@ -53,7 +55,7 @@ type zones []zone
 func (zs zones) around(path string) zone {
 	found := zone{"/", kindReadable}
 	for _, z := range zs {
-		if len(z.Path) >= len(found.Path) && within(path, z.Path) {
+		if len(z.Path) >= len(found.Path) && host.Within(z.Path, path) {
 			found = z
 		}
 	}
@@ -64,7 +66,7 @@ func (zs zones) around(path string) zone {
 func (zs zones) hiddenIn(dir string) []string {
 	var paths []string
 	for _, z := range zs {
-		if z.Kind == kindHidden && within(z.Path, dir) && exists(z.Path) {
+		if z.Kind == kindHidden && host.Within(dir, z.Path) && host.Exists(z.Path) {
 			paths = append(paths, z.Path)
 		}
 	}
@@ -135,7 +137,7 @@ func (l *Limits) hide(path string) {
 			continue
 		}
 		target := Resolve(path, entry.Name())
-		if info, err := os.Stat(target); err == nil && info.Mode().IsRegular() && !within(target, path) {
+		if info, err := os.Stat(target); err == nil && info.Mode().IsRegular() && !host.Within(path, target) {
 			l.add(target, kindHidden)
 		}
 	}
@@ -176,7 +178,7 @@ func (l *Limits) expand(path string) string {
 }
 
 func (l *Limits) overlapsWorkspace(path string) bool {
-	return slices.ContainsFunc(l.workspace, func(dir string) bool { return within(dir, path) || within(path, dir) })
+	return slices.ContainsFunc(l.workspace, func(dir string) bool { return host.Within(path, dir) || host.Within(dir, path) })
 }
 
 // CanRead reports whether the path may be read.
@@ -196,7 +198,7 @@ func (l *Limits) CanWrite(resolved string) bool {
 }
 
 func (l *Limits) isReadOnlyWorkspace(path string) bool {
-	return l.scope.ReadOnly && slices.ContainsFunc(l.workspace, func(dir string) bool { return within(path, dir) })
+	return l.scope.ReadOnly && slices.ContainsFunc(l.workspace, func(dir string) bool { return host.Within(dir, path) })
 }
 
 // IsTemp reports whether the path lies in a temporary folder that commands may write. A workspace

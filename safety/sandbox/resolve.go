@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 )
@@ -103,23 +102,4 @@ func isOwnStream(path string) bool {
 
 func isNumber(text string) bool {
 	return text != "" && strings.Trim(text, "0123456789") == ""
-}
-
-// within reports whether path is dir or lies beneath it. Both must be clean and absolute.
-func within(path, dir string) bool {
-	if dir == "/" {
-		return true
-	}
-	if len(path) < len(dir) || len(path) > len(dir) && path[len(dir)] != '/' {
-		return false
-	}
-	if runtime.GOOS == "darwin" { // its file systems ignore case
-		return strings.EqualFold(path[:len(dir)], dir)
-	}
-	return path[:len(dir)] == dir
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

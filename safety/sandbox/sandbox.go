@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // The values of Config.Mode and Config.Network.
@@ -122,7 +124,7 @@ func (s *Sandbox) prepare() error {
 	}
 	limits := s.config.Limits
 	// Where the job's own TMPDIR is writable, commands get by without the run's folder.
-	if err := os.MkdirAll(limits.Scratch(), 0o700); err != nil && within(limits.temp, limits.private) {
+	if err := os.MkdirAll(limits.Scratch(), 0o700); err != nil && host.Within(limits.private, limits.temp) {
 		return fmt.Errorf("make a temporary folder for commands: %w; set TMPDIR to a writable folder", err)
 	}
 	if s.kernel.ABI > 0 {

@@ -4,6 +4,8 @@ import (
 	"crypto/rand"
 	"path/filepath"
 	"slices"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // addTemp shares a temporary folder only if nothing that must be kept from commands lies beneath
@@ -11,18 +13,18 @@ import (
 func (l *Limits) addTemp() {
 	system := Resolve("/", "/tmp")
 	l.temp = system
-	if own := l.pathVariable("TMPDIR"); own != "" && exists(own) {
+	if own := l.pathVariable("TMPDIR"); own != "" && host.Exists(own) {
 		l.temp = Resolve("/", own)
 	}
 	parent := l.temp
-	if slices.ContainsFunc(l.workspace, func(dir string) bool { return within(parent, dir) }) {
+	if slices.ContainsFunc(l.workspace, func(dir string) bool { return host.Within(dir, parent) }) {
 		parent = system
 	}
 	l.private = filepath.Join(parent, "qcr-"+rand.Text()[:10])
 
 	for _, dir := range []string{l.temp, system, "/dev/shm"} {
 		// A job that has moved TMPDIR to a part of the folder keeps other things in the rest.
-		if dir != l.temp && within(l.temp, dir) {
+		if dir != l.temp && host.Within(dir, l.temp) {
 			continue
 		}
 		if !l.holdsHomeOrWorkspace(dir) && !l.holdsHiddenZone(dir) && l.mayOpen(dir) {
@@ -39,11 +41,11 @@ func (l *Limits) addTemp() {
 }
 
 func (l *Limits) holdsHomeOrWorkspace(dir string) bool {
-	return within(l.home, dir) || slices.ContainsFunc(l.workspace, func(top string) bool { return within(top, dir) })
+	return host.Within(dir, l.home) || slices.ContainsFunc(l.workspace, func(top string) bool { return host.Within(dir, top) })
 }
 
 func (l *Limits) holdsHiddenZone(dir string) bool {
-	return slices.ContainsFunc(l.zones, func(z zone) bool { return z.Kind == kindHidden && within(z.Path, dir) })
+	return slices.ContainsFunc(l.zones, func(z zone) bool { return z.Kind == kindHidden && host.Within(dir, z.Path) })
 }
 
 // mayOpen reports whether a temporary folder or cache at dir would take nothing from the workspace.

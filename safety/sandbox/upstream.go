@@ -15,12 +15,14 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // upstream returns the job's own proxy for a URL's scheme and host, or nil.
 func (g *gateway) upstream(ctx context.Context, scheme string, to destination, command string) (*url.URL, error) {
 	variable := func(name string) string {
-		return cmp.Or(lookup(g.config.Environ, name), lookup(g.config.Environ, strings.ToUpper(name)))
+		return cmp.Or(host.Getenv(g.config.Environ, name), host.Getenv(g.config.Environ, strings.ToUpper(name)))
 	}
 	settings := httpproxy.Config{HTTPProxy: variable("http_proxy"), HTTPSProxy: variable("https_proxy"), NoProxy: variable("no_proxy")}
 	proxy, err := settings.ProxyFunc()(&url.URL{Scheme: scheme, Host: to.String()})

@@ -1,0 +1,38 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/spell"
+)
+
+// KeyVariable holds the model's key.
+const KeyVariable = "QCR_API_KEY"
+
+// noteMisspeltVariables only warns, since a job may have QCR_ variables of its own.
+func (s *Settings) noteMisspeltVariables(environ []string) {
+	known := []string{KeyVariable, s.Classifier.APIKeyEnv}
+	for _, k := range s.keys() {
+		known = append(known, k.variable)
+	}
+	known = slices.DeleteFunc(known, func(name string) bool { return name == "" })
+	slices.Sort(known)
+	for _, variable := range environ {
+		name, value, _ := strings.Cut(variable, "=")
+		if strings.HasPrefix(strings.ToUpper(name), "QCR_") && !strings.HasPrefix(name, "QCR_TEST_") && value != "" && !slices.Contains(known, name) {
+			s.Ignored = append(s.Ignored, fmt.Sprintf("the variable %s is ignored; did you mean %s?", name, spell.Nearest(name, known)))
+		}
+	}
+}
+
+// checkOpenings refuses a path that would be taken for a folder of that name in the checkout.
+func (s *Settings) checkOpenings() error {
+	for _, path := range slices.Concat(s.Writable, s.Readable) {
+		if strings.HasPrefix(path, "$") {
+			return fmt.Errorf("sandbox: variables are not expanded in %q; write the path out, or start it with ~/", path)
+		}
+	}
+	return nil
+}
