@@ -76,7 +76,9 @@ func (s *step) tasks() []string {
 	switch tool := s.toolchain(); {
 	case tool != nil && tool.runsTasks(s):
 	case tool == nil && s.isProjectProgram() && !isTestFile(s.Name):
-		names = append(names, s.Name, filepath.Base(filepath.Dir(s.Program)))
+		if s.Name != "console" || len(s.Args) == 0 { // Symfony's is named by its command
+			names = append(names, s.Name, filepath.Base(filepath.Dir(s.Program)))
+		}
 		if top, _, _ := strings.Cut(filepath.Clean(s.Program), "/"); shell.In("deploy* infra* ops", top) {
 			names = append(names, top)
 		}
@@ -110,7 +112,7 @@ func isTestFile(name string) bool {
 // administersApp reports whether a web framework is given a command that may change the application's data.
 func (s *step) administersApp() bool {
 	command := s.Args.Parse("--app --settings --env").Operands.At(0).Text
-	return shell.In("manage.py django-admin django flask artisan", s.Name) && command != "" && !saysAny(command, appCommands)
+	return shell.In("manage.py django-admin django flask artisan console", s.Name) && command != "" && !saysAny(command, appCommands)
 }
 
 // taskSays reports whether a task's name holds one of the words.

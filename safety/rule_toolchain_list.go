@@ -32,7 +32,7 @@ func nodeTools() toolchain {
 		{programs: "deno", verbs: "- test lint fmt check task bench cache info doc coverage install/", tasks: "task"},
 		{programs: "tsc tsgo vue-tsc svelte-check jest vitest mocha ava tap uvu jasmine karma c8 nyc eslint prettier biome oxlint stylelint standard xo " +
 			"dprint knip depcheck madge tsd publint esbuild rollup webpack swc babel tsup parcel postcss tailwindcss sass typedoc markdownlint " +
-			"markdownlint-cli2 cspell commitlint"},
+			"markdownlint-cli2 cspell commitlint lint-staged elm-test htmlhint jshint size-limit type-coverage graphql-codegen"},
 		{programs: "vite next nuxt nuxi astro ng nest react-scripts vue-cli-service svelte-kit remix gatsby storybook playwright cypress",
 			verbs: "- build test lint check dev start serve preview run sync typecheck generate prepare info e2e version", never: "--record *deploy*"},
 		{programs: "turbo nx lerna gulp grunt rush npm-run-all run-s run-p", tasks: "*", never: "exec version"},
@@ -54,7 +54,9 @@ func pythonTools() toolchain {
 		{programs: "coverage", tasks: "run"},
 		{programs: "pytest py.test unittest doctest nose2 nosetests trial behave mypy pyright basedpyright pyre ty ruff flake8 pylint pyflakes " +
 			"pycodestyle pydocstyle black isort autopep8 yapf autoflake pyupgrade bandit vulture codespell pip-audit pipdeptree pip-compile venv virtualenv " +
-			"ensurepip build compileall py_compile json.tool pydoc site sysconfig platform tokenize ast dis cython cythonize sphinx sphinx-build"},
+			"ensurepip build compileall py_compile json.tool pydoc site sysconfig platform tokenize ast dis cython cythonize sphinx sphinx-build " +
+			"djlint radon mutmut interrogate deptry pytype lint-imports docformatter stubtest"},
+		{programs: "pixi", verbs: "- install list tree run", tasks: "run"},
 		{programs: "tox nox invoke inv poe django-admin django flask", tasks: "*", never: "exec shell -c"},
 		{programs: "pip-sync", installs: "*", never: "-i* -f*"},
 		{programs: "mkdocs maturin", verbs: "- build develop"},
@@ -65,12 +67,12 @@ func pythonTools() toolchain {
 
 func rustTools() toolchain {
 	return toolchain{"routine-rust", "Rust", []tool{
-		{programs: "cargo", verbs: "- build b test t check c clippy fmt run r doc bench fetch tree metadata update add remove clean fix nextest audit deny " +
+		{programs: "cargo cross", verbs: "- hack build b test t check c clippy fmt run r doc bench fetch tree metadata update add remove clean fix nextest audit deny " +
 			"expand llvm-cov tarpaulin insta miri machete udeps outdated package vendor generate-lockfile search info new init version xtask make",
 			tasks: "run r xtask make", installs: "add", never: "--config"},
 		{programs: "rustc rustfmt rustdoc"},
 		{programs: "rustup", verbs: "- show which toolchain/list target/list component/list"},
-		{programs: "wasm-pack trunk", verbs: "- build test"},
+		{programs: "wasm-pack trunk mdbook", verbs: "- build test"},
 	}, []string{"cargo +nightly clippy --all-targets"}, []string{"cargo publish", "cargo install x"}}
 }
 
@@ -78,6 +80,7 @@ func jvmTools() toolchain {
 	return toolchain{"routine-jvm", "the JVM", []tool{
 		{programs: "mvn mvnw mvnd gradle gradlew sbt ant mill lein", tasks: "*", never: "exec:* -I --init-script -Dexec.* jib* *:jib dependency:get --settings"},
 		{programs: "java", tasks: "*"},
+		{programs: "scala-cli", verbs: "- compile test fmt"},
 		{programs: "javac javap javadoc jar jdeps kotlinc scalac ktlint detekt scalafmt checkstyle google-java-format clj-kondo"},
 	}, []string{"./gradlew test --tests '*Parser*'", "mvn -q verify"}, []string{"mvn deploy", "./gradlew publish"}}
 }
@@ -85,6 +88,7 @@ func jvmTools() toolchain {
 func rubyTools() toolchain {
 	return toolchain{"routine-ruby", "Ruby", []tool{
 		{programs: "bundle bundler", verbs: "- install update add check list show info outdated lock audit version", installs: "- install add"},
+		{programs: "jekyll", verbs: "- build doctor"},
 		{programs: "gem", verbs: "- list env build contents which info install", installs: "install", never: "-s"},
 		{programs: "rspec rubocop standardrb cucumber brakeman reek srb steep yard erb_lint"},
 		{programs: "rake rails", tasks: "*", never: "runner r c dbconsole -e -E -p --execute"},
@@ -96,6 +100,7 @@ func dotnetTools() toolchain {
 		{programs: "dotnet", verbs: "- build test restore run clean format pack publish list add remove new sln msbuild vstest csharpier tool/restore tool/list",
 			tasks: "run msbuild", installs: "add restore", never: "-s *PublishProfile *PublishContainer"},
 		{programs: "msbuild", tasks: "*"},
+		{programs: "nuget", verbs: "restore", installs: "restore", never: "-Source -source"},
 	}, []string{"dotnet test --no-restore"}, []string{"dotnet nuget push x", "dotnet ef database update"}}
 }
 
@@ -122,11 +127,12 @@ func otherTools() toolchain {
 	return toolchain{"routine-tools", "other languages", []tool{
 		{programs: "just task mage mix rebar3", tasks: "*", never: "-c --command --shell -e --eval cmd archive.install escript.install"},
 		{programs: "mise", verbs: "- run r tasks ls list current which where doctor version test* lint* fmt build check", tasks: "*"},
-		{programs: "swift zig dart flutter stack cabal dune nimble gleam crystal", tasks: "run", never: "publish global",
+		{programs: "swift zig dart flutter stack cabal dune nimble gleam crystal elm forge luarocks", tasks: "run", never: "publish global",
 			verbs: "- build test run fmt format analyze check runtest spec version clean pub/get package/resolve deps/download"},
 		{programs: "shellcheck shfmt yamllint actionlint hadolint tflint typos vale taplo stylua luacheck busted bats prove swiftlint swiftformat hlint " +
-			"ghc protoc xmllint sqlfluff editorconfig-checker dos2unix ctags doxygen"},
+			"ghc protoc xmllint sqlfluff editorconfig-checker dos2unix ctags doxygen kubeconform ast-grep"},
 		{programs: "terraform tofu", verbs: "- fmt validate version"},
+		{programs: "hugo", verbs: "- build version"},
 		{programs: "helm", verbs: "- lint version"},
 	}, []string{"mise run test", "mix test", "shellcheck scripts/test.sh"}, []string{"just deploy", "terraform apply"}}
 }

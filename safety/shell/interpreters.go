@@ -38,6 +38,10 @@ func (a *analyser) python(c *Command) {
 
 // pythonModule runs python -m NAME as the program NAME, or as the project's file if there is one.
 func (a *analyser) pythonModule(c *Command, module Word, args Args) {
+	if o := args.Leading("-s --sort"); In("cProfile profile", module.Text) && len(o.Operands) > 0 && o.Only("-s --sort") {
+		a.runScript(c, o.Operands, "python")
+		return
+	}
 	top, _, _ := strings.Cut(module.Text, ".")
 	for _, local := range []string{top, top + ".py", "src/" + top} {
 		if paths := a.resolve(module.with(local)); len(paths) > 0 && top != "" && (a.touched[paths[0]] || exists(paths[0])) && !In("pip build venv coverage", top) {

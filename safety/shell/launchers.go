@@ -21,7 +21,7 @@ func launchers() []family {
 		{"npm", launcher("exec x")},
 		{"pnpm yarn", launcher("exec dlx")},
 		{"uv poetry pipenv pdm hatch rye pipx conda mamba micromamba", launcher("run")},
-		{"bundle bundler composer rbenv pyenv asdf", launcher("exec")},
+		{"bundle bundler composer rbenv pyenv asdf opam", launcher("exec")},
 		{"mise", func(a *analyser, c *Command) {
 			if dashes := slices.IndexFunc(c.Args, func(w Word) bool { return w.Text == "--" }); dashes > 0 && In("exec x", c.Args[0].Text) {
 				a.launch(c, c.Args[dashes:])
@@ -41,7 +41,7 @@ func launcher(verbs string) model {
 			a.launch(c, c.Args)
 		case In("hatch pdm pipenv rye", c.Name) && isTaskName(operands.At(1).Text):
 			a.unmodelled(c)
-		case In("pnpm yarn", c.Name) && In("node tsx ts-node rimraf cross-env", operands.At(0).Text):
+		case In("pnpm yarn", c.Name) && In("node tsx ts-node rimraf cross-env prisma drizzle-kit", operands.At(0).Text):
 			a.launch(c, c.Args)
 		case In(verbs, operands.At(0).Text):
 			a.launch(c, slices.Concat(c.Args[:at], operands[1:]))
