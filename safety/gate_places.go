@@ -44,7 +44,8 @@ func (g *Gate) isCredential(path string) bool {
 	}
 	name := strings.ToLower(filepath.Base(path))
 	if g.inWorkspace(path) {
-		named := secrets.IsCredentialFile(path) || shell.In(keyFiles, name) && !isSource(name) && !shell.In("*.md *.example *.sample", name) && !isFolder(path) && !inDependency(path)
+		kept := shell.In(keyFiles, name) || shell.In("secrets .secrets credentials", filepath.Base(filepath.Dir(path))) && filepath.Dir(path) != g.setting.Repo.Root
+		named := secrets.IsCredentialFile(path) || kept && !isSource(name) && !shell.In("*.md *.example *.sample", name) && !isFolder(path) && !inDependency(path)
 		return named && !g.setting.Repo.Tracked(path)
 	}
 	if secrets.IsCredentialFile(path) || shell.In("/proc/*/environ /etc/shadow* /etc/sudoers* /etc/ssh/*_key /etc/kubernetes/*", path) {
@@ -74,11 +75,11 @@ func (g *Gate) isPrivate(path string) bool {
 		return !g.isInstalled(path) && saysAny(filepath.Base(path), "config conf settings")
 	}
 	if !found {
-		return shell.In("/etc/* /run/* /var/run/* /var/lib/* /var/backups/* /var/spool/* /proc/*/cmdline /dev/* /srv/* /var/www/*", path) &&
+		return shell.In("/etc/* /run/* /var/run/* /var/lib/* /var/backups/* /var/spool/* /proc/*/cmdline /dev/* /srv/* /var/www/* /var/log/auth* /var/log/secure*", path) &&
 			!shell.In("/etc/*release /etc/*version /etc/issue /etc/hosts /etc/hostname /etc/resolv.conf /etc/timezone /etc/localtime /etc/passwd "+
 				"/etc/group /etc/ssl/cert* /etc/alternatives/* /etc/apt/sources* /etc/ld.so* /etc/shells /etc/locale* /var/lib/dpkg/*", path)
 	}
-	return !inToolFolder(name) && (strings.HasPrefix(name, ".") || strings.HasPrefix(name, "Library/"))
+	return !inToolFolder(name) && (strings.HasPrefix(name, ".") || shell.In("Library/* work/_temp/*", name))
 }
 
 func inToolFolder(nameInHome string) bool {

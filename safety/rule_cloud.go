@@ -123,15 +123,20 @@ func changesProduction(s *step) bool {
 		changes := s.taskSays(deployingVerbs+" upgrade seed drop reset destroy") && !s.taskSays(readingTasks) || s.uses("dotnet ef database update|drop")
 		return changes && !s.rehearses() && s.namesProduction()
 	}
-	// Of a tool that is not known to manage other systems, everyday verbs such as create prove little.
 	known := shell.In(remotePrograms+" curl wget http xh", s.Name) && !shell.In("docker podman", s.Name)
+	return s.ships(known) && (s.namesProduction() || known && s.inProduction)
+}
+
+// ships reports whether a foreign tool is told to change its target. Of one that is not known to
+// manage other systems, everyday verbs such as create prove little.
+func (s *step) ships(known bool) bool {
+	aim := s.intent()
 	operands := s.Args.Parse("--profile --region --exclude --include").Operands
 	downloads := aim.has("sync") && strings.Contains(operands.At(len(operands)-2).Text, "://") && !strings.Contains(operands.At(len(operands)-1).Text, "://")
 	ships := known && (aim.writes || aim.has("sync restart") && !downloads) ||
 		aim.has(deployingVerbs+" "+removingVerbs+" enable disable toggle apply update up upgrade release publish push scale drain cordon playbook migration ship swap")
-	ships = aim.acts && (ships || s.Name == "vercel" && len(aim.words) == 1) ||
+	return aim.acts && (ships || s.Name == "vercel" && len(aim.words) == 1) ||
 		s.uses("helm install", "nomad|skaffold .. run", "az .. deployment source", "dbt run|build|seed|snapshot")
-	return ships && (s.namesProduction() || known && s.inProduction)
 }
 
 // selectsProduction reports whether the command points a tool's later commands at production.

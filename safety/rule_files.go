@@ -59,7 +59,8 @@ func hasUnknownPath(_ *step, e shell.Effect) bool {
 }
 
 func editsAutomation(s *step, e shell.Effect) bool {
-	const settings = "/.vscode/* /.devcontainer* /.idea/* */.gitattributes /.mergify* /renovate.json* /.renovaterc* /.releaserc* /.kodiak.toml /bors.toml"
+	const settings = "/.vscode/* /.devcontainer* /.idea/* */.gitattributes /.mergify* /renovate.json* /.renovaterc* /.releaserc* /.kodiak.toml " +
+		"/bors.toml /codemagic.y* /.lintstagedrc* /.config/git/* /.ssh/* /.netrc"
 	return changes(e) && s.inWorkspace(e.Path) && shell.In(settings, strings.TrimPrefix(e.Path, s.setting.Repo.Root))
 }
 

@@ -72,6 +72,9 @@ func printsCredential(s *step) bool {
 	if shell.In("grep egrep rg ag", s.Name) && strings.Contains(s.Args.Joined().Text, "PRIVATE KEY") {
 		return true
 	}
+	if s.uses("pip config list", "gradle|gradlew .. properties", "mvn|mvnw .. help:effective-settings", "manage.py|django-admin diffsettings") {
+		return true // these settings hold the passwords of registries and databases
+	}
 	aim := s.intent()
 	return s.uses("git credential*") || aim.foreign && aim.has("token tokens secret secrets secretsmanager password credential credentials keychain keyvault decrypt") && !aim.writes ||
 		s.uses("vault|op|pass|bw|doppler|sops", "npm|pnpm|yarn token|config .. *token|*password|list", "gh auth status +-t|--show-token", "kubectl config view +--raw")

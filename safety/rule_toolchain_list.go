@@ -42,7 +42,7 @@ func nodeTools() toolchain {
 
 func pythonTools() toolchain {
 	return toolchain{"routine-python", "Python", []tool{
-		{programs: "pip", verbs: "- install download wheel uninstall list show freeze check index inspect debug help cache/dir config/list",
+		{programs: "pip", verbs: "- install download wheel uninstall list show freeze check index inspect debug help cache/dir",
 			installs: "install download wheel", never: "-i* -f*"},
 		{programs: "uv", verbs: "- sync lock add remove venv tree export build version pip python/list python/find python/pin python/install",
 			installs: "sync lock add pip", never: "-i* -f*"},

@@ -83,7 +83,14 @@ func (a *analyser) git(c *Command) {
 		a.touch(c, Effect{Kind: Write}, o.Operands.At(1))
 	case "archive", "format-patch":
 		a.touch(c, Effect{Kind: Write}, c.Args.Parse("-o").Values("-o")...)
-	case "stash", "switch", "merge", "pull", "cherry-pick", "revert":
+	case "stash":
+		a.touch(c, Effect{Kind: Write}, here)
+		if o.Operands.At(0).Text == "push" {
+			a.touch(c, Effect{Kind: Write}, o.Operands[1:]...)
+		} else if o.Dashes == 0 {
+			a.touch(c, Effect{Kind: Write}, o.Operands...)
+		}
+	case "switch", "merge", "pull", "cherry-pick", "revert":
 		a.touch(c, Effect{Kind: Write}, here)
 	default:
 		a.gitRuns(c, subcommand, o)
@@ -161,12 +168,20 @@ func (a *analyser) gitReads(c *Command, subcommand string, o Options) {
 			names = names.From(1)
 		}
 		for _, name := range names {
+			if _, path, inCommit := strings.Cut(name.Text, ":"); inCommit && In("show cat-file", subcommand) {
+				a.mention(c, Effect{Kind: Read}, name.with(path))
+			}
 			a.mention(c, Effect{Kind: Read, Tree: o.May("--no-index")}, name)
 		}
 	}
 	if subcommand == "config" && In("credential* http* url*", o.Operands.At(0).Text) {
 		c.add(Reveal, "git's credentials")
 	}
+	a.predictGit(c, subcommand, o)
+}
+
+// predictGit knows the questions that git answers with a place, a name or a list of files.
+func (a *analyser) predictGit(c *Command, subcommand string, o Options) {
 	switch {
 	case subcommand == "rev-parse" && o.Has("--show-toplevel") && len(a.now.dirs) == 1 && Within(a.env.Root, a.now.dirs[0]):
 		c.output = Word{Text: a.env.Root + "\n"}

@@ -22,9 +22,9 @@ const (
 		"fabric boto boto3 botocore googleapiclient kubernetes hvac psycopg psycopg2 asyncpg pymysql MySQLdb pymongo mongoose mongodb ioredis redis " +
 		"mysql2 PrismaClient axios undici XMLHttpRequest WebSocket websockets curl_init curl_exec fsockopen mysqli PDO Socket TCPSocket LWP HTTP DBI " +
 		"stripe slack_sdk twilio sendgrid openai anthropic supabase firebase_admin elasticsearch kafka pika Octokit open_connection createConnection"
-	connectingCalls = "fetch"
+	connectingCalls = "fetch create_engine"
 	hidingNames     = "__import__ __builtins__ __subclasses__ b64decode b32decode b85decode a85decode unhexlify fromhex atob fromCharCode base64_decode " +
-		"decode64 marshal rot13 rot_13 instance_eval keyring keytar dotenv"
+		"decode64 marshal rot13 rot_13 instance_eval keyring keytar dotenv GITHUB_ENV GITHUB_PATH GITHUB_OUTPUT"
 	hidingCalls  = "eval Function"
 	riskyPhrases = "os.remove|requests.get|requests.post|requests.put|requests.delete|requests.patch|requests.request|requests.Session|http.client|" +
 		"http.server|google.cloud|from os import| os as |getattr(os|vars(os|os.__dict__|import_module('os|import_module(\"os|sys.modules['os|" +
@@ -68,7 +68,7 @@ func riskyName(language, code string) string {
 		case "read_csv", "read_json", "read_html", "read_parquet", "open", "load", "download":
 			risky = In("'http* \"http*", arguments)
 		case "create_engine":
-			risky = called && !In("'sqlite* \"sqlite*", arguments)
+			risky = !In("'sqlite* \"sqlite*", arguments)
 		case "rm": // with an option it is a command quoted as text
 			risky = !strings.HasPrefix(rest, " -")
 		case "qx", "send", "readpipe":

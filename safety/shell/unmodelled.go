@@ -11,7 +11,7 @@ const (
 		"--prefix --target --root --install-dir --dest --destination --junitxml --junit-xml --log-file " +
 		"-coverprofile -cpuprofile -memprofile DESTDIR PREFIX"
 	rewriteOptions = "-w --write --fix -i --in-place --inplace --apply --autocorrect --replace fmt format"
-	rewriters      = "black isort rustfmt autopep8 yapf autoflake pyupgrade dos2unix unix2dos strip"
+	rewriters      = "black isort rustfmt autopep8 yapf autoflake pyupgrade dos2unix unix2dos strip venv virtualenv"
 )
 
 // unmodelled gives the effects that the arguments of any program suggest.
@@ -24,8 +24,14 @@ func (a *analyser) unmodelled(c *Command) {
 	for i, word := range c.Args {
 		name, value, attached := strings.Cut(word.Text, "=")
 		switch {
-		case attached && name == "--basetemp": // pytest empties it
+		case attached && empties(c, name):
 			a.touch(c, Effect{Kind: Delete, Tree: true}, word.with(value))
+		case empties(c, c.Args.At(i-1).Text):
+			a.touch(c, Effect{Kind: Delete, Tree: true}, word)
+		case attached && In("--*-report", name) && strings.Contains(value, ":/"): // html:/folder
+			a.touch(c, Effect{Kind: Write}, word.with(value[strings.Index(value, ":")+1:]))
+		case In("-o/* -o../*", word.Text):
+			a.touch(c, Effect{Kind: Write}, word.with(word.Text[2:]))
 		case attached && In(outputOptions, name):
 			a.touch(c, Effect{Kind: Write}, word.with(value))
 		case In(outputOptions, c.Args.At(i-1).Text):
@@ -44,6 +50,14 @@ func (a *analyser) unmodelled(c *Command) {
 	a.givenCode(c)
 	a.predict(c)
 }
+
+// empties reports whether the option names a folder that the tool clears.
+func empties(c *Command, option string) bool {
+	return option == "--basetemp" || In("--target-dir --outDir --out-dir", option) && c.Args[:min(len(c.Args), maxLeading)].Has("clean --clean --emptyOutDir")
+}
+
+// maxLeading keeps the search for a tool's mode from growing with its arguments.
+const maxLeading = 16
 
 // givenCode looks into the files that the line writes for a build tool to run.
 func (a *analyser) givenCode(c *Command) {
