@@ -2,7 +2,6 @@ package safety
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,9 +19,9 @@ const (
 // pattern is an entry of always_allow or always_deny: Name, Na*e or Name(glob).
 type pattern struct {
 	text string
-	tool *regexp.Regexp
+	tool globs
 	// argument is nil if the pattern has no brackets. source is what it was compiled from.
-	argument *regexp.Regexp
+	argument globs
 	source   string
 }
 
@@ -54,30 +53,30 @@ func parsePattern(text string, allows bool) (pattern, error) {
 		return p, fmt.Errorf("write %s or %s(glob)", name, name)
 	case argument == "*":
 		return p, nil
-	case !slices.ContainsFunc(strings.Fields(argumentTools), p.tool.MatchString):
+	case !slices.ContainsFunc(strings.Fields(argumentTools), p.tool.Match):
 		return p, fmt.Errorf("%s has no path, URL or command to match; write %s alone", name, name)
-	case !allows && strings.HasSuffix(argument, ":*") && p.tool.MatchString("Shell"):
+	case !allows && strings.HasSuffix(argument, ":*") && p.tool.Match("Shell"):
 		// Other agents spell "any arguments" this way, and a denial must not fail in silence.
 		argument = strings.TrimSuffix(argument, ":*") + "{:*, *,}"
 	case name == "Network":
 		argument = strings.ToLower(argument)
-	case allows && (p.tool.MatchString("Shell") || p.tool.MatchString("Unconfined")):
+	case allows && (p.tool.Match("Shell") || p.tool.Match("Unconfined")):
 		// Wrappers and assignments are skipped anyway, and a leading * may skip nothing else.
 		argument = strings.TrimLeft(argument, "* ")
 	}
 	p.source = argument
-	p.argument, err = compileGlob(strings.ReplaceAll(argument, "{}", `\{\}`))
+	p.argument, err = compileGlobs(strings.ReplaceAll(argument, "{}", `\{\}`))
 	return p, err
 }
 
-func compileToolName(name string) (*regexp.Regexp, error) {
-	tool, err := compileGlob(name)
+func compileToolName(name string) (globs, error) {
+	tool, err := compileGlobs(name)
 	switch {
 	case err != nil:
 		return nil, err
 	case strings.HasPrefix(name, "mcp__") && strings.Count(name, "__") < 2 && !strings.ContainsAny(name, "*?[{"):
 		return nil, fmt.Errorf("it names a server but no tool; write %s__* for all of them", name)
-	case !slices.ContainsFunc(strings.Fields(patternNames), tool.MatchString) && !mayNameMCPTool(name):
+	case !slices.ContainsFunc(strings.Fields(patternNames), tool.Match) && !mayNameMCPTool(name):
 		return nil, fmt.Errorf("no tool is named %q; did you mean %s?", name, nearestTool(name))
 	}
 	return tool, nil
@@ -104,13 +103,13 @@ func nearestTool(name string) string {
 
 // names also knows Ls by its other name.
 func (p pattern) names(tool string) bool {
-	return p.tool.MatchString(tool) || tool == "Ls" && p.tool.MatchString("ReadDir")
+	return p.tool.Match(tool) || tool == "Ls" && p.tool.Match("ReadDir")
 }
 
 // firstMatch returns the first pattern for the tool that matches one of the texts, or needs none.
 func firstMatch(patterns []pattern, tool string, texts ...string) (string, bool) {
 	for _, p := range patterns {
-		if p.names(tool) && (p.argument == nil || slices.ContainsFunc(texts, p.argument.MatchString)) {
+		if p.names(tool) && (p.argument == nil || slices.ContainsFunc(texts, p.argument.Match)) {
 			return p.text, true
 		}
 	}

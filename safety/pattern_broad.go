@@ -15,10 +15,10 @@ const codeRunners = "sh,bash,zsh,dash,fish,pwsh,python,python2,python3,node,deno
 
 // grantsAnyCode reports whether an allow pattern would let the agent run code of its choice.
 func (g *Gate) grantsAnyCode(p pattern) bool {
-	if p.tool.MatchString("Agent") && p.argument == nil {
+	if p.tool.Match("Agent") && p.argument == nil {
 		return true
 	}
-	if !p.tool.MatchString("Shell") && !p.tool.MatchString("Unconfined") {
+	if !p.tool.Match("Shell") && !p.tool.Match("Unconfined") {
 		return false
 	}
 	wildcard := strings.IndexAny(p.source, "*?[")
@@ -30,7 +30,7 @@ func (g *Gate) grantsAnyCode(p pattern) bool {
 	}
 	for runner := range strings.SplitSeq(codeRunners, ",") {
 		for _, rest := range [...]string{" §", " -c §", " -e §"} {
-			if p.argument.MatchString(runner+rest) || p.argument.MatchString("/usr/bin/"+runner+rest) {
+			if p.argument.Match(runner+rest) || p.argument.Match("/usr/bin/"+runner+rest) {
 				return true
 			}
 		}

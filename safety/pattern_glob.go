@@ -1,77 +1,147 @@
 package safety
 
 import (
-	"errors"
-	"regexp"
+	"fmt"
+	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/gobwas/glob"
 )
 
-var errBadGlob = errors.New(`it is not a valid glob; close each [ and {, or put \ before a literal one`)
+// maxAlternatives bounds what the {a,b} groups of one pattern may spell.
+const maxAlternatives = 64
 
-// compileGlob turns a glob into a regular expression, whose time is linear in the text. Glob
-// matchers backtrack, and take quadratic time or worse where stars meet classes or groups.
-func compileGlob(source string) (*regexp.Regexp, error) {
-	var expression strings.Builder
-	groups := 0
-	for i := 0; i < len(source); i++ {
-		switch char := source[i]; {
-		case char == '*':
-			expression.WriteString(".*")
-		case char == '?':
-			expression.WriteString(".")
-		case char == '[':
-			class, length := translateClass(source[i:])
-			if length == 0 {
-				return nil, errBadGlob
+// globs is a glob with its {a,b} groups spelled out. The library's time is exponential where
+// groups meet stars.
+type globs []plainGlob
+
+// plainGlob is the pieces between a glob's stars. Each has a fixed length, so taking its first
+// match is always right, and linear where the library would backtrack.
+type plainGlob []piece
+
+type piece struct {
+	*glob.Pattern
+	runes int
+	// start is the literal text that the piece begins with.
+	start string
+}
+
+func compileGlobs(source string) (globs, error) {
+	var compiled globs
+	for pending := []string{source}; len(pending) > 0; {
+		text := pending[0]
+		pending = pending[1:]
+		if marks := firstGroup(text); marks != nil {
+			for i := 1; i < len(marks); i++ {
+				pending = append(pending, text[:marks[0]]+text[marks[i-1]+1:marks[i]]+text[marks[len(marks)-1]+1:])
 			}
-			expression.WriteString(class)
-			i += length - 1
-		case char == '{':
-			groups++
-			expression.WriteString("(?:")
-		case char == ',' && groups > 0:
-			expression.WriteString("|")
-		case char == '}' && groups > 0:
-			groups--
-			expression.WriteString(")")
-		case char == '\\' && i+1 < len(source):
-			i++
-			fallthrough
-		default:
-			expression.WriteString(regexp.QuoteMeta(source[i : i+1]))
+			if len(compiled)+len(pending) > maxAlternatives {
+				return nil, fmt.Errorf("its {a,b} groups are over the limit of %d alternatives; split it into several", maxAlternatives)
+			}
+			continue
 		}
-	}
-	// Without an anchor in place of a leading star, the search can skip to the first literal.
-	body, openStart := strings.CutPrefix(expression.String(), ".*")
-	if !openStart {
-		body = "^" + body
-	}
-	compiled, err := regexp.Compile("(?s)" + body + "$")
-	if err != nil {
-		return nil, errBadGlob
+		plain, err := compilePieces(text)
+		if err != nil {
+			return nil, fmt.Errorf(`it is not a valid glob (put \ before a literal [ or {): %w`, err)
+		}
+		compiled = append(compiled, plain)
 	}
 	return compiled, nil
 }
 
-// translateClass translates the [...] that text starts with. Its length is 0 if it is empty or open.
-func translateClass(text string) (class string, length int) {
-	class, start := "[", 1
-	if strings.HasPrefix(text, "[!") {
-		class, start = "[^", 2
+func compilePieces(text string) (pieces plainGlob, err error) {
+	if _, err := glob.Compile(text); err != nil {
+		return nil, err
 	}
-	for i := start; i < len(text) && text[start] != ']'; i++ {
-		escaped := text[i] == '\\' && i+1 < len(text)
-		if escaped {
-			i++
+	for from, i, runes := 0, 0, 0; i <= len(text); {
+		if i < len(text) && text[i] != '*' {
+			i, runes = i+elementLength(text[i:]), runes+1
+			continue
 		}
-		switch {
-		case text[i] == ']' && !escaped:
-			return class + "]", i + 1
-		case text[i] == '-' && escaped:
-			class += `\-`
-		default:
-			class += regexp.QuoteMeta(text[i : i+1])
+		source := text[from:i]
+		pattern, err := glob.Compile(source)
+		if err != nil {
+			return nil, err
+		}
+		pieces = append(pieces, piece{pattern, runes, source[:strings.IndexAny(source+"?", `?[\`)]})
+		from, i, runes = i+1, i+1, 0
+	}
+	return pieces, nil
+}
+
+// elementLength measures the character, escape or class that text starts with.
+func elementLength(text string) int {
+	end := 0
+	if text[0] == '[' {
+		for end = 1; end < len(text)-1 && text[end] != ']'; end++ {
+			if text[end] == '\\' {
+				end++
+			}
+		}
+	} else if text[0] == '\\' {
+		end = 1
+	}
+	end = min(end, len(text))
+	_, size := utf8.DecodeRuneInString(text[end:])
+	return end + size
+}
+
+// firstGroup returns the places of the braces and commas of the first group to close, or nil.
+func firstGroup(text string) (marks []int) {
+	for i := 0; i < len(text); i++ {
+		switch char := text[i]; {
+		case char == '\\', char == '[':
+			i += elementLength(text[i:]) - 1
+		case char == '{':
+			marks = []int{i}
+		case char == ',' && marks != nil:
+			marks = append(marks, i)
+		case char == '}' && marks != nil:
+			return append(marks, i)
 		}
 	}
-	return "", 0
+	return nil
+}
+
+// Match reports whether any alternative matches the whole text.
+func (gs globs) Match(text string) bool {
+	return slices.ContainsFunc(gs, func(g plainGlob) bool { return g.match(text) })
+}
+
+func (g plainGlob) match(text string) bool {
+	rest, found := g[0].cutPrefix(text)
+	if len(g) == 1 {
+		return found && rest == ""
+	}
+	for i := 1; found && i < len(g)-1; i++ {
+		rest, found = g[i].cutFirst(rest)
+	}
+	last, from := g[len(g)-1], len(rest)
+	for range last.runes {
+		_, size := utf8.DecodeLastRuneInString(rest[:from])
+		from -= size
+	}
+	return found && last.Match(rest[from:])
+}
+
+func (p piece) cutPrefix(text string) (rest string, found bool) {
+	rest = text
+	for range p.runes {
+		_, size := utf8.DecodeRuneInString(rest)
+		rest = rest[size:]
+	}
+	return rest, p.Match(text[:len(text)-len(rest)])
+}
+
+// cutFirst returns what follows the piece's first match.
+func (p piece) cutFirst(text string) (rest string, found bool) {
+	for at := strings.Index(text, p.start); at >= 0; at = strings.Index(text, p.start) {
+		if rest, found = p.cutPrefix(text[at:]); found || at == len(text) {
+			break
+		}
+		_, size := utf8.DecodeRuneInString(text[at:])
+		text = text[at+size:]
+	}
+	return rest, found
 }

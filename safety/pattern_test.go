@@ -4,6 +4,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
+
+	"github.com/gobwas/glob"
 )
 
 func TestDenyPatterns(t *testing.T) {
@@ -73,6 +76,7 @@ func TestBadPatternsAreExplained(t *testing.T) {
 	for text, want := range map[string]string{
 		"Bash(ls)": "did you mean Shell", "shell": "did you mean Shell", "Read(x)": "did you mean ReadFile", "": "no tool", "Shell(ls": "Shell(glob)",
 		"Shell()": "Shell(glob)", "Shell([)": "not a valid glob", "Memory(x)": "write Memory alone", "mcp__db": "mcp__db__*",
+		"Shell(" + strings.Repeat("{a,b}", 22) + ")": "over the limit",
 		"Shell({a,b)": "not a valid glob", "Shell([z-a])": "not a valid glob", "Shell(" + strings.Repeat("*a", 1000) + ")": "over the limit",
 	} {
 		if _, _, err := NewGate(Policy{AlwaysDeny: []string{text}}, setting, nil); err == nil || !strings.Contains(err.Error(), want) {
@@ -83,12 +87,12 @@ func TestBadPatternsAreExplained(t *testing.T) {
 
 func TestGlobSyntax(t *testing.T) {
 	for _, c := range []struct{ glob, hit, miss string }{
-		{"a*", "a/b\nc", "ba"}, {"*a", "b\xffa", "a\n"}, {"a?c", "aéc", "ac"}, {"[a-cé]", "é", "d"}, {"[!a]", "b", "a"}, {"[^a]", "^", "b"},
+		{"a*", "a/b\nc", "ba"}, {"*a", "b\xffa", "a\n"}, {"a?c", "aéc", "ac"}, {"[aé]", "é", "d"}, {"*[a-c]x*é?", "bdbxéé", "bxé"}, {"a*a", "aa", "a"}, {"[!a]", "b", "a"}, {"[^a]", "^", "b"},
 		{`[a\-c\]]`, "]", "b"}, {"{a,b{c,d}}x", "bdx", "bx"}, {"a,b}", "a,b}", "a"}, {`\*.(a|b)+`, "*.(a|b)+", "x.a"}, {"*?", "a", ""},
 	} {
-		glob, err := compileGlob(c.glob)
+		glob, err := compileGlobs(c.glob)
 		mustSucceed(t, err)
-		if !glob.MatchString(c.hit) || glob.MatchString(c.miss) {
+		if !glob.Match(c.hit) || glob.Match(c.miss) {
 			t.Errorf("%s should match %q and not %q", c.glob, c.hit, c.miss)
 		}
 	}
@@ -100,7 +104,7 @@ func TestPatternsStayQuickOnLongText(t *testing.T) {
 	for _, text := range []string{"Shell(*a*a*a*a*a*a*b*)", "Shell(*{a*,aa*}{a*,aa*}{a*,?a*}b*)", "Shell(*[a-z]*[b-c]*)"} {
 		p, err := parsePattern(text, false)
 		mustSucceed(t, err)
-		if p.argument.MatchString(long) || !p.argument.MatchString(long[:9]+"b"+long) {
+		if p.argument.Match(long) || !p.argument.Match(long[:9]+"b"+long) {
 			t.Errorf("%s matches wrongly", text)
 		}
 	}
@@ -115,11 +119,26 @@ func FuzzPattern(f *testing.F) {
 			return
 		}
 		_, denied := firstMatch([]pattern{denies}, "ReadFile", subject)
-		if allows, err := parsePattern(text, true); err == nil && !allows.tool.MatchString("Shell") && !allows.tool.MatchString("Unconfined") {
+		if allows, err := parsePattern(text, true); err == nil && !allows.tool.Match("Shell") && !allows.tool.Match("Unconfined") {
 			if _, allowed := firstMatch([]pattern{allows}, "ReadFile", subject); allowed != denied {
 				t.Errorf("%q means one thing as an allow and another as a deny for %q", text, subject)
 			}
 		}
 		firstMatch([]pattern{denies}, "Shell", subject)
+	})
+}
+
+func FuzzGlobAgreesWithTheLibrary(f *testing.F) {
+	f.Add(`*[a-c]?\**é`, "xxbé*aé")
+	f.Add(`a**[!\]]*`, "a]b")
+	f.Fuzz(func(t *testing.T, source, text string) {
+		if len(source)+len(text) > 60 || strings.ContainsAny(source, "{}\x00") || !utf8.ValidString(source+" "+text) {
+			return
+		}
+		whole, err := glob.Compile(source)
+		pieces, piecesErr := compileGlobs(source)
+		if (err == nil) != (piecesErr == nil) || err == nil && whole.Match(text) != pieces.Match(text) {
+			t.Errorf("%q on %q: %v, %v", source, text, err, piecesErr)
+		}
 	})
 }
