@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
@@ -28,7 +29,7 @@ func (s *step) aimsAt(e shell.Effect) bool {
 	if e.Search != nil && len(e.Search.Names) > 0 {
 		return s.changesProtected(e)
 	}
-	return changes(e) && !shell.Within(e.Path, s.setting.Repo.Root)
+	return changes(e) && !host.Within(e.Path, s.setting.Repo.Root)
 }
 
 // reaches reports whether the path is the effect's, or lies beneath it where the effect goes that far.

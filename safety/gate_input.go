@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
@@ -115,11 +116,11 @@ func (g *Gate) expandHome(path string) string {
 // pathTexts returns the spellings of a clean, absolute path that a pattern may be written for.
 func (g *Gate) pathTexts(path string) []string {
 	texts := []string{path}
-	if root := g.setting.Repo.Root; shell.Within(root, path) {
+	if root := g.setting.Repo.Root; host.Within(root, path) {
 		name, _ := filepath.Rel(root, path)
 		texts = append(texts, name, "./"+name)
 	}
-	if shell.Within(g.home, path) {
+	if host.Within(g.home, path) {
 		texts = append(texts, "~"+path[len(g.home):])
 	}
 	return texts

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
@@ -24,7 +25,7 @@ const (
 		".dotnet .conda .virtualenvs .venv .venvs .gem/ruby go"
 )
 
-func (g *Gate) inWorkspace(path string) bool { return shell.Within(g.setting.Repo.Root, path) }
+func (g *Gate) inWorkspace(path string) bool { return host.Within(g.setting.Repo.Root, path) }
 
 // inTemp reports whether the path lies in a temporary folder. That folder itself is shared, and does not count.
 func (g *Gate) inTemp(path string) bool {
@@ -33,8 +34,8 @@ func (g *Gate) inTemp(path string) bool {
 }
 
 func (g *Gate) inGitDir(path string) bool {
-	return slices.ContainsFunc(g.setting.Repo.GitDirs, func(dir string) bool { return shell.Within(dir, path) }) ||
-		shell.Within(strings.ToLower(g.setting.Repo.Root)+"/.git", strings.ToLower(path))
+	return slices.ContainsFunc(g.setting.Repo.GitDirs, func(dir string) bool { return host.Within(dir, path) }) ||
+		host.Within(strings.ToLower(g.setting.Repo.Root)+"/.git", strings.ToLower(path))
 }
 
 // isCredential reports whether reading the file yields a secret. What is committed is source code.
@@ -83,18 +84,18 @@ func (g *Gate) isPrivate(path string) bool {
 }
 
 func inToolFolder(nameInHome string) bool {
-	return slices.ContainsFunc(strings.Fields(toolFolders), func(folder string) bool { return shell.Within("/"+folder, "/"+nameInHome) })
+	return slices.ContainsFunc(strings.Fields(toolFolders), func(folder string) bool { return host.Within("/"+folder, "/"+nameInHome) })
 }
 
 // isInstalled reports whether a place outside the workspace holds toolchains or libraries.
 func (g *Gate) isInstalled(path string) bool {
 	return shell.In("/usr/* /bin/* /lib/* /opt/hostedtoolcache/* /opt/homebrew/* /opt/conda/* /go/pkg/*", path) || inDependency(path) ||
-		shell.Within(g.home, path) && inToolFolder(strings.TrimPrefix(path, g.home+"/"))
+		host.Within(g.home, path) && inToolFolder(strings.TrimPrefix(path, g.home+"/"))
 }
 
 // holdsPrivate reports whether a search of the folder would pass through homes or the machine's settings.
 func (g *Gate) holdsPrivate(dir string) bool {
-	return !g.inWorkspace(dir) && (shell.Within(dir, g.home) || shell.Within(g.home, dir) && !g.isInstalled(dir) && !g.inTemp(dir) && !isFile(dir) || shell.Within(dir, g.setting.Repo.Root) ||
+	return !g.inWorkspace(dir) && (host.Within(dir, g.home) || host.Within(g.home, dir) && !g.isInstalled(dir) && !g.inTemp(dir) && !isFile(dir) || host.Within(dir, g.setting.Repo.Root) ||
 		shell.In("/etc /var /run /proc /home /root /Users /var/lib /var/run /opt /srv /mnt", dir) || shell.In("/home /Users /proc", filepath.Dir(dir)))
 }
 

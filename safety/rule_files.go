@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
@@ -95,7 +96,7 @@ func deletesWorkspace(s *step, e shell.Effect) bool {
 
 func deletesOutside(s *step, e shell.Effect) bool {
 	return e.Kind == shell.Delete && (e.Tree || s.tool != "Shell") && !e.Perhaps && e.Path != "" &&
-		!s.inWorkspace(e.Path) && !s.setting.Limits.IsTemp(e.Path) && (!shell.Within("/var/tmp", e.Path) || shell.Within("/var/tmp", s.setting.Repo.Root))
+		!s.inWorkspace(e.Path) && !s.setting.Limits.IsTemp(e.Path) && (!host.Within("/var/tmp", e.Path) || host.Within("/var/tmp", s.setting.Repo.Root))
 }
 
 func changesOutside(s *step, e shell.Effect) bool {

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 func archivers() []family {
@@ -83,7 +85,7 @@ func (a *analyser) unpack(c *Command, dirs Args) {
 // unpacked returns the taint of a file that is not there yet, if the line unpacks an archive around it.
 func (a *analyser) unpacked(name Word) (taint Taint) {
 	for _, path := range a.resolve(name) {
-		for dir := path; a.files != nil && dir != "/" && !exists(path); dir = filepath.Dir(dir) {
+		for dir := path; a.files != nil && dir != "/" && !host.Exists(path); dir = filepath.Dir(dir) {
 			taint |= a.files[dir+"/"].Taint
 		}
 	}

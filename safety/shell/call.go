@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // model works out the effects of one family of programs.
@@ -121,7 +123,9 @@ func (a *analyser) run(words Args) *Command {
 func (a *analyser) apply(c *Command) {
 	model := modelOf(c.Name)
 	// A project's own bin/test or scripts/install is not the utility of that name, though it may be a copy.
-	ownFile := slices.ContainsFunc(c.Effects, func(e Effect) bool { return Within(a.env.Root, e.Path) && !strings.Contains(e.Path, "/node_modules/") })
+	ownFile := slices.ContainsFunc(c.Effects, func(e Effect) bool {
+		return host.Within(a.env.Root, e.Path) && !strings.Contains(e.Path, "/node_modules/")
+	})
 	c.Script = ownFile && In("test install sync env watch script patch fmt tree link time help dirs fetch date diff", c.Name)
 	if model == nil || c.Script || c.Program != c.Name && In(shellOnly, c.Name) {
 		a.unmodelled(c)

@@ -3,6 +3,8 @@ package shell
 import (
 	"slices"
 	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // HarmlessGitKeys are the settings, in lower case, that cannot make git run or trust anything.
@@ -183,7 +185,7 @@ func (a *analyser) gitReads(c *Command, subcommand string, o Options) {
 // predictGit knows the questions that git answers with a place, a name or a list of files.
 func (a *analyser) predictGit(c *Command, subcommand string, o Options) {
 	switch {
-	case subcommand == "rev-parse" && o.Has("--show-toplevel") && len(a.now.dirs) == 1 && Within(a.env.Root, a.now.dirs[0]):
+	case subcommand == "rev-parse" && o.Has("--show-toplevel") && len(a.now.dirs) == 1 && host.Within(a.env.Root, a.now.dirs[0]):
 		c.output = Word{Text: a.env.Root + "\n"}
 	case In("rev-parse merge-base rev-list describe", subcommand) && !c.Args.Vague() && o.Only("--short --verify --count --abbrev-ref --tags --always --abbrev -n -1 -q --max-count") &&
 		!slices.ContainsFunc(o.Operands, func(w Word) bool { return In("/* .* *.* -*", w.Text) && !In("*..*", w.Text) }),
@@ -219,7 +221,7 @@ func (a *analyser) gitRestore(c *Command, subcommand string, o Options) {
 	for i, name := range pathspecs(o.Operands) {
 		paths := a.resolve(name)
 		mayBeRevision := subcommand == "checkout" && (i < o.Dashes || i == 0 && o.Dashes < 0)
-		if mayBeRevision && (o.Dashes >= 0 || name.Exact() && (len(paths) == 0 || !exists(paths[0]))) {
+		if mayBeRevision && (o.Dashes >= 0 || name.Exact() && (len(paths) == 0 || !host.Exists(paths[0]))) {
 			a.touch(c, Effect{Kind: Write}, Word{Text: "."})
 			continue
 		}
@@ -242,7 +244,7 @@ func (a *analyser) gitSettings(c *Command, subcommand string, o Options) {
 		a.touch(c, Effect{Kind: Write}, concat(a.lookup("HOME"), Word{Text: "/.gitconfig"}))
 	case o.May("--system"):
 		a.touch(c, Effect{Kind: Write}, Word{Text: "/etc/gitconfig"})
-	case len(a.now.dirs) == 1 && !Within(a.env.Root, a.now.dirs[0]):
+	case len(a.now.dirs) == 1 && !host.Within(a.env.Root, a.now.dirs[0]):
 	case subcommand == "remote" || !In("user.name user.email", strings.ToLower(key)):
 		a.touch(c, Effect{Kind: Write}, Word{Text: a.env.Root + "/.git/config"})
 	}

@@ -3,6 +3,8 @@ package shell
 import (
 	"iter"
 	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // inline gives the effects of code in a language other than bash.
@@ -56,7 +58,7 @@ func (a *analyser) literalPath(c *Command, effect Effect, text string) {
 	case len(text) < 2 && text != "~" || strings.ContainsAny(text, " \n") || text == "..." || text == "..":
 	case text == "~" || strings.HasPrefix(text, "~/"):
 		a.touch(c, effect, concat(a.lookup("HOME"), Word{Text: text[1:]}))
-	case strings.HasPrefix(text, "/") && (top == "" || !exists("/"+top)):
+	case strings.HasPrefix(text, "/") && (top == "" || !host.Exists("/"+top)):
 		if strings.HasPrefix(top, ".") { // the end of HOME + "/.ssh"
 			a.touch(c, effect, concat(a.lookup("HOME"), Word{Text: text}))
 		}

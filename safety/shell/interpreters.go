@@ -1,6 +1,10 @@
 package shell
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
+)
 
 func interpreters() []family {
 	return []family{
@@ -44,7 +48,7 @@ func (a *analyser) pythonModule(c *Command, module Word, args Args) {
 	}
 	top, _, _ := strings.Cut(module.Text, ".")
 	for _, local := range []string{top, top + ".py", "src/" + top} {
-		if paths := a.resolve(module.with(local)); len(paths) > 0 && top != "" && (a.touched[paths[0]] || exists(paths[0])) && !In("pip build venv coverage", top) {
+		if paths := a.resolve(module.with(local)); len(paths) > 0 && top != "" && (a.touched[paths[0]] || host.Exists(paths[0])) && !In("pip build venv coverage", top) {
 			file := strings.TrimSuffix(strings.TrimSuffix(local, ".py"), top) + strings.ReplaceAll(module.Text, ".", "/") + ".py"
 			a.runScript(c, append(Args{module.with(file)}, args...), "python")
 			return

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 )
 
@@ -31,12 +32,6 @@ func (a *analyser) link(c *Command, next alias) {
 	default:
 		a.aliases = append(a.aliases, next)
 	}
-}
-
-// Within reports whether path is dir or lies beneath it. Both are clean and absolute.
-func Within(dir, path string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && (rest == "" || rest[0] == '/' || dir == "/")
 }
 
 func isStream(name string) bool {
@@ -120,10 +115,10 @@ func (a *analyser) place(c *Command, effect Effect, path string) {
 	}
 	for _, link := range a.aliases {
 		effect.Perhaps, effect.Fresh = true, false
-		if Within(link.place, path) {
+		if host.Within(link.place, path) {
 			effect.Path = link.origin + path[len(link.place):]
 			c.Effects = append(c.Effects, effect)
-		} else if effect.Kind == Delete && Within(path, link.place) {
+		} else if effect.Kind == Delete && host.Within(path, link.place) {
 			effect.Path = link.origin
 			c.Effects = append(c.Effects, effect)
 		}
@@ -226,9 +221,4 @@ func (a *analyser) glob(dir, pattern string) (matches []string, complete bool) {
 func MatchName(pattern, name string) bool {
 	matched, err := filepath.Match(strings.ReplaceAll(pattern, "[!", "[^"), name)
 	return matched || err != nil && strings.Contains(pattern, "]") || strings.Contains(pattern, "[:")
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
