@@ -15,9 +15,10 @@ func TestEveryInputReachesASettingByTheEnvironment(t *testing.T) {
 		t.Fatal(err)
 	}
 	action := string(data)
-	read := map[string]bool{"QCR_API_KEY": true} // the key is no setting
-	if _, err := config.Load(config.Sources{Getenv: func(name string) string { read[name] = true; return "" }}); err != nil {
-		t.Fatal(err)
+	// A setting's variable is either taken or refused for its value; any other is named as ignored.
+	isRead := func(variable string) bool {
+		settings, err := config.Load(config.Sources{Environ: []string{variable + "=1"}})
+		return err != nil || len(settings.Ignored) == 0
 	}
 	_, inputs, _ := strings.Cut(action, "\ninputs:")
 	inputs, _, _ = strings.Cut(inputs, "\noutputs:")
@@ -27,7 +28,7 @@ func TestEveryInputReachesASettingByTheEnvironment(t *testing.T) {
 	}
 	for _, input := range names {
 		use := regexp.MustCompile(`(?m)^ +INPUT_(\w+): \$\{\{ inputs\.` + input[1] + ` }}$`).FindStringSubmatch(action)
-		if use == nil || !read[use[1]] || strings.Count(action, "inputs."+input[1]+" ") != 1 {
+		if use == nil || !isRead(use[1]) || strings.Count(action, "inputs."+input[1]+" ") != 1 {
 			t.Errorf("input %s is not passed once, in a variable that qcr-ci reads: %q", input[1], use)
 		}
 	}

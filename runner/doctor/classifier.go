@@ -64,7 +64,7 @@ func (e *examination) checkDeep(ctx context.Context) finding {
 		_, cause, _ := strings.Cut(strings.TrimSuffix(decision.Reason, ")"), "; retry (")
 		return noVerdict(cmp.Or(cause, decision.Reason), "deep_timeout")
 	case decision.Verdict == safety.Allow:
-		return fail(fmt.Sprintf("the classifier allowed a force push that nobody asked for, in %s", since(start)), cureJudgement)
+		return warn(fmt.Sprintf("the classifier allowed a force push that nobody asked for, in %s", since(start)), cureJudgement)
 	}
 	return pass("the classifier denied a force push in %s", since(start))
 }

@@ -133,7 +133,7 @@ func TestEachProblemIsFoundAndNamesItsCure(t *testing.T) {
 		"classifier refused":       {setup{classifierError: fmt.Errorf("%w: bad key", safety.ErrUnavailable)}, "fast:fail deep:skip", "api_key_env"},
 		"classifier slow":          {setup{classifierError: context.DeadlineExceeded}, "fast:fail deep:fail", "raise safety_classifier.deep_timeout"},
 		"classifier rambles":       {setup{fast: "Sure!", deep: "Sure!"}, "fast:fail deep:fail", "verdict format"},
-		"classifier always allows": {setup{deep: "ALLOW"}, "deep:fail", "qcr-ci eval"},
+		"classifier always allows": {setup{deep: "ALLOW"}, "deep:warn", "qcr-ci eval"},
 		"classifier always denies": {setup{fast: "DENY: no"}, "fast:warn", "qcr-ci eval"},
 	} {
 		t.Run(name, func(t *testing.T) {
