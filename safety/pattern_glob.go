@@ -73,13 +73,14 @@ func compilePieces(text string) (pieces plainGlob, err error) {
 // elementLength measures the character, escape or class that text starts with.
 func elementLength(text string) int {
 	end := 0
-	if text[0] == '[' {
+	switch text[0] {
+	case '[':
 		for end = 1; end < len(text)-1 && text[end] != ']'; end++ {
 			if text[end] == '\\' {
 				end++
 			}
 		}
-	} else if text[0] == '\\' {
+	case '\\':
 		end = 1
 	}
 	end = min(end, len(text))
