@@ -2,6 +2,8 @@ package check
 
 import (
 	"encoding/json"
+	"fmt"
+	"io"
 	"os"
 	"strings"
 	"testing"
@@ -11,7 +13,7 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 )
 
-func offlineGate(t *testing.T, policy safety.Policy) *safety.Gate {
+func offlineGate(t testing.TB, policy safety.Policy) *safety.Gate {
 	t.Helper()
 	checkout, err := repo.Open(t.TempDir(), nil)
 	if err != nil {
@@ -94,5 +96,22 @@ func TestAnAuditLogShowsWhatWouldChange(t *testing.T) {
 	}
 	if got := answers(t, safety.Policy{AlwaysDeny: []string{"Shell(npm *)"}}, log); got != "allow deny* escalate" {
 		t.Errorf("under a stricter policy: %s", got)
+	}
+}
+
+func BenchmarkLines(b *testing.B) {
+	gate := offlineGate(b, safety.Policy{})
+	for _, calls := range []int{1000, 10000} {
+		var in strings.Builder
+		for i := range calls {
+			fmt.Fprintf(&in, `{"tool":"Shell","input":{"command":"cd pkg%d && go test ./... 2>&1 | tail -20"}}`+"\n", i)
+		}
+		b.Run(fmt.Sprint(calls), func(b *testing.B) {
+			for b.Loop() {
+				if err := Lines(b.Context(), gate, strings.NewReader(in.String()), io.Discard); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }
