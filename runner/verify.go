@@ -26,9 +26,12 @@ func (r *run) runVerify(ctx context.Context) (tools.Output, error) {
 	if err != nil {
 		return tools.Output{}, err
 	}
+	// As in a CI step; otherwise only the last line, or a pipeline's last command, could fail.
 	if strings.Contains(line, "\n") {
-		// As in a CI step; otherwise only the last line could fail.
 		line = "set -e; " + line
+	}
+	if strings.Contains(line, "|") {
+		line = "(set -o pipefail) 2>/dev/null && set -o pipefail; " + line // Some plain shells die of the option.
 	}
 	r.verifications++
 	defer r.sandbox.StopBackground()
