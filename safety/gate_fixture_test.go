@@ -53,10 +53,11 @@ func putFile(t testing.TB, path, text string) {
 // writeInRun waits out the coarse clock of file times.
 func writeInRun(t testing.TB, s Setting, name, text string) {
 	t.Helper()
-	path := filepath.Join(s.Cwd, name)
-	for putFile(t, path, text); !s.Repo.ChangedInRun(path); putFile(t, path, text) {
+	clock := filepath.Join(t.TempDir(), "clock")
+	for putFile(t, clock, "x"); !s.Repo.ChangedInRun(clock); putFile(t, clock, "x") {
 		time.Sleep(5 * time.Millisecond)
 	}
+	putFile(t, filepath.Join(s.Cwd, name), text)
 }
 
 func gateFor(t testing.TB, p Policy, s Setting, model Model) *Gate {
