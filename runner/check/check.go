@@ -25,7 +25,7 @@ func One(ctx context.Context, gate *safety.Gate, command string, out io.Writer, 
 	call := safety.Call{Tool: "Shell", Input: input}
 	decision := gate.Decide(ctx, call, nil, nil)
 	if asJSON {
-		return decision, writeJSON(out, decision)
+		return decision, report.WriteJSON(out, decision, "")
 	}
 	_, err = io.WriteString(out, report.Plain(explain(decision, gate.Explain(call))))
 	return decision, err
@@ -55,16 +55,4 @@ func explain(decision safety.Decision, findings []safety.Finding) string {
 		fmt.Fprintf(&text, "  and %d more commands\n", more)
 	}
 	return text.String()
-}
-
-// writeJSON writes one line that a CI runner will not take for a command of its own.
-func writeJSON(out io.Writer, value any) error {
-	var line strings.Builder
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	_, err := io.WriteString(out, strings.ReplaceAll(line.String(), "##[", `#\u0023[`))
-	return err
 }

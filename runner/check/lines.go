@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/safety"
 )
 
@@ -60,7 +61,7 @@ func Lines(ctx context.Context, gate *safety.Gate, in io.Reader, out io.Writer) 
 	for lines.Scan() && ctx.Err() == nil {
 		number++
 		if reply, isCall := judgeLine(ctx, gate, number, bytes.TrimSpace(lines.Bytes())); isCall {
-			if err := writeJSON(out, reply); err != nil {
+			if err := report.WriteJSON(out, reply, ""); err != nil {
 				return err
 			}
 		}
