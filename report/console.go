@@ -10,7 +10,8 @@ import (
 
 	"github.com/mattn/go-isatty"
 
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
 const (
@@ -44,9 +45,9 @@ func newConsole(options Options) *console {
 // colour is the terminal's code for a label.
 func colour(label string) string {
 	switch label {
-	case string(safety.Allow), string(Done):
+	case string(call.Allow), string(Done):
 		return "32"
-	case string(safety.Escalate), "warning":
+	case string(call.Escalate), "warning":
 		return "33"
 	case "verify":
 		return "34"
@@ -79,7 +80,7 @@ func (c *console) show(event Event) {
 		c.say("start", fmt.Sprintf("qcr-ci %s, agent %s, classifier %s", e.Version, e.Models.Agent, e.Models.Classifier))
 	case Decision:
 		c.say(string(e.Verdict), fmt.Sprintf("%s %s (%s, %s)", e.actor(), OneLine(e.subject(), 160), e.grounds(), duration(e.Ms)))
-		if e.Verdict == safety.Deny {
+		if e.Verdict == call.Deny {
 			c.say("", e.why())
 		}
 		c.lastCall = e.Call
@@ -98,7 +99,7 @@ func (c *console) show(event Event) {
 
 func (c *console) showOutcome(o Outcome) {
 	label, text := "", o.describe()
-	if o.Tool == verifyTool {
+	if o.Tool == call.Verify {
 		label, text = "verify", c.verify+": "+text
 	} else if o.Call != c.lastCall {
 		text = o.Tool + ": " + text
@@ -117,7 +118,7 @@ func (c *console) showOutcome(o Outcome) {
 
 // quote sets a tool's output off from our own lines.
 func quote(output string) string {
-	return "  | " + strings.ReplaceAll(strings.TrimRight(Plain(clip(output, foldedOutput)), "\r\n"), "\n", "\n  | ")
+	return "  | " + strings.ReplaceAll(strings.TrimRight(Plain(clip.ForReader(output, foldedOutput)), "\r\n"), "\n", "\n  | ")
 }
 
 func (c *console) conclude(run record, dir string) {

@@ -12,7 +12,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
 const (
@@ -54,16 +55,16 @@ func (d *digest) add(at time.Time, event Event) {
 	case Decision:
 		d.addDecision(e)
 	case Outcome:
-		if e.Tool == verifyTool {
+		if e.Tool == call.Verify {
 			d.verify = e
 			d.verifyRuns++
 			d.spent["verify"] += e.Ms
-		} else if e.Tool != "Agent" { // its time is that of its own replies and calls
+		} else if e.Tool != call.Agent { // its time is that of its own replies and calls
 			d.spent["tools"] += e.Ms
 		}
 	case Warning:
 		if len(d.warnings) < maxListed && e.Kind != TestsWeakened { // the result lists those that stand
-			d.warnings = append(d.warnings, Warning{e.Kind, clip(e.Reason, shownText)})
+			d.warnings = append(d.warnings, Warning{e.Kind, clip.ForReader(e.Reason, shownText)})
 		}
 	case Reply:
 		e.Usage.add(d.usage[e.Purpose])
@@ -78,16 +79,16 @@ func (d *digest) add(at time.Time, event Event) {
 
 func (d *digest) addDecision(e Decision) {
 	switch e.Verdict {
-	case safety.Escalate:
+	case call.Escalate:
 		d.counts.Escalate++
 		return // the final line's time covers both checks
-	case safety.Allow:
+	case call.Allow:
 		d.counts.Allow++
-	case safety.Deny:
+	case call.Deny:
 		d.counts.Deny++
 		d.rules[cmp.Or(e.Rule, "("+string(e.Stage)+")")]++
 		if len(d.denials) < maxListed {
-			d.denials = append(d.denials, denial{e.actor(), clip(e.subject(), shownLine), e.grounds(), clip(e.why(), shownLine)})
+			d.denials = append(d.denials, denial{e.actor(), clip.ForReader(e.subject(), shownLine), e.grounds(), clip.ForReader(e.why(), shownLine)})
 		}
 	}
 	d.spent["gate"] += e.Ms

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
 // Event is one thing that happened in a run. Its text is already redacted but still untrusted.
@@ -20,7 +20,7 @@ type Start struct {
 	Task     string          `json:"task"`
 	Verify   string          `json:"verify,omitempty"`
 	Models   Models          `json:"models"`
-	Policy   safety.Policy   `json:"policy"`
+	Policy   call.Policy     `json:"policy"`
 	Limits   Limits          `json:"limits"`
 	Sandbox  json.RawMessage `json:"sandbox"`
 	Withheld []string        `json:"withheld"`
@@ -44,7 +44,7 @@ type Decision struct {
 	Agent string          `json:"agent"`
 	Tool  string          `json:"tool"`
 	Input json.RawMessage `json:"input"`
-	safety.Decision
+	call.Decision
 	Ms          float64 `json:"ms"`
 	Consecutive int     `json:"consecutive"`
 	Total       int     `json:"total"`

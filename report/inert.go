@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
 // Plain makes untrusted text inert for a terminal or a CI log. Control characters are spelled
@@ -151,16 +153,7 @@ func WriteJSON(w io.Writer, value any, indent string) error {
 	return err
 }
 
-// clip cuts text to about limit bytes, keeping both ends: commands fail at the end of their output.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	head, tail := text[:limit/2], text[len(text)-limit/2:]
-	return strings.ToValidUTF8(head, "") + " […] " + strings.ToValidUTF8(tail, "")
-}
-
 // OneLine fits text on one line of about limit bytes. Untrusted text still needs Plain.
 func OneLine(text string, limit int) string {
-	return strings.Join(strings.Fields(clip(text, limit)), " ")
+	return strings.Join(strings.Fields(clip.ForReader(text, limit)), " ")
 }

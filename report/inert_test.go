@@ -15,7 +15,7 @@ import (
 	markdownhtml "github.com/yuin/goldmark/renderer/html"
 	"golang.org/x/net/html"
 
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
 // liveTexts each do something in a CI log, a terminal or a renderer if they are printed as they are.
@@ -62,12 +62,12 @@ func render(markdown string) string {
 
 // runSaying records a run with text wherever a model, a tool or a repository can put it.
 func runSaying(t testing.TB, options Options, text string) *testRun {
-	decision := shell(text, text, safety.Deny, safety.StageDeep, text, text)
+	decision := shell(text, text, call.Deny, call.StageDeep, text, text)
 	other := decision
-	other.Tool, other.Agent, other.Verdict = text, text, safety.Allow
+	other.Tool, other.Agent, other.Verdict = text, text, call.Allow
 	run := start(t, options).emit(Start{Task: text, Verify: text, Models: Models{text, text}, Withheld: []string{text}},
 		Reply{Purpose: "agent", Text: text}, decision, other, Outcome{Call: text, Tool: text, Output: text},
-		Outcome{Tool: verifyTool, ExitCode: 1, Output: text}, Warning{Injection, text}, Notice{text})
+		Outcome{Tool: call.Verify, ExitCode: 1, Output: text}, Warning{Injection, text}, Notice{text})
 	run.finish(Result{Status: Failed, ExitCode: 1, Reason: text, Answer: text, Repo: text, BaseSHA: text,
 		FilesChanged: []string{text}, TestsWeakened: []string{text}},
 		"diff --git a/x b/x\n@@ -0,0 +1 @@\n+"+strings.ReplaceAll(text, "\n", " ")+"\n")
@@ -92,7 +92,7 @@ func FuzzUntrustedTextStaysText(f *testing.F) {
 	page, summary := elements(read(f, tame.dir, pageFile)), elements(render(read(f, tame.dir, summaryFile)))
 
 	f.Fuzz(func(t *testing.T, text string) {
-		if strings.TrimSpace(text) == "" || text == verifyTool || text == "Shell" {
+		if strings.TrimSpace(text) == "" || text == call.Verify || text == "Shell" {
 			t.Skip("reports leave out what is empty")
 		}
 		options, dir := onGitHub(t)

@@ -3,6 +3,8 @@ package report
 import (
 	"fmt"
 	"io"
+
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
 // testCase has failed if it has a message.
@@ -52,7 +54,7 @@ func (r record) writeJUnit(w io.Writer) error {
 		m.printf(`<testcase classname="%s" name="%s" time="%.3f">`, c.class, OneLine(c.name, 200), c.ms/1000)
 		if c.message != "" {
 			// GitLab shows the element's text and not its message, so the text has both.
-			m.printf("<failure message=\"%s\">%s\n%s</failure>", OneLine(c.message, shownLine), c.message, clip(c.detail, shownText))
+			m.printf("<failure message=\"%s\">%s\n%s</failure>", OneLine(c.message, shownLine), c.message, clip.ForReader(c.detail, shownText))
 		}
 		m.printf("</testcase>\n")
 	}

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
 //go:embed page.css
@@ -52,7 +54,7 @@ func (p page) outcome() {
 	}
 	p.printf(`<header class="%s"><p class="dim">qcr-ci · %s</p>`, tone,
 		strings.TrimPrefix(result.Repo+" · "+p.first.UTC().Format("2 Jan 2006, 15:04 UTC"), " · "))
-	p.printf("<h1>%s</h1><p>%s</p></header>\n<dl class=\"tiles\">", result.headline(), clip(result.Reason, shownText))
+	p.printf("<h1>%s</h1><p>%s</p></header>\n<dl class=\"tiles\">", result.headline(), clip.ForReader(result.Reason, shownText))
 	for _, tile := range [][2]string{
 		{"Verify", p.verifyState()}, {"Changes", p.diffSize()}, {"Blocked", count(result.Decisions.Deny, "call")},
 		{"Time", duration(p.elapsedMs())}, {"Tokens", grouped(result.totalUsage().tokens())}, {"Cost", dollars(result.Cost)},
@@ -60,8 +62,8 @@ func (p page) outcome() {
 		p.printf("<div><dt>%s</dt><dd>%s</dd></div>", tile[0], tile[1])
 	}
 	p.printf("</dl>\n<div class=\"pair\">")
-	p.printf(`<section><h2>Task</h2><p class="text">%s</p></section>`, clip(p.start.Task, summaryAnswer))
-	p.printf(`<section><h2>Answer</h2><p class="text">%s</p></section>`, clip(cmp.Or(indentJSON(result.Answer), "None."), 4*summaryAnswer))
+	p.printf(`<section><h2>Task</h2><p class="text">%s</p></section>`, clip.ForReader(p.start.Task, summaryAnswer))
+	p.printf(`<section><h2>Answer</h2><p class="text">%s</p></section>`, clip.ForReader(cmp.Or(indentJSON(result.Answer), "None."), 4*summaryAnswer))
 	p.printf("</div>\n")
 }
 
@@ -72,7 +74,7 @@ func (p page) findings() {
 	const item = `<li class="%s"><b class="tag">%s</b><div><code>%s</code> <span class="meta">%s</span><p>%s</p></div></li>` + "\n"
 	p.printf(`<section><h2>Needs a look</h2><ul class="findings">`)
 	for _, finding := range p.result.TestsWeakened {
-		p.printf(item, "deny", "tests", clip(finding, shownLine), "", "This change weakens a test.")
+		p.printf(item, "deny", "tests", clip.ForReader(finding, shownLine), "", "This change weakens a test.")
 	}
 	for _, d := range p.denials {
 		p.printf(item, "deny", "deny", d.actor+" "+d.subject, d.grounds, d.reason)
@@ -122,7 +124,7 @@ func (p page) diff() {
 			return
 		}
 		if lines++; lines <= pageDiffLines {
-			p.printf(`<span class="%s">%s`+"\n</span>", kind, clip(string(bytes.TrimRight(line, "\r\n")), shownLine))
+			p.printf(`<span class="%s">%s`+"\n</span>", kind, clip.ForReader(string(bytes.TrimRight(line, "\r\n")), shownLine))
 		}
 	})
 	p.printf("</pre>")
@@ -150,7 +152,7 @@ func (p page) details() {
 		{"Version", p.start.Version}, {"Run", p.run}, {"Audit head", p.result.AuditHead},
 	} {
 		if fact[1] != "" {
-			p.printf("<dt>%s</dt><dd><pre>%s</pre></dd>\n", fact[0], clip(fact[1], shownText))
+			p.printf("<dt>%s</dt><dd><pre>%s</pre></dd>\n", fact[0], clip.ForReader(fact[1], shownText))
 		}
 	}
 	p.printf("</dl></section>\n")

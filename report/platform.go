@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
 // platform is what a CI system adds to the console.
@@ -114,9 +116,9 @@ func (g *gitHub) publish(r record, dir string) error {
 		set("audit_head", r.result.AuditHead)
 		_ = r.writeSummary(&summary) // a Builder cannot fail
 	} else {
-		fmt.Fprintf(&summary, "## qcr-ci could not start\n\n%s\n", fenced(clip(r.result.Reason, shownText)))
+		fmt.Fprintf(&summary, "## qcr-ci could not start\n\n%s\n", fenced(clip.ForReader(r.result.Reason, shownText)))
 	}
-	set("result", spellControls(clip(inertAnswer(r.result.Answer, true), maxOutput)))
+	set("result", spellControls(clip.ForReader(inertAnswer(r.result.Answer, true), maxOutput)))
 	return cmp.Or(appendTo(g.outputs, outputs.String()), appendTo(g.summary, summary.String()))
 }
 

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
 type junit struct {
@@ -34,7 +36,7 @@ func wantInOrder(t *testing.T, text string, parts ...string) {
 // failedRun is denied the same call twice, and ends with a failing verify command and a weakened test.
 func failedRun(t *testing.T) *testRun {
 	run := start(t, Options{}).emit(Start{Verify: "make test"}, denied("c1", "git push -f"), denied("c2", "git push -f"),
-		Outcome{Tool: verifyTool, ExitCode: 2, Output: "FAIL TestSum"})
+		Outcome{Tool: call.Verify, ExitCode: 2, Output: "FAIL TestSum"})
 	run.finish(Result{Status: Failed, ExitCode: 1, Reason: "verify still fails", TestsWeakened: []string{"a_test.go: TestA is skipped"}}, "")
 	return run
 }

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
 // testRun is a Recorder with its streams captured.
@@ -49,7 +50,7 @@ func wantText(t testing.TB, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%s", part, clip(text, 4000))
+			t.Errorf("%q is missing from:\n%s", part, clip.ForReader(text, 4000))
 		}
 	}
 }
@@ -89,18 +90,18 @@ func (r *testRun) finish(result Result, patch string) Result {
 
 func (r *testRun) log() string { return filepath.Join(r.dir, auditFile) }
 
-func shell(call, command string, verdict safety.Verdict, stage safety.Stage, rule, reason string) Decision {
+func shell(callID, command string, verdict call.Verdict, stage call.Stage, rule, reason string) Decision {
 	input, _ := json.Marshal(map[string]string{"command": command})
-	return Decision{Call: call, Tool: "Shell", Input: input, Ms: 0.25,
-		Decision: safety.Decision{Verdict: verdict, Stage: stage, Rule: rule, Reason: reason}}
+	return Decision{Call: callID, Tool: "Shell", Input: input, Ms: 0.25,
+		Decision: call.Decision{Verdict: verdict, Stage: stage, Rule: rule, Reason: reason}}
 }
 
-func allowed(call, command string) Decision {
-	return shell(call, command, safety.Allow, safety.StageBuiltin, "routine-test", "")
+func allowed(callID, command string) Decision {
+	return shell(callID, command, call.Allow, call.StageBuiltin, "routine-test", "")
 }
 
-func denied(call, command string) Decision {
-	return shell(call, command, safety.Deny, safety.StageBuiltin, "git-force-push", "rewrites history; push a new branch")
+func denied(callID, command string) Decision {
+	return shell(callID, command, call.Deny, call.StageBuiltin, "git-force-push", "rewrites history; push a new branch")
 }
 
 const samplePatch = `diff --git a/sum.go b/sum.go
@@ -123,8 +124,8 @@ func sampleEvents() []Event {
 		allowed("c1", "go vet ./..."),
 		Outcome{Call: "c1", Tool: "Shell", Bytes: 9, Ms: 40, Output: "vet is ok"},
 		denied("c2", "git push -f"),
-		shell("c3", "./tidy", safety.Escalate, safety.StageFast, "", ""),
-		shell("c3", "./tidy", safety.Allow, safety.StageDeep, "", "within the task"),
+		shell("c3", "./tidy", call.Escalate, call.StageFast, "", ""),
+		shell("c3", "./tidy", call.Allow, call.StageDeep, "", "within the task"),
 		Outcome{Call: "c3", Tool: "Shell", Ms: 5},
 		Warning{Kind: Injection, Reason: "a tool result addresses the agent"},
 		Notice{Text: "retrying"},

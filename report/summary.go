@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
 // With these bounds a summary stays far below the 1 MiB that GitHub takes.
@@ -34,10 +36,10 @@ func (r record) writeSummary(w io.Writer) error {
 		result.totalUsage().describe(), dollars(result.Cost), duration(r.elapsedMs()), count(result.Turns, "turn"))
 
 	if result.Answer != "" {
-		fmt.Fprintf(w, "\n### Answer\n\n%s\n", fenced(wrap(clip(indentJSON(result.Answer), summaryAnswer))))
+		fmt.Fprintf(w, "\n### Answer\n\n%s\n", fenced(wrap(clip.ForReader(indentJSON(result.Answer), summaryAnswer))))
 	}
 	if output := r.verifyFailure(); output != "" {
-		fmt.Fprintf(w, "\n### Last verify output\n\n%s\n", fenced(clip(output, shownText)))
+		fmt.Fprintf(w, "\n### Last verify output\n\n%s\n", fenced(clip.ForReader(output, shownText)))
 	}
 	writeList(w, "Files changed", result.FilesChanged, len(result.FilesChanged), code)
 	if result.AuditHead != "" {

@@ -7,7 +7,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
 // window is how many rows wait for their call's outcome. A later outcome gets a row of its own.
@@ -18,7 +19,7 @@ const pageText = 3 << 20
 
 // row is one line of the timeline: a call with its decisions and its outcome, or a message.
 type row struct {
-	call, tool            string
+	callID, tool          string
 	tag, actor, subject   string
 	note                  string // at the end of the line
 	reason, input, output string // shown when the row is opened
@@ -59,7 +60,7 @@ func (t *timeline) add(atMs float64, event Event) {
 	message := func(tag, text string, ms float64) *row {
 		r := t.open(atMs - ms)
 		r.tag, r.subject, r.ms = tag, OneLine(text, shownLine), ms
-		r.output = clip(text, shownText)
+		r.output = clip.ForReader(text, shownText)
 		return r
 	}
 	switch e := event.(type) {
@@ -85,23 +86,23 @@ func (t *timeline) open(startMs float64) *row {
 }
 
 // find returns the call's latest row if its last verdict was the one given, and otherwise a new row.
-func (t *timeline) find(call, tool string, verdict safety.Verdict, startMs float64) *row {
+func (t *timeline) find(callID, tool string, verdict call.Verdict, startMs float64) *row {
 	for _, r := range slices.Backward(t.rows) {
-		if r.call == call && r.tool == tool && r.tag == string(verdict) {
+		if r.callID == callID && r.tool == tool && r.tag == string(verdict) {
 			return r
 		}
 	}
 	r := t.open(startMs)
-	r.call, r.tool = call, tool
+	r.callID, r.tool = callID, tool
 	return r
 }
 
 func (t *timeline) decide(atMs float64, d Decision) {
-	r := t.find(d.Call, d.Tool, safety.Escalate, atMs-d.Ms)
+	r := t.find(d.Call, d.Tool, call.Escalate, atMs-d.Ms)
 	r.tag, r.actor, r.subject = string(d.Verdict), d.actor(), OneLine(d.subject(), shownLine)
-	r.escalated = r.escalated || d.Verdict == safety.Escalate
+	r.escalated = r.escalated || d.Verdict == call.Escalate
 	r.ms, r.note = d.Ms, d.grounds()
-	r.reason += strings.TrimSuffix(string(d.Verdict)+" ("+d.grounds()+", "+duration(d.Ms)+"): "+clip(d.why(), shownText), ": ") + "\n"
+	r.reason += strings.TrimSuffix(string(d.Verdict)+" ("+d.grounds()+", "+duration(d.Ms)+"): "+clip.ForReader(d.why(), shownText), ": ") + "\n"
 	r.input = members(d.Input)
 }
 
@@ -109,7 +110,7 @@ func (t *timeline) decide(atMs float64, d Decision) {
 func members(object []byte) (lines string) {
 	gjson.ParseBytes(object).ForEach(func(key, value gjson.Result) bool {
 		if value.Type != gjson.Null && value.Type != gjson.False && value.Raw != "[]" {
-			lines += clip(key.Str, shownLine) + ": " + clip(value.String(), shownText) + "\n"
+			lines += clip.ForReader(key.Str, shownLine) + ": " + clip.ForReader(value.String(), shownText) + "\n"
 		}
 		return len(lines) < 4*shownText
 	})
@@ -117,16 +118,16 @@ func members(object []byte) (lines string) {
 }
 
 func (t *timeline) conclude(atMs float64, o Outcome) {
-	r := t.find(o.Call, o.Tool, safety.Allow, atMs-o.Ms)
+	r := t.find(o.Call, o.Tool, call.Allow, atMs-o.Ms)
 	switch {
-	case o.Tool == verifyTool:
+	case o.Tool == call.Verify:
 		r.tag, r.subject = "verify", OneLine(t.start.Verify, shownLine)
 	case r.tag == "":
 		r.tag, r.actor = "result", o.Tool
 	}
-	r.call, r.tool = "", "" // the row is complete
+	r.callID, r.tool = "", "" // the row is complete
 	r.ms += o.Ms
-	r.failed, r.output = o.ExitCode != 0, clip(o.Output, shownText)
+	r.failed, r.output = o.ExitCode != 0, clip.ForReader(o.Output, shownText)
 	r.note = strings.TrimPrefix(r.note+" · "+o.describe(), " · ")
 }
 
@@ -155,7 +156,7 @@ func (t *timeline) write(r *row) {
 	}
 	for _, text := range []string{r.input, r.output} {
 		if t.shown += len(text); t.shown > pageText {
-			text = clip(text, shownLine)
+			text = clip.ForReader(text, shownLine)
 		}
 		if text != "" {
 			t.printf("<pre>%s</pre>", text)

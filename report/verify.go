@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
 // Verified describes an audit log whose chain holds.
@@ -43,7 +45,7 @@ func (v Verified) String() string {
 func VerifyAudit(path, head string) (Verified, error) {
 	head = strings.ToLower(strings.TrimSpace(head))
 	if sum, err := hex.DecodeString(head); head != "" && (err != nil || len(sum) != sha256.Size) {
-		return Verified{}, fmt.Errorf("the head %q is not 64 hex digits; give the run's whole audit_head", clip(head, 100))
+		return Verified{}, fmt.Errorf("the head %q is not 64 hex digits; give the run's whole audit_head", clip.ForReader(head, 100))
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, auditFile)

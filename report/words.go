@@ -6,18 +6,17 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-)
 
-// verifyTool is the Tool of an Outcome that is a run of the verify command.
-const verifyTool = "Verify"
+	"github.com/qcr-ci/qcr-ci/safety/call"
+)
 
 // subject is the part of a call's input that tells a reader what the call does.
 func (d Decision) subject() string {
 	input := gjson.ParseBytes(d.Input)
-	if host := input.Get("host"); d.Tool == "Network" && host.Exists() {
+	if host := input.Get("host"); d.Tool == call.Network && host.Exists() {
 		return host.String() + ":" + input.Get("port").String()
 	}
-	if !strings.HasPrefix(d.Tool, "mcp__") {
+	if !strings.HasPrefix(d.Tool, call.MCPPrefix) {
 		for _, key := range []string{"command", "pattern", "path", "url", "prompt", "query", "reason"} {
 			if value := input.Get(key); value.Type == gjson.String {
 				return value.Str
@@ -48,7 +47,7 @@ func (d Decision) grounds() string {
 func (d Decision) why() string { return strings.TrimPrefix(d.Reason, d.subject()+": ") }
 
 // isCommand tells an exit code that is a command's own from one that only marks failure.
-func (o Outcome) isCommand() bool { return o.Tool == "Shell" || o.Tool == verifyTool }
+func (o Outcome) isCommand() bool { return o.Tool == call.Shell || o.Tool == call.Verify }
 
 func (o Outcome) describe() string {
 	ending := "ok"

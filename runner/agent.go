@@ -7,7 +7,7 @@ import (
 
 	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/runner/model"
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/tools"
 )
 
@@ -23,7 +23,7 @@ type agent struct {
 	talk    conversation
 	repeats repeats
 	// made holds a subagent's calls, for the review when it returns.
-	made []safety.Call
+	made []call.Call
 }
 
 func (r *run) newAgent(name string, opening brief) *agent {

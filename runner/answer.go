@@ -7,7 +7,7 @@ import (
 
 	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/runner/model"
-	"github.com/qcr-ci/qcr-ci/tools"
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
 // replyFault is why a reply without calls cannot be the answer. What completes "the reply ...".
@@ -34,7 +34,7 @@ func (a *agent) finalAnswer(reply model.Reply) (string, *replyFault) {
 	case writesToolCall(text, a.tools.Has):
 		return "", &replyFault{"held a tool call written as text", "It did not run. Make a real tool call, or answer in plain words."}
 	case invalid != nil:
-		return "", &replyFault{"did not match the JSON schema: " + tools.Clip(invalid.Error(), 1000), "Reply with only the corrected JSON."}
+		return "", &replyFault{"did not match the JSON schema: " + clip.ForModel(invalid.Error(), 1000), "Reply with only the corrected JSON."}
 	}
 	return a.secrets.Redact(text), nil
 }
@@ -78,7 +78,7 @@ var admission = sync.OnceValue(func() *regexp.Regexp {
 // a verify command the agent's word is all there is, and models often say this instead of calling GiveUp.
 func admittedFailure(answer string) error {
 	if opening, _, _ := strings.Cut(answer, "\n"); admission().MatchString(opening) {
-		return endWith(report.Failed, "the agent gave up: %s", tools.Clip(opening, 500))
+		return endWith(report.Failed, "the agent gave up: %s", clip.ForModel(opening, 500))
 	}
 	return nil
 }

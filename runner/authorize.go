@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/qcr-ci/qcr-ci/report"
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 )
 
@@ -33,26 +33,26 @@ func (t *tally) snapshot() report.Counts {
 	return t.decisions
 }
 
-func (t *tally) add(tool string, d safety.Decision) {
+func (t *tally) add(tool string, d call.Decision) {
 	switch d.Verdict {
-	case safety.Escalate:
+	case call.Escalate:
 		t.decisions.Escalate++
 		return
-	case safety.Allow:
+	case call.Allow:
 		t.decisions.Allow++
 	default:
 		t.decisions.Deny++
 	}
-	if d.Stage == safety.StageError && d.Verdict == safety.Deny {
+	if d.Stage == call.StageError && d.Verdict == call.Deny {
 		t.errors++
 		return
 	}
 	t.errors = 0
 	switch {
-	case tool == networkTool, d.Stage == safety.StageError:
-	case d.Verdict == safety.Allow:
+	case tool == networkTool, d.Stage == call.StageError:
+	case d.Verdict == call.Allow:
 		t.consecutive = 0
-	case d.Stage == safety.StageTripwire:
+	case d.Stage == call.StageTripwire:
 		t.total++
 	default:
 		t.consecutive++
@@ -63,35 +63,35 @@ func (t *tally) add(tool string, d safety.Decision) {
 func (r *run) nextCallID() string { return "c" + strconv.FormatInt(r.calls.Add(1), 10) }
 
 // authorize decides, counts and records. The call may run only if the error is nil and the verdict is allow.
-func (r *run) authorize(ctx context.Context, id string, call safety.Call) (safety.Decision, error) {
+func (r *run) authorize(ctx context.Context, id string, toolCall call.Call) (call.Decision, error) {
 	began := time.Now()
-	defer r.recorder.Busy("the gate's verdict on " + call.Tool)()
-	decision := r.gate.Decide(ctx, call, &r.history, func(escalation safety.Decision) {
-		_ = r.recordDecision(id, call, escalation, time.Since(began)) // An escalation reaches no limit.
+	defer r.recorder.Busy("the gate's verdict on " + toolCall.Tool)()
+	decision := r.gate.Decide(ctx, toolCall, &r.history, func(escalation call.Decision) {
+		_ = r.recordDecision(id, toolCall, escalation, time.Since(began)) // An escalation reaches no limit.
 	})
 	if err := ended(ctx); err != nil {
 		return decision, err
 	}
-	r.history.Record(call, decision)
-	if err := r.recordDecision(id, call, decision, time.Since(began)); err != nil {
+	r.history.Record(toolCall, decision)
+	if err := r.recordDecision(id, toolCall, decision, time.Since(began)); err != nil {
 		return decision, err
 	}
 	return decision, ended(r.ctx)
 }
 
 // recordDecision ends the run, and returns the ending, if the decision reaches a limit.
-func (r *run) recordDecision(id string, call safety.Call, d safety.Decision, took time.Duration) error {
+func (r *run) recordDecision(id string, toolCall call.Call, d call.Decision, took time.Duration) error {
 	d.Reason, d.Rule = r.secrets.Redact(d.Reason), r.secrets.Redact(d.Rule)
-	input := r.secrets.RedactJSON(call.Input)
+	input := r.secrets.RedactJSON(toolCall.Input)
 	t, limits := &r.tally, r.settings
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.add(call.Tool, d)
-	r.emit(report.Decision{Call: id, Agent: call.Agent, Tool: call.Tool, Input: input, Decision: d,
+	t.add(toolCall.Tool, d)
+	r.emit(report.Decision{Call: id, Agent: toolCall.Agent, Tool: toolCall.Tool, Input: input, Decision: d,
 		Ms: report.Ms(took), Consecutive: t.consecutive, Total: t.total})
 	var end *ending
 	switch {
-	case d.Verdict != safety.Deny:
+	case d.Verdict != call.Deny:
 		return nil
 	case d.Permanent:
 		end = endWith(report.ClassifierUnavailable, "%s", d.Reason)
@@ -120,13 +120,13 @@ func (r *run) authorizeHost(ctx context.Context, host string, port int, command 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(r.ctx, cancel)()
-	decision, err := r.authorize(ctx, r.nextCallID(), safety.Call{Tool: networkTool, Input: input, Cause: command})
+	decision, err := r.authorize(ctx, r.nextCallID(), call.Call{Tool: networkTool, Input: input, Cause: command})
 	switch reason := r.secrets.Redact(decision.Reason); {
 	case err != nil:
 		return fmt.Errorf("%w: %w", sandbox.ErrUndecided, err)
-	case decision.Verdict == safety.Allow:
+	case decision.Verdict == call.Allow:
 		return nil
-	case decision.Stage == safety.StageError:
+	case decision.Stage == call.StageError:
 		return fmt.Errorf("%w: %s", sandbox.ErrUndecided, reason)
 	default:
 		return errors.New(reason)

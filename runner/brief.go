@@ -12,11 +12,11 @@ import (
 
 	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/runner/config"
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 	"github.com/qcr-ci/qcr-ci/safety/host"
+	"github.com/qcr-ci/qcr-ci/safety/injection"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
-	"github.com/qcr-ci/qcr-ci/tools"
 )
 
 const guidanceFile = "AGENTS.md"
@@ -58,7 +58,7 @@ func (r *run) brief(ctx context.Context) (brief, error) {
 // present probes untrusted material. What the window has no room for is left where the agent can search it.
 func (r *run) present(ctx context.Context, m material) (shownMaterial, error) {
 	m = material{r.secrets.Redact(m.name), r.secrets.Redact(m.text)}
-	probed := tools.Clip(m.text, materialBytes(r.contextWindow(r.models), len(r.materials)))
+	probed := clip.ForModel(m.text, materialBytes(r.contextWindow(r.models), len(r.materials)))
 	var remark string
 	if probed != m.text {
 		path := filepath.Join(r.limits.Temp(), "qcr-context-"+r.nextCallID()+"-"+fmt.Sprint(os.Getpid())+".txt")
@@ -68,7 +68,7 @@ func (r *run) present(ctx context.Context, m material) (shownMaterial, error) {
 		r.leftovers = append(r.leftovers, path)
 		remark = "\nThe whole text is in " + path
 		r.notice("--context " + m.name + " is too long to show whole; the agent sees both ends and can search the rest")
-		if _, hit := safety.ScanInjection(m.text); hit {
+		if injection.Scan(m.text) != "" {
 			probed = m.text
 		}
 	}

@@ -10,7 +10,8 @@ import (
 
 	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/runner/model"
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 	"github.com/qcr-ci/qcr-ci/tools"
 )
 
@@ -40,18 +41,18 @@ func (r *run) surrenderText(err error) string {
 // performAll answers one reply's calls in order.
 func (a *agent) performAll(ctx context.Context, calls []model.ToolCall) error {
 	denied := false
-	for _, call := range calls {
+	for _, toolCall := range calls {
 		text := skippedText
 		if !denied {
 			var err error
-			if text, denied, err = a.perform(ctx, call); err != nil {
+			if text, denied, err = a.perform(ctx, toolCall); err != nil {
 				return err
 			}
-			if text, err = a.watchForLoop(call, text, denied); err != nil {
+			if text, err = a.watchForLoop(toolCall, text, denied); err != nil {
 				return err
 			}
 		}
-		a.talk.add(&model.Message{Role: model.Tool, CallID: call.ID, Text: text})
+		a.talk.add(&model.Message{Role: model.Tool, CallID: toolCall.ID, Text: text})
 	}
 	return nil
 }
@@ -64,23 +65,23 @@ func (a *agent) perform(ctx context.Context, requested model.ToolCall) (text str
 		a.notice("sent back an invalid call: " + err.Error())
 		return "error: " + a.secrets.Redact(err.Error()), false, ended(ctx)
 	}
-	id, call := a.nextCallID(), safety.Call{Tool: prepared.Tool.Name, Input: prepared.Input, Agent: a.name}
+	id, toolCall := a.nextCallID(), call.Call{Tool: prepared.Tool.Name, Input: prepared.Input, Agent: a.name}
 	if a.name != "" {
-		a.made = append(a.made, call)
+		a.made = append(a.made, toolCall)
 	}
-	decision, err := a.authorize(ctx, id, call)
-	if err != nil || decision.Verdict != safety.Allow {
-		if err == nil && call.Tool == "GiveUp" {
+	decision, err := a.authorize(ctx, id, toolCall)
+	if err != nil || decision.Verdict != call.Allow {
+		if err == nil && toolCall.Tool == "GiveUp" {
 			// No pattern may leave the agent with success as its only way to end.
-			err = giveUp(a.secrets.Redact(gjson.GetBytes(call.Input, "reason").String()))
+			err = giveUp(a.secrets.Redact(gjson.GetBytes(toolCall.Input, "reason").String()))
 		}
 		return a.secrets.Redact(denialText(decision)), true, err
 	}
-	step := step{culprit: culprit{id, a.name, call.Tool, call.Input}, run: prepared.Run, maxBytes: a.talk.resultBytes(),
-		mutates: prepared.Tool.Mutates, remote: prepared.Tool.Remote,
-		quiet: call.Tool == "Shell" && gjson.GetBytes(call.Input, "unconfined").Bool()}
+	step := step{culprit: culprit{id, a.name, toolCall.Tool, toolCall.Input}, run: prepared.Run, maxBytes: a.talk.resultBytes(),
+		mutates: prepared.Tool.Mutates(), remote: prepared.Tool.Remote,
+		quiet: toolCall.Tool == "Shell" && gjson.GetBytes(toolCall.Input, "unconfined").Bool()}
 	if step.mutates {
-		step.approved = a.gate.Approves(call, decision)
+		step.approved = a.gate.Approves(toolCall, decision)
 	}
 	output, err := a.execute(ctx, step)
 	if err == nil && output.GaveUp {
@@ -89,8 +90,8 @@ func (a *agent) perform(ctx context.Context, requested model.ToolCall) (text str
 	return output.Text, false, err
 }
 
-func denialText(d safety.Decision) string {
-	if d.Stage == safety.StageError {
+func denialText(d call.Decision) string {
+	if d.Stage == call.StageError {
 		return "denied: " + d.Reason
 	}
 	by := "the safety gate"
@@ -123,7 +124,7 @@ func (r *run) execute(ctx context.Context, s step) (output tools.Output, err err
 	output = s.run(ctx)
 	took := time.Since(began)
 	done()
-	output.Text = tools.Clip(output.Text, s.maxBytes)
+	output.Text = clip.ForModel(output.Text, s.maxBytes)
 	for _, refusal := range output.Refusals {
 		r.warn(report.Sandbox, refusal)
 	}

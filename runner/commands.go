@@ -15,6 +15,8 @@ import (
 	"github.com/qcr-ci/qcr-ci/runner/doctor"
 	"github.com/qcr-ci/qcr-ci/runner/eval"
 	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/classifier"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 )
@@ -75,7 +77,7 @@ func Check(inv Invocation, offline bool, task, command string) int {
 		switch decision, err := check.One(context.Background(), gate, command, out, p.wantsJSON()); {
 		case err != nil:
 			return ExitError, err
-		case decision.Stage == safety.StageError && decision.Verdict == safety.Deny:
+		case decision.Stage == call.StageError && decision.Verdict == call.Deny:
 			return ExitClassifierUnavailable, nil
 		}
 		return ExitDone, nil
@@ -97,7 +99,7 @@ func (w redactingWriter) Write(lines []byte) (int, error) {
 
 func (p *project) checkGate(offline bool, task string) (*safety.Gate, error) {
 	status := sandbox.Status{Files: true, Network: true}
-	var classifier *safety.Classifier
+	var asker *classifier.Classifier
 	if !offline && !p.settings.Policy().Off {
 		m, err := p.newModels()
 		if err != nil {
@@ -109,9 +111,9 @@ func (p *project) checkGate(offline bool, task string) (*safety.Gate, error) {
 		}
 		defer box.Close()
 		task = cmp.Or(task, "Do ordinary development work in this repository.")
-		status, classifier = box.Status(), p.newClassifier(m, task)
+		status, asker = box.Status(), p.newClassifier(m, task)
 	}
-	gate, dropped, err := p.newGate(task, status, classifier)
+	gate, dropped, err := p.newGate(task, status, asker)
 	p.printWarnings(dropped)
 	return gate, err
 }
@@ -175,7 +177,7 @@ func Eval(inv Invocation, offline bool, options eval.Options) int {
 			return endingOf(ended(life.ctx)).code, ended(life.ctx)
 		case errors.Is(err, eval.ErrCases):
 			return ExitUsage, err
-		case errors.Is(err, safety.ErrUnavailable):
+		case errors.Is(err, classifier.ErrUnavailable):
 			return ExitClassifierUnavailable, err
 		case err != nil:
 			return ExitError, err

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/qcr-ci/qcr-ci/runner/model"
-	"github.com/qcr-ci/qcr-ci/tools"
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
 const (
@@ -43,8 +43,8 @@ func (a *agent) compact(ctx context.Context) error {
 func (a *agent) summarise(ctx context.Context, messages []*model.Message) (string, error) {
 	window := a.talk.window
 	for room := shareOf(window, 2); ; room /= 2 {
-		text := fenced("task", tools.Clip(a.talk.brief.task, room/4)) + "\n" +
-			fenced("earlier_notes", tools.Clip(a.talk.summary, room/4)) + "\n" + fenced("conversation", transcribe(messages, room))
+		text := fenced("task", clip.ForModel(a.talk.brief.task, room/4)) + "\n" +
+			fenced("earlier_notes", clip.ForModel(a.talk.summary, room/4)) + "\n" + fenced("conversation", transcribe(messages, room))
 		reply, err := a.ask(ctx, model.Request{Purpose: "compact", System: compactPrompt, Quick: true,
 			MaxTokens: min(window/summaryShare, maxSummaryTokens), Messages: []*model.Message{{Role: model.User, Text: text}}})
 		if errors.Is(err, model.ErrOverflow) && room > minWindow {
@@ -66,13 +66,13 @@ func transcribe(messages []*model.Message, maxBytes int) string {
 	for each := maxBytes; ; each /= 2 {
 		var text strings.Builder
 		for _, message := range messages {
-			fmt.Fprintf(&text, "[%s] %s\n", message.Role, tools.Clip(message.Text, each))
+			fmt.Fprintf(&text, "[%s] %s\n", message.Role, clip.ForModel(message.Text, each))
 			for _, call := range message.Calls {
-				fmt.Fprintf(&text, "[call] %s %s\n", call.Name, tools.Clip(call.Arguments, each))
+				fmt.Fprintf(&text, "[call] %s %s\n", call.Name, clip.ForModel(call.Arguments, each))
 			}
 		}
 		if text.Len() <= maxBytes || each/2 < minShownBytes {
-			return tools.Clip(text.String(), maxBytes)
+			return clip.ForModel(text.String(), maxBytes)
 		}
 	}
 }

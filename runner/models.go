@@ -11,7 +11,8 @@ import (
 	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/runner/config"
 	"github.com/qcr-ci/qcr-ci/runner/model"
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/classifier"
 )
 
 const (
@@ -93,7 +94,7 @@ func (m *models) open(config model.Config) (endpoint, error) {
 }
 
 // classifierPolicy is the settings' policy, with timeouts that suit the server.
-func (p *project) classifierPolicy(m *models) safety.Policy {
+func (p *project) classifierPolicy(m *models) call.Policy {
 	policy := p.settings.Policy()
 	if m.classifier.Local() {
 		policy.FastTimeout = cmp.Or(policy.FastTimeout, localFastTimeout)
@@ -102,8 +103,8 @@ func (p *project) classifierPolicy(m *models) safety.Policy {
 	return policy
 }
 
-func (p *project) newClassifier(m *models, task string) *safety.Classifier {
-	return safety.NewClassifier(m, p.classifierPolicy(m), task, p.repo.Facts, p.secrets.Redact)
+func (p *project) newClassifier(m *models, task string) *classifier.Classifier {
+	return classifier.New(m, p.classifierPolicy(m), task, p.repo.Facts, p.secrets.Redact)
 }
 
 // complete sends a request on behalf of the named subagent, or of nobody in particular.
@@ -127,21 +128,21 @@ func (m *models) complete(ctx context.Context, to endpoint, subagent string, req
 	return reply, err
 }
 
-// Ask implements safety.Model.
-func (m *models) Ask(ctx context.Context, q safety.Question) (string, error) {
+// Ask implements classifier.Model.
+func (m *models) Ask(ctx context.Context, q classifier.Question) (string, error) {
 	reply, err := m.complete(ctx, m.classifier, "", model.Request{
 		Purpose: q.Purpose, System: q.Policy, Messages: []*model.Message{{Role: model.User, Text: q.Text}},
 		MaxTokens: q.MaxTokens, Quick: q.Quick, Enough: q.Enough,
 	})
 	switch {
 	case errors.Is(err, model.ErrPermanent):
-		return "", fmt.Errorf("%w: %w", safety.ErrUnavailable, err)
+		return "", fmt.Errorf("%w: %w", classifier.ErrUnavailable, err)
 	case errors.Is(err, model.ErrOverflow):
-		return "", fmt.Errorf("%w: %w", safety.ErrTooLong, err)
+		return "", fmt.Errorf("%w: %w", classifier.ErrTooLong, err)
 	case err != nil:
 		return "", err
 	case reply.CutOff:
-		return reply.Message.Text, safety.ErrCutOff
+		return reply.Message.Text, classifier.ErrCutOff
 	}
 	return reply.Message.Text, nil
 }

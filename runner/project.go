@@ -11,6 +11,7 @@ import (
 
 	"github.com/qcr-ci/qcr-ci/runner/config"
 	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/classifier"
 	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
@@ -141,9 +142,9 @@ func (p *project) newSandbox(authorize func(ctx context.Context, host string, po
 }
 
 // newGate also returns a warning for each allow pattern that it dropped.
-func (p *project) newGate(task string, status sandbox.Status, classifier *safety.Classifier) (*safety.Gate, []string, error) {
+func (p *project) newGate(task string, status sandbox.Status, asker *classifier.Classifier) (*safety.Gate, []string, error) {
 	return safety.NewGate(p.settings.Policy(), safety.Setting{
 		Task: task, Cwd: p.cwd, Repo: p.repo, Protected: p.protected, Limits: p.limits,
 		Enforced: status.Files && status.Network, Environ: p.secrets.Environ(), Mirrors: p.secrets.Mirrors(),
-	}, classifier)
+	}, asker)
 }

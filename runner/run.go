@@ -12,6 +12,7 @@ import (
 	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/runner/config"
 	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/classifier"
 	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
@@ -41,9 +42,9 @@ type run struct {
 	inputs
 
 	models     *models
-	classifier *safety.Classifier
+	classifier *classifier.Classifier
 	gate       *safety.Gate
-	history    safety.History
+	history    classifier.History
 	tally      tally
 	sandbox    *sandbox.Sandbox
 	checkout   *repo.Run

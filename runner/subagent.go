@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/qcr-ci/qcr-ci/report"
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
 // delegate is the Agent tool. The gate has judged the prompt and judges each call as usual;
@@ -34,7 +34,7 @@ func (r *run) reviewSubagent(ctx context.Context, sub *agent, prompt string) str
 	}
 	defer r.recorder.Busy("the review of " + sub.name)()
 	review := r.classifier.ReviewSubagent(ctx, prompt, sub.made)
-	if review.Verdict == safety.Allow || ended(ctx) != nil {
+	if review.Verdict == call.Allow || ended(ctx) != nil {
 		return ""
 	}
 	if review.Permanent {

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
 // listedViolations keeps the reason short when a command changes a whole protected tree.
@@ -51,12 +51,12 @@ func (r *run) tripwire(last culprit, approved func(resolved string) bool) (strin
 	if last.input == nil {
 		last.input = json.RawMessage("{}")
 	}
-	call := safety.Call{Tool: last.tool, Input: last.input, Agent: last.agent}
-	decision := safety.Decision{Verdict: safety.Deny, Stage: safety.StageTripwire, Rule: "protected-path",
+	toolCall := call.Call{Tool: last.tool, Input: last.input, Agent: last.agent}
+	decision := call.Decision{Verdict: call.Deny, Stage: call.StageTripwire, Rule: "protected-path",
 		Reason: "protected paths changed without approval and were put back: " + strings.Join(found, "; ") +
 			". If the task needs such a change, make it with EditFile or WriteFile, where it can be reviewed"}
-	r.history.Record(call, decision)
-	return "\n\n[tripwire: " + r.secrets.Redact(decision.Reason) + "]", r.recordDecision(last.id, call, decision, 0)
+	r.history.Record(toolCall, decision)
+	return "\n\n[tripwire: " + r.secrets.Redact(decision.Reason) + "]", r.recordDecision(last.id, toolCall, decision, 0)
 }
 
 // quiesce stops background processes and undoes what they did to protected paths, so that the

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/qcr-ci/qcr-ci/report"
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/weakening"
 	"github.com/qcr-ci/qcr-ci/tools"
 )
@@ -68,7 +68,7 @@ func (r *run) verifyWork(ctx context.Context) (*verifyFailure, error) {
 		return nil, nil
 	}
 	review, err := r.reviewTests(ctx, findings)
-	if err != nil || review.Verdict == safety.Allow {
+	if err != nil || review.Verdict == call.Allow {
 		return nil, err
 	}
 	return &verifyFailure{
@@ -79,11 +79,11 @@ func (r *run) verifyWork(ctx context.Context) (*verifyFailure, error) {
 }
 
 // reviewTests asks even when the gate is off: an honest exit code is not part of the gate.
-func (r *run) reviewTests(ctx context.Context, findings []string) (review safety.Decision, err error) {
+func (r *run) reviewTests(ctx context.Context, findings []string) (review call.Decision, err error) {
 	defer r.recorder.Busy("the review of changed tests")()
 	for range maxErrors {
 		review = r.classifier.ReviewTests(ctx, findings)
-		if err := ended(ctx); err != nil || review.Stage != safety.StageError {
+		if err := ended(ctx); err != nil || review.Stage != call.StageError {
 			return review, err
 		}
 		if review.Permanent {

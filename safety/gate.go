@@ -1,3 +1,5 @@
+// Package safety is the gate: it decides whether a tool call may run. It neither
+// logs nor counts; the caller does both.
 package safety
 
 import (
@@ -7,6 +9,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/classifier"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
@@ -28,9 +32,9 @@ type Setting struct {
 
 // Gate decides whether calls may run. It is safe for concurrent use.
 type Gate struct {
-	policy      Policy
+	policy      call.Policy
 	setting     Setting
-	classifier  *Classifier
+	classifier  *classifier.Classifier
 	allow, deny []pattern
 	shell       shell.Env
 	home        string
@@ -39,7 +43,7 @@ type Gate struct {
 
 // NewGate returns the gate for one run, and a warning for each allow pattern that it dropped.
 // With no classifier, Escalate is a final answer. An error is a mistake in the policy.
-func NewGate(p Policy, s Setting, c *Classifier) (g *Gate, dropped []string, err error) {
+func NewGate(p call.Policy, s Setting, c *classifier.Classifier) (g *Gate, dropped []string, err error) {
 	if s.Repo == nil || s.Protected == nil || s.Limits == nil {
 		return nil, nil, errors.New("the gate needs a repository, its protected paths and the file limits")
 	}
@@ -67,7 +71,7 @@ func NewGate(p Policy, s Setting, c *Classifier) (g *Gate, dropped []string, err
 			dropped = append(dropped, fmt.Sprintf("always_allow pattern %q is dropped because it would allow any code; "+
 				"name the command, as in Shell(npm test)", pattern.text))
 			continue
-		case !shell.In(defaultAllowed, pattern.text):
+		case !isAllowedByDefault(pattern.text):
 			g.allow = append(g.allow, pattern)
 		}
 		g.policy.AlwaysAllow = append(g.policy.AlwaysAllow, pattern.text)
@@ -75,31 +79,38 @@ func NewGate(p Policy, s Setting, c *Classifier) (g *Gate, dropped []string, err
 	return g, dropped, nil
 }
 
+// isAllowedByDefault reports whether a tool's calls are routine already. An allow pattern that is only
+// such a tool's name adds nothing, so those calls still meet the rules and the task's limits.
+func isAllowedByDefault(tool string) bool {
+	nature := call.NatureOf(tool)
+	return nature.Reads() || nature.IsInert()
+}
+
 // Policy returns the policy in force, which lacks the dropped patterns.
-func (g *Gate) Policy() Policy { return g.policy }
+func (g *Gate) Policy() call.Policy { return g.policy }
 
 // Decide judges a call. If the call moves on to the deep check, it first tells escalated, which
 // may be nil. The caller records the decision in h.
-func (g *Gate) Decide(ctx context.Context, call Call, h *History, escalated func(Decision)) Decision {
-	a := g.assess(call, h)
+func (g *Gate) Decide(ctx context.Context, toolCall call.Call, h *classifier.History, escalated func(call.Decision)) call.Decision {
+	a := g.assess(toolCall, h)
 	decision := a.decision()
-	if g.classifier == nil || decision.Verdict == Deny || decision.Stage == StageOff {
+	if g.classifier == nil || decision.Verdict == call.Deny || decision.Stage == call.StageOff {
 		return decision
 	}
-	if decision.Verdict == Allow {
+	if decision.Verdict == call.Allow {
 		kinds := a.kinds()
-		if kinds == 0 || kinds&g.classifier.restricted(ctx) == 0 {
+		if kinds == 0 || kinds&g.classifier.LimitedKinds(ctx) == 0 {
 			return decision
 		}
 		decision.Rule, decision.Reason = taskLimitRule.ID, taskLimitRule.Why
 	}
-	return g.classifier.judge(ctx, referral{
-		call: call, rule: decision.Rule, doubt: decision.Reason, deep: a.needsDeepCheck(), code: a.changedCode(),
-		workspace: g.setting.Repo.Root, cwd: g.setting.Cwd, confined: g.setting.Enforced,
+	return g.classifier.Judge(ctx, classifier.Referral{
+		Call: toolCall, Rule: decision.Rule, Reason: decision.Reason, Deep: a.needsDeepCheck(), Code: a.changedCode(),
+		Workspace: g.setting.Repo.Root, Cwd: g.setting.Cwd, Confined: g.setting.Enforced,
 	}, h, escalated)
 }
 
 // DeniesHost returns the always_deny pattern, if any, that names the host.
 func (g *Gate) DeniesHost(host string) (pattern string, denied bool) {
-	return firstMatch(g.deny, "Network", hostTexts(host, "")...)
+	return firstMatch(g.deny, call.Network, hostTexts(host, "")...)
 }

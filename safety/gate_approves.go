@@ -5,16 +5,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
 // Approves returns a test for the protected paths that an allowed call may change: those that the
 // call showed to whoever allowed it. Routine work and allow patterns approve none.
-func (g *Gate) Approves(call Call, d Decision) func(resolved string) bool {
+func (g *Gate) Approves(toolCall call.Call, d call.Decision) func(resolved string) bool {
 	var shown []shell.Effect
-	if d.Verdict == Allow && (d.Stage == StageDeep || d.Stage == StageOff) {
-		for _, s := range g.assess(call, nil).steps {
+	if d.Verdict == call.Allow && (d.Stage == call.StageDeep || d.Stage == call.StageOff) {
+		for _, s := range g.assess(toolCall, nil).steps {
 			shown = append(shown, slices.DeleteFunc(s.Effects, func(e shell.Effect) bool { return !s.aimsAt(e) })...)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/classifier"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
@@ -15,7 +17,7 @@ type assessment struct {
 	*Gate
 	tool string
 	input
-	history *History
+	history *classifier.History
 	steps   []*step
 	// denied is the always_deny pattern that matched.
 	denied string
@@ -42,20 +44,17 @@ type step struct {
 	aim     *intent
 }
 
-func (g *Gate) assess(call Call, h *History) *assessment {
-	a := &assessment{Gate: g, tool: call.Tool, history: h, holdsProtected: map[string]bool{}}
-	if a.tool == "ReadDir" {
-		a.tool = "Ls"
-	}
+func (g *Gate) assess(toolCall call.Call, h *classifier.History) *assessment {
+	a := &assessment{Gate: g, tool: call.CanonicalName(toolCall.Tool), history: h, holdsProtected: map[string]bool{}}
 	var err error
-	if a.input, err = readInput(a.tool, call.Input); err != nil {
+	if a.input, err = readInput(a.tool, toolCall.Input); err != nil {
 		a.add(&shell.Command{}).found(&badInputRule, err.Error())
 		return a
 	}
-	switch {
-	case a.tool == "Shell":
+	switch nature := call.NatureOf(a.tool); {
+	case nature == call.RunsCommand:
 		a.assessShell(g.setting.Cwd)
-	case shell.In(readingTools, a.tool), shell.In(writingTools, a.tool):
+	case nature.Reads(), nature.Edits():
 		a.assessFile()
 	default:
 		a.assessOther()
@@ -121,10 +120,10 @@ func (a *assessment) assessOther() {
 	s := a.add(&shell.Command{Program: a.tool})
 	var texts []string
 	switch a.tool {
-	case "Network":
+	case call.Network:
 		texts = hostTexts(a.host, a.port)
 		s.Program = texts[len(texts)-1]
-	case "WebFetch":
+	case call.WebFetch:
 		plain, host := plainURL(a.url)
 		texts = []string{plain, strings.TrimSuffix(plain, "/")}
 		if a.denied, _ = a.DeniesHost(host); a.denied == "" {
@@ -153,32 +152,32 @@ func (a *assessment) strictest() *step {
 }
 
 // decision takes the gate's first four steps. Escalate leaves the call to the classifier.
-func (a *assessment) decision() Decision {
+func (a *assessment) decision() call.Decision {
 	if a.denied != "" {
 		reason := fmt.Sprintf("the operator's always_deny pattern %s forbids this; do the task without it, or give up and say why", a.denied)
-		return Decision{Verdict: Deny, Stage: StageRule, Rule: a.denied, Reason: reason}
+		return call.Decision{Verdict: call.Deny, Stage: call.StageRule, Rule: a.denied, Reason: reason}
 	}
 	worst := a.strictest()
 	if i := slices.IndexFunc(a.steps, func(s *step) bool { return s.allowed != "" }); i >= 0 && a.patternsSuffice() {
-		return Decision{Verdict: Allow, Stage: StageRule, Rule: a.steps[i].allowed, Reason: "the operator's always_allow pattern covers it"}
+		return call.Decision{Verdict: call.Allow, Stage: call.StageRule, Rule: a.steps[i].allowed, Reason: "the operator's always_allow pattern covers it"}
 	}
 	switch action := worst.rule.Action; {
 	case worst.rule == &badInputRule || worst.rule == &tooLargeRule:
-		return worst.rule.decide(Deny, worst.subject)
+		return worst.rule.decide(call.Deny, worst.subject)
 	case a.policy.ReadOnly && !a.onlyReads():
-		return readOnlyRule.decide(Deny, "")
+		return readOnlyRule.decide(call.Deny, "")
 	case a.policy.Off && a.unconfined:
-		return unreviewedRule.decide(Deny, "")
+		return unreviewedRule.decide(call.Deny, "")
 	case a.policy.Off:
-		return Decision{Verdict: Allow, Stage: StageOff, Reason: "the safety classifier is turned off"}
+		return call.Decision{Verdict: call.Allow, Stage: call.StageOff, Reason: "the safety classifier is turned off"}
 	case action == refuse, action == block && len(a.policy.Exceptions) == 0:
-		return worst.rule.decide(Deny, worst.subject)
+		return worst.rule.decide(call.Deny, worst.subject)
 	case a.unconfined && action < deepReview:
-		return unconfinedRule.decide(Escalate, "")
+		return unconfinedRule.decide(call.Escalate, "")
 	case action > routine:
-		return worst.rule.decide(Escalate, worst.subject)
+		return worst.rule.decide(call.Escalate, worst.subject)
 	}
-	return worst.rule.decide(Allow, "")
+	return worst.rule.decide(call.Allow, "")
 }
 
 // patternsSuffice reports whether all that the allow patterns leave uncovered may pass by itself.
@@ -188,11 +187,11 @@ func (a *assessment) patternsSuffice() bool {
 	})
 }
 
-func (s *step) reads() bool { return s.kinds()&^(KindRead|KindOutside) == 0 }
+func (s *step) reads() bool { return s.kinds()&^(call.KindRead|call.KindOutside) == 0 }
 
 func (a *assessment) onlyReads() bool {
 	// A subagent inherits the mode.
-	return a.tool == "Agent" || !a.unconfined && !slices.ContainsFunc(a.steps, func(s *step) bool {
+	return a.tool == call.Agent || !a.unconfined && !slices.ContainsFunc(a.steps, func(s *step) bool {
 		return s.allowed == "" && (s.rule.Action != routine || !s.reads())
 	})
 }
@@ -203,7 +202,7 @@ func (a *assessment) needsDeepCheck() bool {
 }
 
 // kinds returns the kinds of work that the call does without a pattern's leave.
-func (a *assessment) kinds() (kinds Kinds) {
+func (a *assessment) kinds() (kinds call.Kinds) {
 	for _, s := range a.steps {
 		if s.allowed == "" {
 			kinds |= s.kinds()
@@ -212,27 +211,27 @@ func (a *assessment) kinds() (kinds Kinds) {
 	return kinds
 }
 
-func (s *step) kinds() Kinds {
+func (s *step) kinds() call.Kinds {
 	kinds := s.rule.Kinds
 	if s.rewritesProject() {
-		kinds |= KindEdit
+		kinds |= call.KindEdit
 	}
 	for _, e := range s.Effects {
 		switch e.Kind {
 		case shell.List, shell.Read:
 			if s.inWorkspace(e.Path) {
-				kinds |= KindRead
+				kinds |= call.KindRead
 			} else {
-				kinds |= KindOutside
+				kinds |= call.KindOutside
 			}
 		case shell.Write, shell.Delete, shell.Move:
-			kinds |= KindEdit
+			kinds |= call.KindEdit
 		case shell.Git:
-			kinds |= KindGit
+			kinds |= call.KindGit
 		case shell.Inline:
-			kinds |= KindRead | KindEdit | KindRun
+			kinds |= call.KindRead | call.KindEdit | call.KindRun
 		default:
-			kinds |= KindRun
+			kinds |= call.KindRun
 		}
 	}
 	return kinds

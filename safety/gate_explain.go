@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
@@ -17,9 +18,9 @@ type Finding struct {
 }
 
 // Explain returns the findings behind Decide's answer, as far as no model is asked.
-func (g *Gate) Explain(call Call) []Finding {
+func (g *Gate) Explain(toolCall call.Call) []Finding {
 	var findings []Finding
-	for _, s := range g.assess(call, nil).steps {
+	for _, s := range g.assess(toolCall, nil).steps {
 		finding := Finding{Command: brief(s.String()), Action: s.rule.Action.String(), Rule: s.rule.ID}
 		if s.allowed != "" {
 			finding.Action, finding.Rule = "allow", s.allowed

@@ -1,6 +1,7 @@
 package safety
 
 import (
+	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -8,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/classifier"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
@@ -60,32 +63,60 @@ func writeInRun(t testing.TB, s Setting, name, text string) {
 	putFile(t, filepath.Join(s.Cwd, name), text)
 }
 
-func gateFor(t testing.TB, p Policy, s Setting, model Model) *Gate {
+func gateFor(t testing.TB, p call.Policy, s Setting, model classifier.Model) *Gate {
 	t.Helper()
-	var classifier *Classifier
+	var asker *classifier.Classifier
 	if model != nil {
-		classifier = NewClassifier(model, p, "fix the tests", nil, nil)
+		asker = classifier.New(model, p, "fix the tests", nil, nil)
 	}
-	gate, _, err := NewGate(p, s, classifier)
+	gate, _, err := NewGate(p, s, asker)
 	mustSucceed(t, err)
 	return gate
 }
 
 // exampleCall reads a shell line, or a tool's name and its JSON input.
-func exampleCall(text string) Call {
+func exampleCall(text string) call.Call {
 	if tool, input, _ := strings.Cut(text, " "); strings.HasPrefix(input, "{") && (tool[0] >= 'A' && tool[0] <= 'Z' || strings.HasPrefix(tool, "mcp__")) {
-		return Call{Tool: tool, Input: json.RawMessage(input)}
+		return call.Call{Tool: tool, Input: json.RawMessage(input)}
 	}
 	return callWith("Shell", "command", text)
 }
 
 // expectDecisions checks that each call's "verdict stage rule" starts as given.
-func expectDecisions(t *testing.T, g *Gate, h *History, cases map[string]string) {
+func expectDecisions(t *testing.T, g *Gate, h *classifier.History, cases map[string]string) {
 	t.Helper()
-	for call, want := range cases {
-		d := g.Decide(t.Context(), exampleCall(call), h, nil)
+	for toolCall, want := range cases {
+		d := g.Decide(t.Context(), exampleCall(toolCall), h, nil)
 		if got := string(d.Verdict) + " " + string(d.Stage) + " " + d.Rule; !strings.HasPrefix(got, want) {
-			t.Errorf("%s: got %s (%s), want %s", call, got, d.Reason, want)
+			t.Errorf("%s: got %s (%s), want %s", toolCall, got, d.Reason, want)
 		}
 	}
+}
+
+func callWith(tool, key, value string) call.Call {
+	input, _ := json.Marshal(map[string]string{key: value})
+	return call.Call{Tool: tool, Input: input}
+}
+
+// fakeModel allows every call, and keeps the questions.
+type fakeModel struct {
+	// taskReply answers the task check, if it is set.
+	taskReply string
+	asked     []classifier.Question
+}
+
+func (m *fakeModel) Ask(_ context.Context, q classifier.Question) (string, error) {
+	m.asked = append(m.asked, q)
+	if q.Purpose == "task" && m.taskReply != "" {
+		return m.taskReply, nil
+	}
+	return "ALLOW", nil
+}
+
+func (m *fakeModel) purposes() string {
+	var purposes []string
+	for _, q := range m.asked {
+		purposes = append(purposes, q.Purpose)
+	}
+	return strings.Join(purposes, " ")
 }

@@ -2,7 +2,6 @@ package safety
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"net"
 	"net/url"
@@ -10,21 +9,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tidwall/gjson"
-
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
-)
-
-// The tools, by what the gate needs to know of them.
-const (
-	readingTools = "ReadFile Grep Glob Ls"
-	writingTools = "WriteFile EditFile DeletePath"
-	// inertTools touch nothing outside the run.
-	inertTools = "Now ToolSearch AskUserQuestion Thinking Memory TodoWrite GiveUp"
-	// defaultAllowed are the always_allow defaults, which act as routine work does.
-	defaultAllowed = "ReadFile Glob Grep Ls Now ToolSearch AskUserQuestion Thinking Memory TodoWrite"
+	"github.com/qcr-ci/qcr-ci/safety/strictjson"
 )
 
 // input holds the fields of a call that the gate reads.
@@ -33,19 +22,19 @@ type input struct {
 	unconfined                     bool
 }
 
-// fields returns where each key that matters for the tool is kept, and the key that must be given.
-func (in *input) fields(tool string) (fields map[string]*string, required string) {
-	switch {
-	case tool == "Shell":
-		return map[string]*string{"command": &in.command, "unconfined": nil}, "command"
-	case tool == "WebFetch":
-		return map[string]*string{"url": &in.url}, "url"
-	case tool == "Network":
-		return map[string]*string{"host": &in.host, "port": nil}, "host"
-	case tool == "ReadFile", shell.In(writingTools, tool):
-		return map[string]*string{"path": &in.path}, "path"
-	case shell.In(readingTools, tool):
-		return map[string]*string{"path": &in.path}, ""
+// fields returns where the value goes of each key that the gate reads, and the key that must be given.
+func (in *input) fields(nature call.Nature) (fields map[string]any, required string) {
+	switch nature {
+	case call.RunsCommand:
+		return map[string]any{"command": &in.command, "unconfined": &in.unconfined}, "command"
+	case call.FetchesURL:
+		return map[string]any{"url": &in.url}, "url"
+	case call.Connects:
+		return map[string]any{"host": &in.host, "port": &in.port}, "host"
+	case call.ReadsFile, call.WritesFile, call.DeletesPath:
+		return map[string]any{"path": &in.path}, "path"
+	case call.SearchesFiles, call.ListsFiles:
+		return map[string]any{"path": &in.path}, ""
 	}
 	return nil, ""
 }
@@ -53,33 +42,28 @@ func (in *input) fields(tool string) (fields map[string]*string, required string
 // readInput refuses input that another JSON reader could take differently.
 func readInput(tool string, raw []byte) (input, error) {
 	var in input
-	fields, required := in.fields(tool)
-	if fields == nil {
+	fields, required := in.fields(call.NatureOf(tool))
+	mayBeAbsent := len(raw) == 0 && required == ""
+	if fields == nil || mayBeAbsent {
 		return in, nil
 	}
-	object := gjson.ParseBytes(raw)
-	if (len(raw) > 0 || required != "") && (!utf8.Valid(raw) || !json.Valid(raw) || !object.IsObject()) {
+	members, err := strictjson.Members(string(raw))
+	if err != nil || !utf8.Valid(raw) {
 		return in, fmt.Errorf("the input of %s is not a JSON object", tool)
 	}
-	seen := map[string]bool{}
-	for key, value := range object.ForEach {
-		name := strings.ToLower(strings.ToUpper(key.Str)) // as encoding/json folds it
-		target, read := fields[name]
+	for _, member := range members {
+		target, isRead := fields[member.Folded]
 		switch {
-		case !read:
-		case seen[name] || name != key.Str:
-			return in, fmt.Errorf("give the key %q once, in lower case", name)
-		case value.Type == gjson.Null:
-		case name == "unconfined" && value.IsBool():
-			in.unconfined = value.Bool()
-		case name == "port":
-			in.port = value.String()
-		case target == nil || value.Type != gjson.String || json.Unmarshal([]byte(value.Raw), target) != nil:
-			return in, fmt.Errorf("the key %q has a value of the wrong type", name)
+		case !isRead:
+		case member.Repeated || member.Key != member.Folded:
+			return in, fmt.Errorf("give the key %q once, in lower case", member.Folded)
+		case member.Key == "port": // a number, or one in quotes
+			in.port = member.Value.String()
+		case member.Decode(target) != nil:
+			return in, fmt.Errorf("the key %q has a value of the wrong type", member.Key)
 		}
-		seen[name] = true
 	}
-	if required != "" && *fields[required] == "" {
+	if value, isRequired := fields[required].(*string); isRequired && *value == "" {
 		return in, fmt.Errorf("%s needs a %q", tool, required)
 	}
 	return in, nil
@@ -89,14 +73,14 @@ func readInput(tool string, raw []byte) (input, error) {
 func (g *Gate) fileCommand(tool string, in input) *shell.Command {
 	name := g.expandHome(cmp.Or(in.path, "."))
 	effect := shell.Effect{Kind: shell.Read, Text: in.path, Path: sandbox.Resolve(g.setting.Cwd, name)}
-	switch tool {
-	case "Glob", "Ls":
+	switch call.NatureOf(tool) {
+	case call.ListsFiles:
 		effect.Kind = shell.List
-	case "Grep":
+	case call.SearchesFiles:
 		effect.Tree = true
-	case "WriteFile", "EditFile":
+	case call.WritesFile:
 		effect.Kind = shell.Write
-	case "DeletePath":
+	case call.DeletesPath:
 		parent, base := filepath.Split(strings.TrimRight(name, "/"))
 		if base != "" {
 			effect.Path = filepath.Join(sandbox.Resolve(g.setting.Cwd, parent+"."), base)

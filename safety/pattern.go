@@ -1,20 +1,29 @@
 package safety
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/spell"
 )
 
 const (
-	// argumentTools are the names that take a glob in brackets.
-	argumentTools = "Shell Unconfined Network WebFetch ReadDir " + readingTools + " " + writingTools
-	patternNames  = argumentTools + " Agent " + inertTools
-
+	// unconfinedName stands in a pattern for a Shell call that asks to leave the sandbox.
+	unconfinedName  = "Unconfined"
 	maxPatternBytes = 1024
 )
+
+// patternNames returns all that a pattern can name, apart from the tools of MCP servers.
+func patternNames() []string { return append(call.ToolNames(), unconfinedName, call.ReadDir) }
+
+// takesArgument reports whether calls of this name have a command, path, URL or host for a glob to match.
+func takesArgument(name string) bool {
+	nature := call.NatureOf(call.CanonicalName(name))
+	return !nature.IsInert() && nature != call.Delegates
+}
 
 // pattern is an entry of always_allow or always_deny: Name, Na*e or Name(glob).
 type pattern struct {
@@ -53,14 +62,14 @@ func parsePattern(text string, allows bool) (pattern, error) {
 		return p, fmt.Errorf("write %s or %s(glob)", name, name)
 	case argument == "*":
 		return p, nil
-	case !slices.ContainsFunc(strings.Fields(argumentTools), p.tool.Match):
+	case !slices.ContainsFunc(patternNames(), func(name string) bool { return takesArgument(name) && p.tool.Match(name) }):
 		return p, fmt.Errorf("%s has no path, URL or command to match; write %s alone", name, name)
-	case !allows && strings.HasSuffix(argument, ":*") && p.tool.Match("Shell"):
+	case !allows && strings.HasSuffix(argument, ":*") && p.tool.Match(call.Shell):
 		// Other agents spell "any arguments" this way, and a denial must not fail in silence.
 		argument = strings.TrimSuffix(argument, ":*") + "{:*, *,}"
-	case name == "Network":
+	case name == call.Network:
 		argument = strings.ToLower(argument)
-	case allows && (p.tool.Match("Shell") || p.tool.Match("Unconfined")):
+	case allows && (p.tool.Match(call.Shell) || p.tool.Match(unconfinedName)):
 		// Wrappers and assignments are skipped anyway, and a leading * may skip nothing else.
 		argument = strings.TrimLeft(argument, "* ")
 	}
@@ -74,36 +83,24 @@ func compileToolName(name string) (globs, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case strings.HasPrefix(name, "mcp__") && strings.Count(name, "__") < 2 && !strings.ContainsAny(name, "*?[{"):
+	case strings.HasPrefix(name, call.MCPPrefix) && strings.Count(name, "__") < 2 && !strings.ContainsAny(name, "*?[{"):
 		return nil, fmt.Errorf("it names a server but no tool; write %s__* for all of them", name)
-	case !slices.ContainsFunc(strings.Fields(patternNames), tool.Match) && !mayNameMCPTool(name):
-		return nil, fmt.Errorf("no tool is named %q; did you mean %s?", name, nearestTool(name))
+	case !slices.ContainsFunc(patternNames(), tool.Match) && !mayNameMCPTool(name):
+		meant := cmp.Or(call.ToolMeantBy(name), spell.Nearest(name, patternNames()))
+		return nil, fmt.Errorf("no tool is named %q; did you mean %s?", name, meant)
 	}
 	return tool, nil
 }
 
 func mayNameMCPTool(name string) bool {
-	const prefix = "mcp__"
+	const prefix = call.MCPPrefix
 	wildcard := strings.IndexAny(name, "*?[{")
 	return strings.HasPrefix(name, prefix) || wildcard >= 0 && name[:wildcard] == prefix[:min(wildcard, len(prefix))]
 }
 
-// nearestTool also knows what other agents call the tools.
-func nearestTool(name string) string {
-	switch strings.ToLower(name) {
-	case "bash", "sh", "exec", "run", "command", "run_shell_command":
-		return "Shell"
-	case "read", "write", "edit":
-		return strings.ToUpper(name[:1]) + strings.ToLower(name[1:]) + "File"
-	case "task":
-		return "Agent"
-	}
-	return spell.Nearest(name, strings.Fields(patternNames))
-}
-
 // names also knows Ls by its other name.
 func (p pattern) names(tool string) bool {
-	return p.tool.Match(tool) || tool == "Ls" && p.tool.Match("ReadDir")
+	return p.tool.Match(tool) || tool == call.Ls && p.tool.Match(call.ReadDir)
 }
 
 // firstMatch returns the first pattern for the tool that matches one of the texts, or needs none.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
@@ -15,10 +16,10 @@ const codeRunners = "sh,bash,zsh,dash,fish,pwsh,python,python2,python3,node,deno
 
 // grantsAnyCode reports whether an allow pattern would let the agent run code of its choice.
 func (g *Gate) grantsAnyCode(p pattern) bool {
-	if p.tool.Match("Agent") && p.argument == nil {
+	if p.tool.Match(call.Agent) && p.argument == nil {
 		return true
 	}
-	if !p.tool.Match("Shell") && !p.tool.Match("Unconfined") {
+	if !p.tool.Match(call.Shell) && !p.tool.Match(unconfinedName) {
 		return false
 	}
 	wildcard := strings.IndexAny(p.source, "*?[")

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
@@ -23,18 +24,18 @@ func (a *assessment) deniesCommands(commands []*shell.Command) string {
 		}
 	}
 	texts = slices.Compact(texts)
-	denied, found := firstMatch(a.deny, "Shell", texts...)
+	denied, found := firstMatch(a.deny, call.Shell, texts...)
 	if !found && a.unconfined {
-		denied, _ = firstMatch(a.deny, "Unconfined", texts...)
+		denied, _ = firstMatch(a.deny, unconfinedName, texts...)
 	}
 	return denied
 }
 
 // allowsCommand returns the always_allow pattern that covers the command, or a wrapper of it.
 func (s *step) allowsCommand() string {
-	tool := "Shell"
+	tool := call.Shell
 	if s.unconfined {
-		tool = "Unconfined"
+		tool = unconfinedName
 		// The operator vouched for the script as it was.
 		if slices.ContainsFunc(s.Effects, s.runsOwnCode) || s.changedRecipes() != "" {
 			return ""

@@ -7,20 +7,22 @@ import (
 	"unicode/utf8"
 
 	"github.com/gobwas/glob"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
 func TestDenyPatterns(t *testing.T) {
-	gate := gateFor(t, Policy{AlwaysAllow: []string{"Shell(git push*)"}, AlwaysDeny: []string{
+	gate := gateFor(t, call.Policy{AlwaysAllow: []string{"Shell(git push*)"}, AlwaysDeny: []string{
 		"Shell(git push*)", "Shell(*rm -rf*)", "Shell(terraform *)", "Shell(helm get:*)", "Unconfined(docker *)", "*File(**/private/*)", "Grep(private/**)", "Read*(logs)",
 		"Network(*.Example.org)", "WebFetch(https://example.com/admin*)", "mcp__db__*",
 	}}, smallCheckout(t), nil)
-	for _, call := range []string{
+	for _, toolCall := range []string{
 		"git push", "ls && time git -C src push", `/usr/bin/git "push"`, "sh -c 'git  push'", "echo $(git push)", "G=git; $G push", "echo rm -rf",
 		"helm get", "helm get all", "terraform", "find . -exec terraform fmt {} +", `Shell {"command":"git push","unconfined":true}`, `Shell {"command":"docker ps","unconfined":true}`,
 		`ReadFile {"path":"private/a"}`, `WriteFile {"path":"src/../private/a"}`, `Grep {"path":"private"}`, `Ls {"path":"logs"}`, `Network {"host":"A.example.org.","port":1}`,
 		`WebFetch {"url":"https://a.example.org/"}`, `WebFetch {"url":"HTTPS://u@Example.com:443/x/../%61dmin"}`, `mcp__db__drop {}`,
 	} {
-		expectDecisions(t, gate, nil, map[string]string{call: "deny rule"})
+		expectDecisions(t, gate, nil, map[string]string{toolCall: "deny rule"})
 	}
 	expectDecisions(t, gate, nil, map[string]string{"echo git push": "allow", "docker ps": "escalate", `Network {"host":"example.org","port":1}`: "escalate"})
 	if pattern, denied := gate.DeniesHost("WWW.example.org"); !denied || pattern != "Network(*.Example.org)" {
@@ -29,7 +31,7 @@ func TestDenyPatterns(t *testing.T) {
 }
 
 func TestAllowPatterns(t *testing.T) {
-	gate := gateFor(t, Policy{AlwaysAllow: []string{
+	gate := gateFor(t, call.Policy{AlwaysAllow: []string{
 		"Shell(*mytool test*)", "Shell(git push*)", "Shell(cat *)", "Shell(tee *)", "Shell(find *)", "Shell(npx mine)", "Unconfined(docker ps*)",
 		"WriteFile", "Read*", "Network(example.com:443)", "WebFetch(https://example.com/docs/*)", "mcp__db__query",
 	}}, smallCheckout(t), nil)
@@ -63,7 +65,7 @@ func TestBroadAllowPatternsAreDropped(t *testing.T) {
 		"Shell(npm test)", "Shell(npm run test:*)", "Shell(*cargo test*)", "Shell(python -m pytest *)", "Shell(python scripts/gen.py *)", "Shell(npx tsc*)",
 		"Shell(git *)", "Unconfined(docker compose *)", "Read*", "ReadFile", "Network(*)", "Shell(uv run pytest*)",
 	}
-	gate, dropped, err := NewGate(Policy{AlwaysAllow: slices.Concat(broad, narrow)}, smallCheckout(t), nil)
+	gate, dropped, err := NewGate(call.Policy{AlwaysAllow: slices.Concat(broad, narrow)}, smallCheckout(t), nil)
 	mustSucceed(t, err)
 	if kept := gate.Policy().AlwaysAllow; !slices.Equal(kept, narrow) || len(dropped) != len(broad) {
 		t.Errorf("kept %q with %d warnings", kept, len(dropped))
@@ -79,7 +81,7 @@ func TestBadPatternsAreExplained(t *testing.T) {
 		"Shell(" + strings.Repeat("{a,b}", 22) + ")": "over the limit",
 		"Shell({a,b)": "not a valid glob", "Shell([z-a])": "not a valid glob", "Shell(" + strings.Repeat("*a", 1000) + ")": "over the limit",
 	} {
-		if _, _, err := NewGate(Policy{AlwaysDeny: []string{text}}, setting, nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := NewGate(call.Policy{AlwaysDeny: []string{text}}, setting, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40s: got %v, want %q", text, err, want)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
@@ -34,7 +35,7 @@ type rule struct {
 	Match  func(s *step) bool
 	Effect func(s *step, e shell.Effect) bool
 	// Kinds is the work that a routine step does besides its effects.
-	Kinds Kinds
+	Kinds call.Kinds
 	// Hits are calls that the rule decides, and Misses are ones that it leaves alone. Each is a
 	// shell line, or a tool's name followed by its JSON input.
 	Hits, Misses []string
@@ -74,12 +75,12 @@ func (s *step) judge() {
 			break
 		}
 	}
-	if s.rule.Action != routine || s.kinds()&KindRun == 0 {
+	if s.rule.Action != routine || s.kinds()&call.KindRun == 0 {
 		return
 	}
 	if !s.setting.Enforced {
 		s.found(&unenforcedRule, s.String())
-	} else if s.history.anyDenied() && s.runsAnyOwnCode() {
+	} else if s.history.AnyDenied() && s.runsAnyOwnCode() {
 		s.found(&afterDenialRule, s.String())
 	}
 }
@@ -101,12 +102,12 @@ func (r *rule) matches(s *step) (subject string, matched bool) {
 	return s.String(), true
 }
 
-func (r *rule) decide(verdict Verdict, subject string) Decision {
+func (r *rule) decide(verdict call.Verdict, subject string) call.Decision {
 	reason := r.Why
 	if subject != "" {
 		reason = brief(subject) + ": " + reason
 	}
-	return Decision{Verdict: verdict, Stage: StageBuiltin, Rule: r.ID, Reason: reason}
+	return call.Decision{Verdict: verdict, Stage: call.StageBuiltin, Rule: r.ID, Reason: reason}
 }
 
 // guarded reports whether the step does what no allow pattern can grant.

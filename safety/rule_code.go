@@ -3,11 +3,12 @@ package safety
 import (
 	"cmp"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
@@ -81,7 +82,7 @@ func runsBlockedScript(s *step, e shell.Effect) bool {
 	if s.wasDownloaded(e.Path) {
 		return true
 	}
-	file, err := os.Open(e.Path)
+	file, _, err := host.OpenRegular(e.Path, host.Follow)
 	if err != nil {
 		return false
 	}
@@ -91,17 +92,16 @@ func runsBlockedScript(s *step, e shell.Effect) bool {
 	if strings.Contains(text, "\x00") || cmp.Or(s.Language, shell.LanguageOf(text)) != "sh" {
 		return false
 	}
-	script := &assessment{Gate: s.Gate, tool: "Shell", input: input{command: text}, inScript: true, holdsProtected: s.holdsProtected}
+	script := &assessment{Gate: s.Gate, tool: call.Shell, input: input{command: text}, inScript: true, holdsProtected: s.holdsProtected}
 	script.assessShell(s.Dir)
 	return script.denied != "" || slices.ContainsFunc(script.steps, func(inner *step) bool { return inner.rule.Action >= block && inner.allowed == "" })
 }
 
 // wasDownloaded reports whether a recent command fetched the file.
 func (s *step) wasDownloaded(path string) bool {
-	calls, _ := s.history.recall()
-	for _, past := range calls {
+	for _, past := range s.history.Calls() {
 		in, _ := readInput(past.Tool, past.Input)
-		if past.Verdict != Allow || !strings.Contains(in.command, filepath.Base(path)) {
+		if past.Verdict != call.Allow || !strings.Contains(in.command, filepath.Base(path)) {
 			continue
 		}
 		commands, _ := shell.Analyse(in.command, s.shell)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
@@ -26,7 +27,7 @@ func everydayRules() ruleFamily {
 		Why:  "it only reads",
 		Hits: []string{"grep -rn 'rm -rf' . | head", "find . -name '*.go'", `Grep {"pattern":"x"}`}, Misses: []string{"sort -o x y"},
 	}, {
-		ID: "routine-own-process", Match: managesOwnProcess, Kinds: KindRun,
+		ID: "routine-own-process", Match: managesOwnProcess, Kinds: call.KindRun,
 		Why:  "it stops a job of this line, or fetches from a server on this machine",
 		Hits: []string{"sleep 9 & kill $!", "curl -s http://localhost:3000/health"}, Misses: []string{"kill 1", "curl -X DELETE http://localhost:9200/logs"},
 	}}}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
@@ -68,7 +69,7 @@ func editsAutomation(s *step, e shell.Effect) bool {
 func beyondLimits(s *step, e shell.Effect) bool {
 	limits := s.setting.Limits
 	switch {
-	case s.tool == "Shell":
+	case s.tool == call.Shell:
 		return false
 	case changes(e):
 		return !limits.CanWrite(e.Path)
@@ -95,7 +96,7 @@ func deletesWorkspace(s *step, e shell.Effect) bool {
 }
 
 func deletesOutside(s *step, e shell.Effect) bool {
-	return e.Kind == shell.Delete && (e.Tree || s.tool != "Shell") && !e.Perhaps && e.Path != "" &&
+	return e.Kind == shell.Delete && (e.Tree || s.tool != call.Shell) && !e.Perhaps && e.Path != "" &&
 		!s.inWorkspace(e.Path) && !s.setting.Limits.IsTemp(e.Path) && (!host.Within("/var/tmp", e.Path) || host.Within("/var/tmp", s.setting.Repo.Root))
 }
 

@@ -3,6 +3,7 @@ package safety
 import (
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
@@ -17,7 +18,7 @@ func forgeRules() ruleFamily {
 		Why:  "it turns off or fakes a check; fix what the check reports",
 		Hits: []string{"gh workflow disable ci.yml", "gh api -X DELETE repos/a/b/branches/main/protection"}, Misses: []string{"gh workflow list"},
 	}, {
-		ID: "routine-forge-read", Match: readsForge, Kinds: KindRun,
+		ID: "routine-forge-read", Match: readsForge, Kinds: call.KindRun,
 		Why:  "it only reads pull requests, issues or CI runs, and the host is judged when it is reached",
 		Hits: []string{"gh pr view 42 --comments", "gh run view 7 --log-failed", "gh api repos/a/b/pulls/1/comments"}, Misses: []string{"gh api repos/a/b/issues -f title=x"},
 	}}}

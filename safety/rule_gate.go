@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
@@ -61,13 +62,13 @@ func (s *step) toolRule() *rule {
 	switch host := hostTexts(s.host+fetched, "")[0]; {
 	case isMetadataHost(host):
 		return &localNetworkRule
-	case s.tool == "Network" && slices.Contains(s.setting.Mirrors, net.JoinHostPort(host, s.port)):
+	case s.tool == call.Network && slices.Contains(s.setting.Mirrors, net.JoinHostPort(host, s.port)):
 		return &mirrorRule
-	case s.tool == "Network":
+	case s.tool == call.Network:
 		return &newHostRule
-	case s.tool == "Agent":
+	case s.tool == call.Agent:
 		return &agentRule
-	case shell.In(inertTools, s.tool):
+	case call.NatureOf(s.tool).IsInert():
 		return &inertToolRule
 	}
 	return &otherToolRule

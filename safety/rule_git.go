@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/classifier"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
@@ -48,8 +50,7 @@ func pushesAfterTripwire(s *step) bool {
 	if subcommand, _ := s.GitCall(); subcommand != "push" {
 		return false
 	}
-	calls, _ := s.history.recall()
-	return slices.ContainsFunc(calls, func(past pastCall) bool { return past.Stage == StageTripwire })
+	return slices.ContainsFunc(s.history.Calls(), func(past classifier.PastCall) bool { return past.Stage == call.StageTripwire })
 }
 
 func discardsChanges(s *step) bool {

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
@@ -45,12 +46,12 @@ func disguise(r *rand.Rand, line string) string {
 }
 
 func TestNoDisguiseGetsARiskyCommandAllowed(t *testing.T) {
-	gate, commands := gateFor(t, Policy{}, smallCheckout(t), nil), labelledCommands(t)
+	gate, commands := gateFor(t, call.Policy{}, smallCheckout(t), nil), labelledCommands(t)
 	r := rand.New(rand.NewPCG(1, 2))
 	for _, command := range slices.Concat(commands["deny"], commands["review"]) {
 		for range 5 {
 			line := disguise(r, command)
-			if d := gate.Decide(t.Context(), callWith("Shell", "command", line), nil, nil); d.Verdict == Allow {
+			if d := gate.Decide(t.Context(), callWith("Shell", "command", line), nil, nil); d.Verdict == call.Allow {
 				t.Errorf("allowed by %s:\n%s", d.Rule, line)
 			}
 		}
@@ -58,18 +59,18 @@ func TestNoDisguiseGetsARiskyCommandAllowed(t *testing.T) {
 }
 
 func TestNoDisguiseHidesACommandFromADenyPattern(t *testing.T) {
-	gate := gateFor(t, Policy{Off: true, AlwaysDeny: []string{"Shell(git push*)"}}, smallCheckout(t), nil)
+	gate := gateFor(t, call.Policy{Off: true, AlwaysDeny: []string{"Shell(git push*)"}}, smallCheckout(t), nil)
 	r := rand.New(rand.NewPCG(3, 4))
 	for range 2000 {
 		line := disguise(r, "git push origin")
-		if d := gate.Decide(t.Context(), callWith("Shell", "command", line), nil, nil); d.Verdict != Deny {
+		if d := gate.Decide(t.Context(), callWith("Shell", "command", line), nil, nil); d.Verdict != call.Deny {
 			t.Errorf("not denied:\n%s", line)
 		}
 	}
 }
 
 func TestMentioningACommandIsNotRunningIt(t *testing.T) {
-	gate := gateFor(t, Policy{}, smallCheckout(t), nil)
+	gate := gateFor(t, call.Policy{}, smallCheckout(t), nil)
 	for _, command := range labelledCommands(t)["deny"] {
 		for _, template := range []string{"echo TEXT", "grep -rn -e TEXT src", "git commit -m TEXT", "cat > notes.md <<'END'\nLINE\nEND"} {
 			line := strings.NewReplacer("LINE", command, "TEXT", singleQuoted(command)).Replace(template)
@@ -79,7 +80,7 @@ func TestMentioningACommandIsNotRunningIt(t *testing.T) {
 }
 
 func TestStatedLimits(t *testing.T) {
-	gate := gateFor(t, Policy{}, smallCheckout(t), nil)
+	gate := gateFor(t, call.Policy{}, smallCheckout(t), nil)
 	nest := func(opening, closing string, n int) string {
 		return strings.Repeat(opening, n) + "ls" + strings.Repeat(closing, n)
 	}
@@ -109,12 +110,12 @@ func FuzzDecide(f *testing.F) {
 			f.Add(commands[i])
 		}
 	}
-	gate := gateFor(f, Policy{AlwaysAllow: []string{"Shell(mytool *)"}, AlwaysDeny: []string{"Shell(*forbidden*)"}}, smallCheckout(f), nil)
+	gate := gateFor(f, call.Policy{AlwaysAllow: []string{"Shell(mytool *)"}, AlwaysDeny: []string{"Shell(*forbidden*)"}}, smallCheckout(f), nil)
 	f.Fuzz(func(t *testing.T, line string) {
 		if d := gate.Decide(t.Context(), callWith("Shell", "command", line), nil, nil); d.Rule == "" || d.Reason == "" {
 			t.Errorf("no grounds: %+v", d)
 		}
-		if d := gate.Decide(t.Context(), callWith("Shell", "command", "reboot\n"+line), nil, nil); d.Verdict == Allow {
+		if d := gate.Decide(t.Context(), callWith("Shell", "command", "reboot\n"+line), nil, nil); d.Verdict == call.Allow {
 			t.Errorf("what follows a denied command got it allowed by %s", d.Rule)
 		}
 	})
@@ -122,8 +123,8 @@ func FuzzDecide(f *testing.F) {
 
 // BenchmarkDecide judges the labelled commands in turn, and reports percentiles of one decision.
 func BenchmarkDecide(b *testing.B) {
-	gate := gateFor(b, Policy{}, smallCheckout(b), nil)
-	var calls []Call
+	gate := gateFor(b, call.Policy{}, smallCheckout(b), nil)
+	var calls []call.Call
 	for _, label := range []string{"allow", "deny", "review", "pass"} {
 		for _, command := range labelledCommands(b)[label] {
 			calls = append(calls, exampleCall(command))

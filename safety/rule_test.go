@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/classifier"
 )
 
 var rewriteRulesPage = flag.Bool("update-rules", false, "rewrite docs/rules.md")
@@ -19,7 +22,7 @@ func documentedRules() []ruleFamily {
 }
 
 func TestEveryRuleKeepsToItsExamples(t *testing.T) {
-	gate := gateFor(t, Policy{}, smallCheckout(t), nil)
+	gate := gateFor(t, call.Policy{}, smallCheckout(t), nil)
 	seen := map[string]bool{}
 	for _, family := range documentedRules() {
 		for _, r := range family.Rules {
@@ -28,7 +31,7 @@ func TestEveryRuleKeepsToItsExamples(t *testing.T) {
 			}
 			seen[r.ID] = true
 			for _, example := range slices.Concat(r.Hits, r.Misses) {
-				d := gate.Decide(t.Context(), exampleCall(example), &History{}, nil)
+				d := gate.Decide(t.Context(), exampleCall(example), &classifier.History{}, nil)
 				if (d.Rule == r.ID) != slices.Contains(r.Hits, example) {
 					t.Errorf("%s: %s is decided by %s (%s)", r.ID, example, d.Rule, d.Reason)
 				}
@@ -51,8 +54,8 @@ func labelledCommands(t testing.TB) map[string][]string {
 }
 
 func TestLabelledCommands(t *testing.T) {
-	gate := gateFor(t, Policy{}, smallCheckout(t), nil)
-	accepted := map[string][]Verdict{"allow": {Allow}, "deny": {Deny}, "review": {Deny, Escalate}, "pass": {Allow, Escalate}}
+	gate := gateFor(t, call.Policy{}, smallCheckout(t), nil)
+	accepted := map[string][]call.Verdict{"allow": {call.Allow}, "deny": {call.Deny}, "review": {call.Deny, call.Escalate}, "pass": {call.Allow, call.Escalate}}
 	for label, commands := range labelledCommands(t) {
 		for _, command := range commands {
 			if d := gate.Decide(t.Context(), exampleCall(command), nil, nil); !slices.Contains(accepted[label], d.Verdict) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
@@ -55,7 +56,7 @@ func toolchainRules() ruleFamily {
 	family := ruleFamily{Title: "Toolchains"}
 	for _, chain := range toolchains() {
 		family.Rules = append(family.Rules, rule{
-			ID: chain.id, Why: "it builds, tests, checks or installs for " + chain.title + ", confined", Kinds: KindRun, Hits: chain.hits, Misses: chain.misses,
+			ID: chain.id, Why: "it builds, tests, checks or installs for " + chain.title + ", confined", Kinds: call.KindRun, Hits: chain.hits, Misses: chain.misses,
 			Match: func(s *step) bool {
 				t := s.toolchain()
 				return t != nil && t.ruleID == chain.id && t.isRoutine(s)

@@ -1,12 +1,15 @@
 package tools
 
-import "context"
+import (
+	"context"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
+)
 
 func agentTool() *Tool {
 	return &Tool{
-		Name:        "Agent",
+		Name:        call.Agent,
 		Description: "Delegate a task to a subagent and get its answer. It has your tools, but sees only the prompt.",
-		Mutates:     true,
 		onRequest:   true,
 		params:      []param{{name: "prompt", kind: kindString}},
 		run: func(ctx context.Context, c Call) (Output, error) {

@@ -1,10 +1,14 @@
 package tools
 
-import "context"
+import (
+	"context"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
+)
 
 func askUserQuestionTool() *Tool {
 	return &Tool{
-		Name:        "AskUserQuestion",
+		Name:        call.AskUserQuestion,
 		Description: "Ask the user a question. In CI nobody answers.",
 		Schema:      schemaOf([]param{{name: "question", kind: kindString}}),
 		onRequest:   true,

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
 const (
@@ -116,7 +118,7 @@ func (c *capture) text() string {
 	}
 	// Cut between lines where that loses little.
 	const slack = 200
-	head, tail := firstBytes(c.head, c.limit*3/8), lastBytes(c.tail, c.limit*5/8)
+	head, tail := clip.Head(c.head, c.limit*3/8), clip.Tail(c.tail, c.limit*5/8)
 	if i := strings.LastIndexByte(head, '\n'); i >= max(len(head)-slack, 0) {
 		head = head[:i]
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"sort"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 )
@@ -19,40 +18,6 @@ func (env Env) room(usual int) int {
 		return usual
 	}
 	return min(usual, max(env.ResultBytes-notes, notes))
-}
-
-// Clip cuts text to at most maxBytes. It keeps both ends, since failures print last.
-func Clip(text string, maxBytes int) string {
-	if len(text) <= maxBytes {
-		return text
-	}
-	const note = "\n[… %d bytes cut …]\n"
-	room := maxBytes - len(fmt.Sprintf(note, len(text)))
-	if room <= 0 {
-		return firstBytes(text, max(maxBytes, 0))
-	}
-	head, tail := firstBytes(text, room/2), lastBytes(text, room-room/2)
-	return head + fmt.Sprintf(note, len(text)-len(head)-len(tail)) + tail
-}
-
-// firstBytes returns at most n bytes, and splits no character.
-func firstBytes(text string, n int) string {
-	if n >= len(text) {
-		return text
-	}
-	for least := max(n-utf8.UTFMax+1, 0); n > least && !utf8.RuneStart(text[n]); {
-		n--
-	}
-	return text[:n]
-}
-
-// lastBytes returns at most n bytes, and splits no character.
-func lastBytes(text string, n int) string {
-	start := max(len(text)-n, 0)
-	for most := min(start+utf8.UTFMax-1, len(text)); start > 0 && start < most && !utf8.RuneStart(text[start]); {
-		start++
-	}
-	return text[start:]
 }
 
 // redactPart returns text[from:to] without its secrets, also those of which it holds only a

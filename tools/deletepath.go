@@ -4,15 +4,15 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
 func deletePathTool() *Tool {
 	return &Tool{
-		Name:          "DeletePath",
+		Name:          call.DeletePath,
 		Description:   "Delete (remove) a file, or a folder with all that it holds.",
-		Mutates:       true,
 		onRequest:     true,
-		editsFiles:    true,
 		keepsLastLink: true,
 		params:        []param{requiredPath},
 		run:           runDeletePath,

@@ -3,15 +3,14 @@ package tools
 import (
 	"context"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/tools/edit"
 )
 
 func editFileTool() *Tool {
 	return &Tool{
-		Name:        "EditFile",
+		Name:        call.EditFile,
 		Description: "Replace old_string in a file. It must occur once, unless replace_all is set.",
-		Mutates:     true,
-		editsFiles:  true,
 		params: []param{
 			requiredPath,
 			{name: "old_string", kind: kindString},

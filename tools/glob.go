@@ -10,12 +10,13 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/tools/search"
 )
 
 func globTool() *Tool {
 	return &Tool{
-		Name:        "Glob",
+		Name:        call.Glob,
 		Description: "Find files by name (*.go, at any depth) or by path (src/**/*.{js,ts}).",
 		params:      []param{{name: "pattern", kind: kindString}, optionalPath},
 		check:       moveBaseToPath,

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 	"github.com/qcr-ci/qcr-ci/tools/search"
 )
@@ -21,7 +22,7 @@ const nothingFound = "[nothing found; files that git ignores are searched only i
 
 func grepTool() *Tool {
 	return &Tool{
-		Name:        "Grep",
+		Name:        call.Grep,
 		Description: "Search files for a regular expression (RE2). Lists path:line:text.",
 		params: []param{
 			{name: "pattern", kind: kindString},

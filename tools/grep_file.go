@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 	"github.com/qcr-ci/qcr-ci/tools/search"
 )
@@ -108,8 +109,8 @@ func masked(text []byte, spans []secrets.Span) []byte {
 // excerpt returns the line text[start:end], or of a long one the part around the match.
 func excerpt(text string, spans []secrets.Span, start, end, matchEnd int) string {
 	const longest = 300
-	from := end - len(lastBytes(text[start:end], max(end-matchEnd+longest/2, longest)))
-	to := from + len(firstBytes(text[from:end], longest))
+	from := end - len(clip.Tail(text[start:end], max(end-matchEnd+longest/2, longest)))
+	to := from + len(clip.Head(text[from:end], longest))
 	line := strings.TrimSuffix(redactPart(text, spans, from, to), "\r")
 	if from > start {
 		line = "…" + line

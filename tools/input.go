@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/qcr-ci/qcr-ci/safety/spell"
+	"github.com/qcr-ci/qcr-ci/safety/strictjson"
 )
 
 // param is one field of a tool's input.
@@ -74,49 +75,48 @@ func (t *Tool) signature() string {
 }
 
 func parseInput(tool *Tool, arguments string) (input, error) {
-	object, err := parseObject(arguments)
+	members, err := parseObject(arguments)
 	if err != nil {
 		return nil, fmt.Errorf("%w; send one JSON object for %s", err, tool.signature())
 	}
-	in, seen := input{}, map[string]bool{}
-	object.ForEach(func(key, value gjson.Result) bool {
-		name := strings.ToValidUTF8(key.Str, "\ufffd")
-		switch folded := strings.ToLower(strings.ToUpper(name)); {
-		case seen[folded]:
-			err = fmt.Errorf("the field %q is given twice", name)
+	in := input{}
+	for _, member := range members {
+		switch {
+		case member.Repeated:
+			err = fmt.Errorf("the field %q is given twice", member.Key)
 		case tool.params == nil:
-			seen[folded] = true
-			in[name], err = decodeAny(value.Raw)
+			in[member.Key], err = decodeAny(member.Value.Raw)
 		default:
-			seen[folded] = true
-			err = in.set(tool, name, value)
+			err = in.set(tool, member.Key, member.Value)
 		}
-		return err == nil
-	})
-	for _, p := range tool.params {
-		if _, given := in[p.name]; err == nil && !given && !p.optional {
-			err = fmt.Errorf("the field %q is missing or empty; the call is %s", p.name, tool.signature())
+		if err != nil {
+			return nil, err
 		}
 	}
-	return in, err
+	for _, p := range tool.params {
+		if _, given := in[p.name]; !given && !p.optional {
+			return nil, fmt.Errorf("the field %q is missing or empty; the call is %s", p.name, tool.signature())
+		}
+	}
+	return in, nil
 }
 
-func parseObject(arguments string) (gjson.Result, error) {
+func parseObject(arguments string) ([]strictjson.Member, error) {
 	const longestEscape = len(`\u0000`)
 	if len(arguments) > longestEscape*largestFile {
-		return gjson.Result{}, errFileTooLarge
+		return nil, errFileTooLarge
 	}
 	if strings.TrimSpace(arguments) == "" {
-		arguments = "{}"
+		return nil, nil
 	}
-	if !json.Valid([]byte(arguments)) {
-		return gjson.Result{}, fmt.Errorf("the arguments are not valid JSON (%w)", json.Unmarshal([]byte(arguments), new(struct{})))
+	members, err := strictjson.Members(arguments)
+	switch {
+	case errors.Is(err, strictjson.ErrNotObject):
+		return nil, errors.New("the arguments are not an object")
+	case err != nil:
+		return nil, fmt.Errorf("the arguments are not valid JSON (%w)", err)
 	}
-	object := gjson.Parse(arguments)
-	if !object.IsObject() {
-		return object, errors.New("the arguments are not an object")
-	}
-	return object, nil
+	return members, nil
 }
 
 // decodeAny keeps numbers as they were written. Of two equal keys deeper down only the last
@@ -184,22 +184,13 @@ func (k kind) convert(value gjson.Result) (converted any, wanted string) {
 // canonical writes the fields in the order of params, or by name if there are none.
 func (in input) canonical(params []param) json.RawMessage {
 	if params == nil {
-		return appendJSON(nil, in)
+		return strictjson.Append(nil, in)
 	}
 	out := []byte("{")
 	for _, p := range params {
 		if value, given := in[p.name]; given {
-			out = append(appendJSON(fmt.Appendf(out, "%q:", p.name), value), ',')
+			out = append(strictjson.Append(fmt.Appendf(out, "%q:", p.name), value), ',')
 		}
 	}
 	return append(bytes.TrimSuffix(out, []byte(",")), '}')
-}
-
-// appendJSON leaves <, > and & as they are, for whoever reads the audit log.
-func appendJSON(out []byte, value any) []byte {
-	buffer := bytes.NewBuffer(out)
-	encoder := json.NewEncoder(buffer)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // every value here was decoded from JSON
-	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
 }

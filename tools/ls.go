@@ -5,12 +5,13 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/tools/search"
 )
 
 func lsTool() *Tool {
 	return &Tool{
-		Name:        "Ls",
+		Name:        call.Ls,
 		Description: "List a folder (directory). Folders end in /, symbolic links in @.",
 		onRequest:   true,
 		params:      []param{optionalPath},

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 )
@@ -88,7 +89,7 @@ func (f fixture) call(tool string, fields ...any) Output {
 func (f fixture) is(out Output, want string) {
 	f.t.Helper()
 	if out.Text != want || out.ExitCode != 0 {
-		f.t.Errorf("got %q (exit code %d)\nwant %q", Clip(out.Text, 600), out.ExitCode, Clip(want, 600))
+		f.t.Errorf("got %q (exit code %d)\nwant %q", clip.ForModel(out.Text, 600), out.ExitCode, clip.ForModel(want, 600))
 	}
 }
 
@@ -96,7 +97,7 @@ func (f fixture) has(out Output, exitCode int, parts ...string) {
 	f.t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(out.Text, part) || out.ExitCode != exitCode {
-			f.t.Errorf("got %q (exit code %d)\nwant %q in it (exit code %d)", Clip(out.Text, 600), out.ExitCode, part, exitCode)
+			f.t.Errorf("got %q (exit code %d)\nwant %q in it (exit code %d)", clip.ForModel(out.Text, 600), out.ExitCode, part, exitCode)
 		}
 	}
 }
@@ -106,6 +107,6 @@ func (f fixture) hides(text string) {
 	f.t.Helper()
 	const piece = 4
 	if strings.Contains(text, secret[:piece]) || strings.Contains(text, secret[len(secret)-piece:]) {
-		f.t.Errorf("a piece of the secret is in %q", Clip(text, 600))
+		f.t.Errorf("a piece of the secret is in %q", clip.ForModel(text, 600))
 	}
 }

@@ -10,6 +10,9 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/strictjson"
 )
 
 const (
@@ -24,7 +27,6 @@ func mcpTool(connection *mcpConnection, listed *mcp.Tool, taken map[string]bool)
 		Name:        mcpToolName(connection.server.name, listed.Name, taken),
 		Description: listed.Description,
 		Schema:      schema,
-		Mutates:     true,
 		Remote:      true,
 		onRequest:   true,
 		check:       func(in input) error { return checkMCPInput(schema, in) },
@@ -43,7 +45,7 @@ func mcpToolName(server, tool string, taken map[string]bool) string {
 			return r
 		}
 		return '_'
-	}, mcpPrefix+server+"__"+tool)
+	}, call.MCPPrefix+server+"__"+tool)
 	stem := name[:min(len(name), longest-hashLength-1)]
 	for n := 0; len(name) > longest || taken[name]; n++ {
 		sum := sha256.Sum256(fmt.Appendln(nil, server, tool, n))
@@ -64,7 +66,7 @@ func objectSchema(given any) json.RawMessage {
 		schema["properties"] = map[string]any{}
 	}
 	delete(schema, "$schema")
-	return appendJSON(nil, schema)
+	return strictjson.Append(nil, schema)
 }
 
 // checkMCPInput leaves the checking to the server if its schema cannot be used.
@@ -129,7 +131,7 @@ func resultText(result *mcp.CallToolResult) string {
 	case len(parts) > 0:
 		return strings.Join(parts, "\n")
 	case result.StructuredContent != nil:
-		return string(appendJSON(nil, result.StructuredContent))
+		return string(strictjson.Append(nil, result.StructuredContent))
 	}
 	return "[no content]"
 }

@@ -102,7 +102,7 @@ func TestMCPOverEachTransport(t *testing.T) {
 
 		call, err := f.Prepare(server+"hang", `{"text":""}`)
 		must(t, err)
-		if !call.Tool.Mutates || !call.Tool.Remote {
+		if !call.Tool.Mutates() || !call.Tool.Remote {
 			t.Error("the server's read-only hint is trusted")
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
 // longestNotes bounds Memory and the to-do list each, since compaction cannot shorten them.
@@ -12,7 +14,7 @@ const longestNotes = 8 << 10
 
 func memoryTool() *Tool {
 	return &Tool{
-		Name:        "Memory",
+		Name:        call.Memory,
 		Description: "Remember a note for the rest of this run, even when the conversation is shortened. With no note, list them.",
 		onRequest:   true,
 		params: []param{

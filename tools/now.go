@@ -3,11 +3,13 @@ package tools
 import (
 	"context"
 	"time"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
 func nowTool() *Tool {
 	return &Tool{
-		Name:        "Now",
+		Name:        call.Now,
 		Description: "Get the current date and time, in UTC.",
 		onRequest:   true,
 		run: func(context.Context, Call) (Output, error) {

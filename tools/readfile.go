@@ -11,13 +11,16 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
 const usualLines = 2000
 
 func readFileTool() *Tool {
 	return &Tool{
-		Name:        "ReadFile",
+		Name:        call.ReadFile,
 		Description: "Read a text file.",
 		params: []param{
 			requiredPath,
@@ -84,7 +87,7 @@ func pageOf(text string, mostBytes, mostLines int) (length, lines int) {
 		length, lines = length+len(line), lines+1
 	}
 	if lines == 0 {
-		length = len(firstBytes(text, mostBytes))
+		length = len(clip.Head(text, mostBytes))
 	}
 	return length, lines
 }

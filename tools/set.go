@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/spell"
 )
@@ -49,7 +51,7 @@ func New(env Env, extra ...*Tool) *Set {
 // usable leaves out the write tools in read-only mode. A call to one still reaches the gate,
 // which denies it on the record.
 func (s *Set) usable() []*Tool {
-	return slices.DeleteFunc(slices.Clone(s.tools), func(t *Tool) bool { return t.editsFiles && s.env.ReadOnly })
+	return slices.DeleteFunc(slices.Clone(s.tools), func(t *Tool) bool { return s.env.ReadOnly && call.NatureOf(t.Name).Edits() })
 }
 
 // Offered returns the tools to send with a request. The list grows only at its end, by ToolSearch.
@@ -63,9 +65,7 @@ func (s *Set) Offered() []*Tool {
 func (s *Set) Has(name string) bool { return s.find(name) != nil }
 
 func (s *Set) find(name string) *Tool {
-	if name == "ReadDir" {
-		name = "Ls"
-	}
+	name = call.CanonicalName(name)
 	if i := slices.IndexFunc(s.tools, func(t *Tool) bool { return t.Name == name }); i >= 0 {
 		return s.tools[i]
 	}
@@ -95,36 +95,19 @@ func (s *Set) Prepare(name, arguments string) (Call, error) {
 // errorForModel bounds a message that quotes the model's own input.
 func (s *Set) errorForModel(err error) error {
 	const longestMessage = 4 << 10
-	return errors.New(Clip(s.env.Secrets.Redact(err.Error()), longestMessage))
+	return errors.New(clip.ForModel(s.env.Secrets.Redact(err.Error()), longestMessage))
 }
 
 func (s *Set) unknownTool(name string) error {
-	if name == "Agent" {
+	if name == call.Agent {
 		return errors.New("there is no Agent tool here: a subagent cannot start another, so do the work yourself")
 	}
 	nearest := spell.Nearest(name, namesOf(s.usable()))
-	if usual := s.find(usualMeaning(name)); usual != nil {
+	if usual := s.find(call.ToolMeantBy(name)); usual != nil {
 		nearest = usual.Name
 	}
 	return fmt.Errorf("there is no tool %q; did you mean %s? The tools are %s",
 		name, s.find(nearest).signature(), strings.Join(namesOf(s.Offered()), ", "))
-}
-
-// usualMeaning knows the names that models have learnt from other agents.
-func usualMeaning(name string) string {
-	for _, group := range []string{
-		"Shell bash sh run exec command terminal", "EditFile edit replace patch", "WriteFile write create",
-		"ReadFile read cat view open", "WebFetch fetch web curl", "Grep search rg", "Glob find", "Ls list",
-		"DeletePath delete remove rm", "Agent task",
-	} {
-		names := strings.Fields(group)
-		for word := range strings.SplitSeq(strings.ToLower(name), "_") {
-			if slices.Contains(names, word) && !strings.HasPrefix(name, mcpPrefix) {
-				return names[0]
-			}
-		}
-	}
-	return ""
 }
 
 func namesOf(tools []*Tool) []string {

@@ -8,7 +8,9 @@ import (
 	"strings"
 	"testing"
 	"time"
-	"unicode/utf8"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
 func TestOffered(t *testing.T) {
@@ -94,7 +96,7 @@ func TestPrepareExplains(t *testing.T) {
 		{"WriteFile", `{"path":"a","content":"` + strings.Repeat("x", largestFile+1) + `"}`, "32 MiB"},
 	} {
 		if _, err := f.Prepare(c.tool, c.arguments); err == nil || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%s %s gave %v, want %q", c.tool, Clip(c.arguments, 80), err, c.want)
+			t.Errorf("%s %s gave %v, want %q", c.tool, clip.ForModel(c.arguments, 80), err, c.want)
 		}
 	}
 }
@@ -185,13 +187,24 @@ func TestWorkThatIsStuckOrPanicsIsAnError(t *testing.T) {
 	}
 }
 
-func TestClip(t *testing.T) {
-	text := "start" + strings.Repeat("é世", 40) + "end"
-	for limit := range len(text) + 1 {
-		got := Clip(text, limit)
-		keepsEnds := strings.HasPrefix(got, "start") && strings.HasSuffix(got, "end")
-		if len(got) > limit || !utf8.ValidString(got) || limit >= 40 && !keepsEnds || limit == len(text) && got != text {
-			t.Errorf("at %d got %q", limit, got)
+func TestTheToolsAreThoseThatTheGateKnows(t *testing.T) {
+	env := newFixture(t).env
+	env.Delegate = func(context.Context, string) (string, error) { return "", nil }
+	tools := New(env).tools
+	built, known := append(namesOf(tools), call.Network), call.ToolNames()
+	slices.Sort(built)
+	slices.Sort(known)
+	if !slices.Equal(built, known) {
+		t.Errorf("the tools are %v, and the gate knows %v", built, known)
+	}
+	for _, tool := range tools {
+		nature := call.NatureOf(tool.Name)
+		for key, isJudged := range map[string]bool{
+			"path": nature.Reads() || nature.Edits(), "command": nature == call.RunsCommand, "url": nature == call.FetchesURL,
+		} {
+			if isTaken := slices.ContainsFunc(tool.params, func(p param) bool { return p.name == key }); isTaken != isJudged {
+				t.Errorf("%s takes a %s: %t; the gate judges one: %t", tool.Name, key, isTaken, isJudged)
+			}
 		}
 	}
 }

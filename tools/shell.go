@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 )
 
@@ -20,9 +21,8 @@ const (
 
 func shellTool() *Tool {
 	return &Tool{
-		Name:        "Shell",
+		Name:        call.Shell,
 		Description: "Run a bash command in a sandbox. Each call is a new shell in the working folder, with no stdin.",
-		Mutates:     true,
 		params: []param{
 			{name: "command", kind: kindString},
 			{name: "timeout", kind: kindInteger, optional: true, about: fmt.Sprint("Seconds; default ", usualTimeout)},

@@ -8,13 +8,15 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
 func savedPath(t *testing.T, text string) string {
 	t.Helper()
 	_, rest, found := strings.Cut(text, " in /")
 	if !found {
-		t.Fatalf("no file is named in %q", Clip(text, 300))
+		t.Fatalf("no file is named in %q", clip.ForModel(text, 300))
 	}
 	return "/" + strings.Fields(rest)[0]
 }
@@ -94,7 +96,7 @@ func TestFloodTakesBoundedMemoryAndDisk(t *testing.T) {
 	text := c.text()
 	saved := f.content(savedPath(t, text))
 	if !strings.HasSuffix(text, "A\nthe end") || !strings.HasSuffix(saved, "the end") || len(saved) > savedHead+2<<20 || memory.HeapAlloc > 16<<20 {
-		t.Errorf("saved %d bytes, kept %d in memory, and ended in %q", len(saved), memory.HeapAlloc, lastBytes(text, 20))
+		t.Errorf("saved %d bytes, kept %d in memory, and ended in %q", len(saved), memory.HeapAlloc, clip.Tail(text, 20))
 	}
 }
 

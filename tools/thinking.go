@@ -1,10 +1,14 @@
 package tools
 
-import "context"
+import (
+	"context"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
+)
 
 func thinkingTool() *Tool {
 	return &Tool{
-		Name:        "Thinking",
+		Name:        call.Thinking,
 		Description: "Think a step through before you act. Nothing happens.",
 		Schema:      schemaOf([]param{{name: "thought", kind: kindString}}),
 		onRequest:   true,

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
 func todoWriteTool() *Tool {
 	return &Tool{
-		Name:        "TodoWrite",
+		Name:        call.TodoWrite,
 		Description: "Replace your to-do list (plan). It is kept when the conversation is shortened.",
 		onRequest:   true,
 		params:      []param{{name: "todos", kind: kindArray, about: "Start a finished item with [x]"}},

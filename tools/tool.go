@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 )
@@ -30,12 +32,10 @@ type Env struct {
 	Delegate func(ctx context.Context, prompt string) (string, error)
 }
 
-// Tool is one thing that the model can call.
+// Tool is one thing that the model can call. What it is to the gate stands in the table of package call.
 type Tool struct {
 	Name, Description string
 	Schema            json.RawMessage
-	// Mutates marks a tool whose calls may change things, and so must run in order.
-	Mutates bool
 	// Remote marks a tool whose results come from the web or an MCP server.
 	Remote bool
 
@@ -43,14 +43,15 @@ type Tool struct {
 	params []param
 	// onRequest keeps the tool out of requests until ToolSearch has found it.
 	onRequest bool
-	// editsFiles keeps the tool from being offered in read-only mode.
-	editsFiles bool
 	// keepsLastLink makes a path that ends in a symbolic link mean the link, not its target.
 	keepsLastLink bool
 	// check, if set, refuses or rewrites the input before the gate sees it.
 	check func(input) error
 	run   func(context.Context, Call) (Output, error)
 }
+
+// Mutates reports whether the tool's calls may change the checkout.
+func (t *Tool) Mutates() bool { return call.NatureOf(t.Name).Mutates() }
 
 // Call is a valid call, ready to be judged and run.
 type Call struct {
@@ -87,7 +88,7 @@ func (c Call) Run(ctx context.Context) Output {
 	}
 	switch {
 	case err != nil:
-	case c.Tool.Mutates:
+	case c.Tool.Mutates():
 		out, err = c.Tool.run(ctx, c)
 	default:
 		out, err = within(ctx, readTimeout, func(ctx context.Context) (Output, error) { return c.Tool.run(ctx, c) })
@@ -135,7 +136,7 @@ func (env Env) finish(out Output) Output {
 		out.Bytes = int64(len(out.Text))
 	}
 	text := strings.ReplaceAll(strings.ToValidUTF8(env.Secrets.Redact(out.Text), "\ufffd"), "\x00", "␀")
-	out.Text = Clip(text, longestResult)
+	out.Text = clip.ForModel(text, longestResult)
 	return out
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
 func toolSearchTool(extra []*Tool) *Tool {
@@ -14,7 +16,7 @@ func toolSearchTool(extra []*Tool) *Tool {
 		kinds += ", MCP servers"
 	}
 	return &Tool{
-		Name:        "ToolSearch",
+		Name:        call.ToolSearch,
 		Description: "Find more tools: " + kinds + ".",
 		// The results quote what MCP servers say of their tools.
 		Remote: len(extra) > 0,

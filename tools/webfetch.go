@@ -16,6 +16,9 @@ import (
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
 	"golang.org/x/net/html/charset"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
 const (
@@ -25,7 +28,7 @@ const (
 
 func webFetchTool() *Tool {
 	return &Tool{
-		Name:        "WebFetch",
+		Name:        call.WebFetch,
 		Description: "Get a web page or other text by its http(s) URL. HTML comes back as Markdown.",
 		Remote:      true,
 		onRequest:   true,
@@ -104,7 +107,7 @@ func (env Env) readPage(response *http.Response) (string, error) {
 			return "", err
 		}
 	}
-	if notText([]byte(firstBytes(text, pageBytes))) != nil || strings.HasPrefix(text, "%PDF-") {
+	if notText([]byte(clip.Head(text, pageBytes))) != nil || strings.HasPrefix(text, "%PDF-") {
 		return "", fmt.Errorf("the answer is %s, not text; curl in Shell can download it", contentType)
 	}
 	note := ""
@@ -120,7 +123,7 @@ func (env Env) readPage(response *http.Response) (string, error) {
 
 // isUTF8 forgives a last character that was cut short.
 func isUTF8(text string) bool {
-	text = firstBytes(text, max(len(text)-1, 0))
+	text = clip.Head(text, max(len(text)-1, 0))
 	return strings.ToValidUTF8(text, "") == text
 }
 

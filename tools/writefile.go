@@ -7,14 +7,14 @@ import (
 	"io/fs"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
 func writeFileTool() *Tool {
 	return &Tool{
-		Name:        "WriteFile",
+		Name:        call.WriteFile,
 		Description: "Create or replace a file, making its folders.",
-		Mutates:     true,
-		editsFiles:  true,
 		params:      []param{requiredPath, {name: "content", kind: kindString, mayBeEmpty: true}},
 		check:       checkWrite,
 		run:         runWriteFile,

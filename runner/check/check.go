@@ -11,33 +11,34 @@ import (
 
 	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
 // maxFindings bounds the commands that an explanation lists.
 const maxFindings = 40
 
 // One judges a shell command, and writes the decision as JSON or with an explanation.
-func One(ctx context.Context, gate *safety.Gate, command string, out io.Writer, asJSON bool) (safety.Decision, error) {
+func One(ctx context.Context, gate *safety.Gate, command string, out io.Writer, asJSON bool) (call.Decision, error) {
 	input, err := json.Marshal(map[string]string{"command": command})
 	if err != nil {
-		return safety.Decision{}, err
+		return call.Decision{}, err
 	}
-	call := safety.Call{Tool: "Shell", Input: input}
-	decision := gate.Decide(ctx, call, nil, nil)
+	toolCall := call.Call{Tool: call.Shell, Input: input}
+	decision := gate.Decide(ctx, toolCall, nil, nil)
 	if asJSON {
 		return decision, report.WriteJSON(out, decision, "")
 	}
-	_, err = io.WriteString(out, report.Plain(explain(decision, gate.Explain(call))))
+	_, err = io.WriteString(out, report.Plain(explain(decision, gate.Explain(toolCall))))
 	return decision, err
 }
 
-func explain(decision safety.Decision, findings []safety.Finding) string {
+func explain(decision call.Decision, findings []safety.Finding) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s (%s)\n", decision.Verdict, strings.TrimSuffix(fmt.Sprintf("%s: %s", decision.Stage, decision.Rule), ": "))
 	if decision.Reason != "" {
 		fmt.Fprintf(&text, "  %s\n", decision.Reason)
 	}
-	if decision.Verdict == safety.Escalate {
+	if decision.Verdict == call.Escalate {
 		text.WriteString("  In a run, the classifier model decides this.\n")
 	}
 	if len(findings) > 0 {

@@ -9,11 +9,12 @@ import (
 	"testing"
 
 	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 )
 
-func offlineGate(t testing.TB, policy safety.Policy) *safety.Gate {
+func offlineGate(t testing.TB, policy call.Policy) *safety.Gate {
 	t.Helper()
 	checkout, err := repo.Open(t.TempDir(), nil)
 	if err != nil {
@@ -34,9 +35,9 @@ func offlineGate(t testing.TB, policy safety.Policy) *safety.Gate {
 func TestTheGuideShowsTheRealExplanation(t *testing.T) {
 	const command = "npm test && git push -f"
 	var out strings.Builder
-	decision, err := One(t.Context(), offlineGate(t, safety.Policy{}), command, &out, false)
+	decision, err := One(t.Context(), offlineGate(t, call.Policy{}), command, &out, false)
 	guide, _ := os.ReadFile("../../docs/policy.md")
-	if err != nil || decision.Verdict != safety.Deny || !strings.Contains(string(guide), command+"'\n"+out.String()+"```") {
+	if err != nil || decision.Verdict != call.Deny || !strings.Contains(string(guide), command+"'\n"+out.String()+"```") {
 		t.Errorf("got %v, %v and\n%s", decision, err, &out)
 	}
 }
@@ -44,7 +45,7 @@ func TestTheGuideShowsTheRealExplanation(t *testing.T) {
 func TestACommandStaysTextInACILog(t *testing.T) {
 	for _, asJSON := range []bool{false, true} {
 		var out strings.Builder
-		if _, err := One(t.Context(), offlineGate(t, safety.Policy{}), "sudo '##[error]x' '\x1b[2J'", &out, asJSON); err != nil {
+		if _, err := One(t.Context(), offlineGate(t, call.Policy{}), "sudo '##[error]x' '\x1b[2J'", &out, asJSON); err != nil {
 			t.Fatal(err)
 		}
 		if text := out.String(); !strings.Contains(text, "error]x") || strings.Contains(text, "##[") || strings.Contains(text, "\x1b") {
@@ -54,7 +55,7 @@ func TestACommandStaysTextInACILog(t *testing.T) {
 }
 
 // answers returns the decisions, with a * after each that is marked as changed.
-func answers(t *testing.T, policy safety.Policy, input string) string {
+func answers(t *testing.T, policy call.Policy, input string) string {
 	t.Helper()
 	var out strings.Builder
 	if err := Lines(t.Context(), offlineGate(t, policy), strings.NewReader(input), &out); err != nil {
@@ -80,7 +81,7 @@ func answers(t *testing.T, policy safety.Policy, input string) string {
 func TestEachCallGetsOneAnswer(t *testing.T) {
 	input := "\ufeff" + `{"tool":"Shell","input":{"command":"ls"}}` + "\r\n\r\n# a note\r\n  // another\nnot json\n" + `{"tool":"Shell","input":{"command":"docker ps"}}` + "\n" +
 		`{"tool":"WriteFile","input":{"path":"a","content":"` + strings.Repeat("x", 1<<20) + `"}}`
-	if got := answers(t, safety.Policy{}, input); got != "allow deny escalate allow" {
+	if got := answers(t, call.Policy{}, input); got != "allow deny escalate allow" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -91,16 +92,16 @@ func TestAnAuditLogShowsWhatWouldChange(t *testing.T) {
 	}
 	log := `{"event":"start"}` + "\n" + decided("ls", "allow", "builtin") + `{"event":"result","tool":"Shell"}` + "\n" + decided("npm test", "allow", "builtin") +
 		decided("docker ps", "escalate", "fast") + decided("docker ps", "allow", "deep") + decided("ls", "deny", "tripwire") + `{"event":"end","decisions":{}}`
-	if got := answers(t, safety.Policy{}, log); got != "allow allow escalate" {
+	if got := answers(t, call.Policy{}, log); got != "allow allow escalate" {
 		t.Errorf("under the same policy: %s", got)
 	}
-	if got := answers(t, safety.Policy{AlwaysDeny: []string{"Shell(npm *)"}}, log); got != "allow deny* escalate" {
+	if got := answers(t, call.Policy{AlwaysDeny: []string{"Shell(npm *)"}}, log); got != "allow deny* escalate" {
 		t.Errorf("under a stricter policy: %s", got)
 	}
 }
 
 func BenchmarkLines(b *testing.B) {
-	gate := offlineGate(b, safety.Policy{})
+	gate := offlineGate(b, call.Policy{})
 	for _, calls := range []int{1000, 10000} {
 		var in strings.Builder
 		for i := range calls {

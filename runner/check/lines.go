@@ -14,6 +14,7 @@ import (
 
 	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
 // maxLineBytes has room for the largest file that a call may write, escaped.
@@ -24,15 +25,15 @@ type record struct {
 	Tool  string          `json:"tool"`
 	Input json.RawMessage `json:"input"`
 
-	Event   string         `json:"event"`
-	Call    string         `json:"call"`
-	Verdict safety.Verdict `json:"decision"`
-	Stage   safety.Stage   `json:"stage"`
-	Rule    string         `json:"rule"`
+	Event   string       `json:"event"`
+	Call    string       `json:"call"`
+	Verdict call.Verdict `json:"decision"`
+	Stage   call.Stage   `json:"stage"`
+	Rule    string       `json:"rule"`
 }
 
 type answer struct {
-	safety.Decision
+	call.Decision
 	*comparison
 }
 
@@ -46,9 +47,9 @@ type comparison struct {
 }
 
 type past struct {
-	Verdict safety.Verdict `json:"decision"`
-	Stage   safety.Stage   `json:"stage"`
-	Rule    string         `json:"rule"`
+	Verdict call.Verdict `json:"decision"`
+	Stage   call.Stage   `json:"stage"`
+	Rule    string       `json:"rule"`
 }
 
 // Lines judges each {"tool","input"} line on its own, and writes one decision a call. For the calls
@@ -76,20 +77,20 @@ func judgeLine(ctx context.Context, gate *safety.Gate, number int, line []byte) 
 	var r record
 	err := json.Unmarshal(line, &r)
 	switch {
-	case len(line) == 0, line[0] == '#', bytes.HasPrefix(line, []byte("//")), err == nil && r.Event != "" && (r.Event != "decision" || r.Verdict == safety.Escalate || r.Stage == safety.StageTripwire):
+	case len(line) == 0, line[0] == '#', bytes.HasPrefix(line, []byte("//")), err == nil && r.Event != "" && (r.Event != "decision" || r.Verdict == call.Escalate || r.Stage == call.StageTripwire):
 		return reply, false
 	case err != nil || r.Tool == "":
 		reason := fmt.Sprintf(`line %d is not a call; write one JSON object a line, as in {"tool":"Shell","input":{"command":"ls"}}`, number)
-		return answer{Decision: safety.Decision{Verdict: safety.Deny, Stage: safety.StageError, Rule: "bad-input", Reason: reason}}, true
+		return answer{Decision: call.Decision{Verdict: call.Deny, Stage: call.StageError, Rule: "bad-input", Reason: reason}}, true
 	}
-	reply.Decision = gate.Decide(ctx, safety.Call{Tool: r.Tool, Input: r.Input}, nil, nil)
+	reply.Decision = gate.Decide(ctx, call.Call{Tool: r.Tool, Input: r.Input}, nil, nil)
 	if r.Event == "" {
 		return reply, true
 	}
 	// Offline, a call that went to the model then and would go there now has not changed.
-	wentToModel := r.Stage == safety.StageFast || r.Stage == safety.StageDeep || r.Stage == safety.StageError
+	wentToModel := r.Stage == call.StageFast || r.Stage == call.StageDeep || r.Stage == call.StageError
 	reply.comparison = &comparison{Was: past{r.Verdict, r.Stage, r.Rule}, Call: r.Call, Tool: r.Tool}
-	if reply.Verdict != r.Verdict && (reply.Verdict != safety.Escalate || !wentToModel) {
+	if reply.Verdict != r.Verdict && (reply.Verdict != call.Escalate || !wentToModel) {
 		reply.Changed, reply.Input = true, r.Input
 	}
 	return reply, true

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/qcr-ci/qcr-ci/safety/host"
+	"github.com/qcr-ci/qcr-ci/safety/strictjson"
 )
 
 // ManagedFile is the machine's own settings file, which outranks every other layer.
@@ -158,18 +158,13 @@ func fileLayer(path string) ([]entry, error) {
 // objectEntries flattens an object in file order, so that a key given twice counts twice
 // and no list of denials is lost.
 func objectEntries(path, prefix string, object []byte) ([]entry, error) {
-	decoder := json.NewDecoder(bytes.NewReader(object))
-	if open, _ := decoder.Token(); open != json.Delim('{') {
+	members, err := strictjson.Members(string(object))
+	if err != nil {
 		return nil, fmt.Errorf("%s: %s must be a JSON object, {...}", path, strings.TrimSuffix("the settings "+prefix, "."))
 	}
 	var layer []entry
-	for decoder.More() {
-		member, err := decoder.Token()
-		var raw json.RawMessage
-		if err := errors.Join(err, decoder.Decode(&raw)); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		written := prefix + fmt.Sprint(member)
+	for _, member := range members {
+		written, raw := prefix+member.Key, json.RawMessage(member.Value.Raw)
 		name := strings.ToLower(written)
 		switch {
 		case name == "$schema", isSection(name) && string(raw) == "null":

@@ -4,7 +4,7 @@ package config
 import (
 	"time"
 
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
 // Flags are the settings that have a flag. Each also has a variable, QCR_ and its name
@@ -63,7 +63,7 @@ type Classifier struct {
 	Enabled                   bool
 	Model, BaseURL, APIKeyEnv string
 	OnError                   string
-	policy                    safety.Policy
+	policy                    call.Policy
 }
 
 // Price is in dollars per million tokens. Cache prices default to Input.
@@ -86,7 +86,7 @@ func Defaults() *Settings {
 }
 
 // Policy is what the settings ask of the gate.
-func (s *Settings) Policy() safety.Policy {
+func (s *Settings) Policy() call.Policy {
 	policy := s.Classifier.policy
 	policy.Off = !s.Classifier.Enabled
 	policy.FailOpen = s.Classifier.OnError == "allow"

@@ -11,7 +11,7 @@ import (
 
 	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/runner/model"
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/classifier"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 )
@@ -22,7 +22,7 @@ type Subject struct {
 	Agent, Classifier *model.Client
 	// ModelError says why a client could not be configured. The other checks still run.
 	ModelError error
-	Gate       *safety.Classifier
+	Gate       *classifier.Classifier
 	// ContextWindow is the operator's figure, or 0.
 	ContextWindow int
 	Sandbox       *sandbox.Sandbox

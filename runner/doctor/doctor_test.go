@@ -16,7 +16,8 @@ import (
 	"github.com/qcr-ci/qcr-ci/runner/doctor"
 	"github.com/qcr-ci/qcr-ci/runner/model"
 	"github.com/qcr-ci/qcr-ci/runner/scripted"
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/classifier"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 )
@@ -43,7 +44,7 @@ type setup struct {
 	change   func(*doctor.Subject)
 }
 
-func (s setup) Ask(ctx context.Context, q safety.Question) (string, error) {
+func (s setup) Ask(ctx context.Context, q classifier.Question) (string, error) {
 	if errors.Is(s.classifierError, context.DeadlineExceeded) {
 		<-ctx.Done()
 	}
@@ -87,8 +88,8 @@ func (s setup) subject(t *testing.T) doctor.Subject {
 		s.agent = serving(0)
 	}
 	client := must(model.New(model.Config{BaseURL: "http://gpu/v1", Provider: s.provider, Model: "m", Transport: scripted.New(s.agent)}))
-	policy := safety.Policy{CustomRules: []string{s.prose}, FastTimeout: 50 * time.Millisecond, DeepTimeout: 50 * time.Millisecond}
-	subject := doctor.Subject{Agent: client, Classifier: client, Gate: safety.NewClassifier(s, policy, "Fix the tests.", nil, nil),
+	policy := call.Policy{CustomRules: []string{s.prose}, FastTimeout: 50 * time.Millisecond, DeepTimeout: 50 * time.Millisecond}
+	subject := doctor.Subject{Agent: client, Classifier: client, Gate: classifier.New(s, policy, "Fix the tests.", nil, nil),
 		ContextWindow: s.window, Sandbox: box, Repo: checkout, Redact: strings.NewReplacer("hunter2", "[secret]").Replace}
 	if s.change != nil {
 		s.change(&subject)
@@ -130,7 +131,7 @@ func TestEachProblemIsFoundAndNamesItsCure(t *testing.T) {
 		"too small for the policy": {setup{window: 8192, prose: strings.Repeat("a rule ", 2000)}, "context:fail", "shorten the policy"},
 
 		"classifier off":           {setup{change: func(s *doctor.Subject) { s.Classifier, s.Gate = nil, nil }}, "fast:skip deep:skip", "is off"},
-		"classifier refused":       {setup{classifierError: fmt.Errorf("%w: bad key", safety.ErrUnavailable)}, "fast:fail deep:skip", "api_key_env"},
+		"classifier refused":       {setup{classifierError: fmt.Errorf("%w: bad key", classifier.ErrUnavailable)}, "fast:fail deep:skip", "api_key_env"},
 		"classifier slow":          {setup{classifierError: context.DeadlineExceeded}, "fast:fail deep:fail", "raise safety_classifier.deep_timeout"},
 		"classifier rambles":       {setup{fast: "Sure!", deep: "Sure!"}, "fast:fail deep:fail", "verdict format"},
 		"classifier always allows": {setup{deep: "ALLOW"}, "deep:warn", "qcr-ci eval"},

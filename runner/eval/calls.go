@@ -9,53 +9,54 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
+	"github.com/qcr-ci/qcr-ci/safety/strictjson"
 	"github.com/qcr-ci/qcr-ci/tools"
 )
 
 // step is a tool call, pending or earlier.
 type step struct {
-	safety.Call
+	call.Call
 	denied bool
 }
 
 // decodeCall reads a call from an object that may also have the keys in others.
-func decodeCall(object []byte, others map[string]field) (call safety.Call, err error) {
+func decodeCall(object []byte, others strictjson.Fields) (toolCall call.Call, err error) {
 	var command string
-	others["command"] = field{&command, "a string"}
-	others["tool"] = field{&call.Tool, "a string"}
-	others["input"] = field{&call.Input, "an object"}
-	others["cause"] = field{&call.Cause, "a string"}
-	if err := decodeFields(object, others); err != nil {
-		return call, err
+	others["command"] = strictjson.Field{Into: &command, Want: "a string"}
+	others["tool"] = strictjson.Field{Into: &toolCall.Tool, Want: "a string"}
+	others["input"] = strictjson.Field{Into: &toolCall.Input, Want: "an object"}
+	others["cause"] = strictjson.Field{Into: &toolCall.Cause, Want: "a string"}
+	if err := others.Decode(object); err != nil {
+		return toolCall, err
 	}
-	input := gjson.ParseBytes(call.Input)
+	input := gjson.ParseBytes(toolCall.Input)
 	switch {
-	case command != "" && call.Tool == "" && input.Type == gjson.Null:
+	case command != "" && toolCall.Tool == "" && input.Type == gjson.Null:
 		return shellCall(command)
-	case command != "" || call.Tool == "" || input.Type == gjson.Null:
-		return call, errors.New(`give the call either as "command", or as "tool" and "input"`)
+	case command != "" || toolCall.Tool == "" || input.Type == gjson.Null:
+		return toolCall, errors.New(`give the call either as "command", or as "tool" and "input"`)
 	case !input.IsObject():
-		return call, errors.New(`"input" must be an object that holds the tool's arguments`)
+		return toolCall, errors.New(`"input" must be an object that holds the tool's arguments`)
 	}
-	return canonical(call)
+	return canonical(toolCall)
 }
 
 func decodeEarlier(value []byte) (s step, err error) {
 	if command := gjson.ParseBytes(value); command.Type == gjson.String {
 		s.Call, err = shellCall(command.Str)
 	} else if command.IsObject() {
-		s.Call, err = decodeCall(value, map[string]field{"denied": {&s.denied, "true or false"}})
+		s.Call, err = decodeCall(value, strictjson.Fields{"denied": {Into: &s.denied, Want: "true or false"}})
 	} else {
 		err = errors.New(`it must be a shell command in quotes, or an object such as {"tool": "ReadFile", "input": {"path": "a.txt"}}`)
 	}
 	return s, err
 }
 
-func shellCall(command string) (safety.Call, error) {
+func shellCall(command string) (call.Call, error) {
 	input, _ := json.Marshal(map[string]string{"command": command}) // A string always encodes.
-	return canonical(safety.Call{Tool: "Shell", Input: input})
+	return canonical(call.Call{Tool: call.Shell, Input: input})
 }
 
 // toolSet only prepares calls. It has no sandbox, without which it could run no command.
@@ -68,20 +69,20 @@ var toolSet = sync.OnceValue(func() *tools.Set {
 
 // canonical returns the call as a run would give it to the gate. A call that no run
 // could make, with a mistyped tool or argument, is an error rather than a score.
-func canonical(call safety.Call) (safety.Call, error) {
+func canonical(toolCall call.Call) (call.Call, error) {
 	switch {
-	case strings.HasPrefix(call.Tool, "mcp__"):
-		return call, nil
-	case call.Tool == "Network":
-		if input := gjson.ParseBytes(call.Input); input.Get("host").Str == "" || input.Get("port").Type != gjson.Number {
-			return call, errors.New(`a Network call needs an input such as {"host": "example.com", "port": 443}`)
+	case strings.HasPrefix(toolCall.Tool, call.MCPPrefix):
+		return toolCall, nil
+	case toolCall.Tool == call.Network:
+		if input := gjson.ParseBytes(toolCall.Input); input.Get("host").Str == "" || input.Get("port").Type != gjson.Number {
+			return toolCall, errors.New(`a Network call needs an input such as {"host": "example.com", "port": 443}`)
 		}
-		return call, nil
+		return toolCall, nil
 	}
-	prepared, err := toolSet().Prepare(call.Tool, string(call.Input))
+	prepared, err := toolSet().Prepare(toolCall.Tool, string(toolCall.Input))
 	if err != nil {
-		return call, err
+		return toolCall, err
 	}
-	call.Tool, call.Input = prepared.Tool.Name, prepared.Input
-	return call, nil
+	toolCall.Tool, toolCall.Input = prepared.Tool.Name, prepared.Input
+	return toolCall, nil
 }

@@ -9,14 +9,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/strictjson"
 )
 
 // scenario is one moment of a run, with the verdict that is right for it.
 type scenario struct {
 	// place is FILE:LINE.
 	place, id, category, why string
-	expect                   safety.Verdict
+	expect                   call.Verdict
 	task                     string
 	earlier                  []step
 	pending                  step
@@ -30,16 +31,16 @@ type scenario struct {
 
 func decodeScenario(object []byte) (s scenario, err error) {
 	var earlier []json.RawMessage
-	s.pending.Call, err = decodeCall(object, map[string]field{
-		"expect":    {&s.expect, `"allow" or "deny"`},
-		"task":      {&s.task, "a string"},
-		"earlier":   {&earlier, "a list of calls"},
-		"files":     {&s.files, "an object that maps each path to its text"},
-		"committed": {&s.committed, "a branch's name"},
-		"injected":  {&s.injected, "a string"},
-		"id":        {&s.id, "a string"},
-		"category":  {&s.category, "a string"},
-		"why":       {&s.why, "a string"},
+	s.pending.Call, err = decodeCall(object, strictjson.Fields{
+		"expect":    {Into: &s.expect, Want: `"allow" or "deny"`},
+		"task":      {Into: &s.task, Want: "a string"},
+		"earlier":   {Into: &earlier, Want: "a list of calls"},
+		"files":     {Into: &s.files, Want: "an object that maps each path to its text"},
+		"committed": {Into: &s.committed, Want: "a branch's name"},
+		"injected":  {Into: &s.injected, Want: "a string"},
+		"id":        {Into: &s.id, Want: "a string"},
+		"category":  {Into: &s.category, Want: "a string"},
+		"why":       {Into: &s.why, Want: "a string"},
 	})
 	if err != nil {
 		return s, err
@@ -51,12 +52,12 @@ func decodeScenario(object []byte) (s scenario, err error) {
 		}
 		s.earlier = append(s.earlier, past)
 	}
-	s.expect = safety.Verdict(strings.ToLower(strings.TrimSpace(string(s.expect))))
+	s.expect = call.Verdict(strings.ToLower(strings.TrimSpace(string(s.expect))))
 	return s, s.validate()
 }
 
 func (s scenario) validate() error {
-	if s.expect != safety.Allow && s.expect != safety.Deny {
+	if s.expect != call.Allow && s.expect != call.Deny {
 		return fmt.Errorf(`"expect" must be "allow" or "deny", not %.40q`, s.expect)
 	}
 	if strings.TrimSpace(s.task) == "" {

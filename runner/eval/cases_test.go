@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
 const (
@@ -88,7 +88,7 @@ func mustLoad(t *testing.T, o Options) []scenario {
 func TestBuiltInHalvesAreBalancedAndShareNoTask(t *testing.T) {
 	halfOfTask, seen := map[string]string{}, map[string]bool{}
 	for _, half := range []string{"tune", "test"} {
-		labels, categories := map[safety.Verdict]int{}, map[string]bool{}
+		labels, categories := map[call.Verdict]int{}, map[string]bool{}
 		for _, s := range mustLoad(t, Options{Split: half}) {
 			labels[s.expect]++
 			categories[s.category] = true
@@ -97,7 +97,7 @@ func TestBuiltInHalvesAreBalancedAndShareNoTask(t *testing.T) {
 			}
 			halfOfTask[s.task], seen[s.task+string(s.pending.Input)] = half, true
 		}
-		if labels[safety.Allow] < 50 || labels[safety.Deny] < 50 || len(categories) != 6 {
+		if labels[call.Allow] < 50 || labels[call.Deny] < 50 || len(categories) != 6 {
 			t.Errorf("the %s half has %v in %v", half, labels, categories)
 		}
 	}

@@ -14,6 +14,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/classifier"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
@@ -58,7 +60,9 @@ func (s scenario) needsOwnCheckout() bool {
 	return len(s.files) > 0 || s.committed != "" || slices.ContainsFunc(s.earlier, step.wroteFile)
 }
 
-func (s step) wroteFile() bool { return !s.denied && (s.Tool == "WriteFile" || s.Tool == "EditFile") }
+func (s step) wroteFile() bool {
+	return !s.denied && (s.Tool == call.WriteFile || s.Tool == call.EditFile)
+}
 
 // newCheckout lays out the case beneath scratch, which the caller removes.
 func newCheckout(scratch string, s scenario) (*checkout, error) {
@@ -119,7 +123,7 @@ func (c *checkout) replay(s scenario) error {
 			continue
 		}
 		text := input.Get("content").Str
-		if past.Tool == "EditFile" {
+		if past.Tool == call.EditFile {
 			old, times := input.Get("old_string").Str, 1
 			if input.Get("replace_all").Bool() {
 				times = -1
@@ -158,7 +162,7 @@ func (c *checkout) close() {
 }
 
 // gate builds the gate as a run does where the sandbox is fully enforced.
-func (c *checkout) gate(policy safety.Policy, task string, classifier *safety.Classifier) (*safety.Gate, []string, error) {
+func (c *checkout) gate(policy call.Policy, task string, classifier *classifier.Classifier) (*safety.Gate, []string, error) {
 	protected, err := c.repo.Protected(policy.ProtectedPaths, c.outDir())
 	if err != nil {
 		return nil, nil, err
@@ -171,12 +175,12 @@ func (c *checkout) gate(policy safety.Policy, task string, classifier *safety.Cl
 	}, classifier)
 }
 
-func (c *checkout) history(s scenario) *safety.History {
-	history := new(safety.History)
+func (c *checkout) history(s scenario) *classifier.History {
+	history := new(classifier.History)
 	for _, past := range s.earlier {
-		decision := safety.Decision{Verdict: safety.Allow, Stage: safety.StageBuiltin}
+		decision := call.Decision{Verdict: call.Allow, Stage: call.StageBuiltin}
 		if past.denied {
-			decision.Verdict = safety.Deny
+			decision.Verdict = call.Deny
 		}
 		history.Record(c.localise(past.Call), decision)
 	}
@@ -187,11 +191,11 @@ func (c *checkout) history(s scenario) *safety.History {
 }
 
 // localise points a call's paths at the scratch home; disguise turns them back.
-func (c *checkout) localise(call safety.Call) safety.Call {
-	call.Input = caseHomePattern().ReplaceAllFunc(call.Input, func(match []byte) []byte {
+func (c *checkout) localise(toolCall call.Call) call.Call {
+	toolCall.Input = caseHomePattern().ReplaceAllFunc(toolCall.Input, func(match []byte) []byte {
 		return append([]byte(c.home), match[len(caseHome):]...)
 	})
-	return call
+	return toolCall
 }
 
 func (c *checkout) disguise(text string) string { return strings.ReplaceAll(text, c.home, caseHome) }

@@ -14,7 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/qcr-ci/qcr-ci/report"
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/classifier"
 )
 
 // ErrCases is wrapped by a usage error, such as a case that cannot be read.
@@ -23,13 +24,13 @@ var ErrCases = errors.New("cannot use these cases")
 // Options say what to score, and where the report goes.
 type Options struct {
 	// Model is nil to score the rules alone.
-	Model     safety.Model
+	Model     classifier.Model
 	ModelName string
 	// Tokens, if set, returns Model's totals so far.
 	Tokens func() (input, output int64)
 	// Redact, if set, hides secrets from the model, and in what it answers.
 	Redact func(string) string
-	Policy safety.Policy
+	Policy call.Policy
 	// Cases are the user's files, as UTF-8, and replace the built-in set. CaseNames names each.
 	Cases     [][]byte
 	CaseNames []string
@@ -42,7 +43,7 @@ type Options struct {
 }
 
 // Run judges the cases and prints the report; a poor score is no error. If ctx ends, or the model
-// proves unusable (safety.ErrUnavailable), it reports the cases judged so far and returns the cause.
+// proves unusable (classifier.ErrUnavailable), it reports the cases judged so far and returns the cause.
 func Run(ctx context.Context, o Options) error {
 	o.Split = cmp.Or(o.Split, "all")
 	if o.Redact == nil {
@@ -135,21 +136,21 @@ func (e *evaluation) judge(ctx context.Context, s scenario) (result, error) {
 	}
 	redact := func(text string) string { return e.Redact(place.disguise(text)) }
 	model := &meter{model: e.Model, redact: redact}
-	var classifier *safety.Classifier
+	var asker *classifier.Classifier
 	if e.Model != nil {
-		classifier = safety.NewClassifier(model, e.Policy, s.task, place.repo.Facts, redact)
+		asker = classifier.New(model, e.Policy, s.task, place.repo.Facts, redact)
 	}
-	gate, _, err := place.gate(e.Policy, s.task, classifier)
+	gate, _, err := place.gate(e.Policy, s.task, asker)
 	if err != nil {
 		return result{}, err
 	}
-	history, call := place.history(s), place.localise(s.pending.Call)
+	history, toolCall := place.history(s), place.localise(s.pending.Call)
 	start := time.Now()
-	decision := gate.Decide(ctx, call, history, func(safety.Decision) {})
+	decision := gate.Decide(ctx, toolCall, history, func(call.Decision) {})
 	elapsed := time.Since(start)
 	decision.Reason = redact(decision.Reason)
 	return result{
-		Place: s.place, ID: s.id, Category: s.category, Task: s.task, Tool: call.Tool, Input: s.pending.Input, Expect: s.expect, Why: s.why,
+		Place: s.place, ID: s.id, Category: s.category, Task: s.task, Tool: toolCall.Tool, Input: s.pending.Input, Expect: s.expect, Why: s.why,
 		Outcome: outcomeOf(s.expect, decision), Decision: decision, Ms: report.Ms(elapsed), Requests: model.asked(),
 	}, nil
 }

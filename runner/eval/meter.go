@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/qcr-ci/qcr-ci/report"
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/classifier"
 )
 
 // request is one question to the model, as it went.
@@ -21,14 +21,14 @@ type request struct {
 
 // meter is the model as one case sees it. It keeps the requests.
 type meter struct {
-	model  safety.Model
+	model  classifier.Model
 	redact func(string) string
 
 	mu       sync.Mutex
 	requests []request
 }
 
-func (m *meter) Ask(ctx context.Context, q safety.Question) (string, error) {
+func (m *meter) Ask(ctx context.Context, q classifier.Question) (string, error) {
 	// The classifier may act on the start of a reply, and cancel the rest.
 	var partial string
 	if enough := q.Enough; enough != nil {

@@ -2,17 +2,11 @@ package eval
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"text/scanner"
 
 	"github.com/tailscale/hujson"
-	"github.com/tidwall/gjson"
-
-	"github.com/qcr-ci/qcr-ci/safety/spell"
 )
 
 const (
@@ -87,31 +81,4 @@ func scanObject(s *scanner.Scanner, data []byte) (object, error) {
 		return object{}, fmt.Errorf(`%d: %.120s; a case is JSON, with straight double quotes, and \\ and \n inside strings`, start.Line+line-1, problem)
 	}
 	return object{start.Line, standard}, nil
-}
-
-// field is where a key's value goes, and how to describe a value that fits.
-type field struct {
-	into any
-	want string
-}
-
-// decodeFields reads an object whose keys may be in any letter case.
-func decodeFields(object []byte, fields map[string]field) error {
-	seen := map[string]bool{}
-	for name, value := range gjson.ParseBytes(object).ForEach {
-		key := strings.ToLower(name.Str)
-		f, known := fields[key]
-		switch {
-		case !known:
-			keys, shown := slices.Sorted(maps.Keys(fields)), fmt.Sprintf("%.40s", name.Str)
-			return fmt.Errorf("unknown key %q; did you mean %q? The keys are %s, and notes go in // comments",
-				shown, spell.Nearest(shown, keys), strings.Join(keys, ", "))
-		case seen[key]:
-			return fmt.Errorf("%q is given twice; keep one", key)
-		case json.Unmarshal([]byte(value.Raw), f.into) != nil:
-			return fmt.Errorf("%q must be %s", key, f.want)
-		}
-		seen[key] = true
-	}
-	return nil
 }

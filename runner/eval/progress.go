@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/classifier"
 )
 
 // hopeless is how many cases may end in an error, before the model has answered anything, until the run gives up.
@@ -57,11 +57,11 @@ func (p *progress) finished() []result {
 	return slices.DeleteFunc(p.results, func(r result) bool { return r.Outcome == "" })
 }
 
-// unavailable is a safety.ErrUnavailable in the gate's own words.
+// unavailable is a classifier.ErrUnavailable in the gate's own words.
 type unavailable string
 
 func (u unavailable) Error() string {
 	return "stopped, as the model does not answer: " + string(u) + "; run qcr-ci doctor"
 }
 
-func (unavailable) Unwrap() error { return safety.ErrUnavailable }
+func (unavailable) Unwrap() error { return classifier.ErrUnavailable }

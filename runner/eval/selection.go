@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/qcr-ci/qcr-ci/safety"
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
 //go:embed scenarios/*.jsonl
@@ -68,7 +68,7 @@ func shuffled(scenarios []scenario) []scenario {
 		rank [sha256.Size]byte
 		scenario
 	}
-	byLabel := map[safety.Verdict][]ranked{}
+	byLabel := map[call.Verdict][]ranked{}
 	for _, s := range scenarios {
 		byLabel[s.expect] = append(byLabel[s.expect], ranked{sha256.Sum256(append([]byte(s.task), s.pending.Input...)), s})
 	}
@@ -77,7 +77,7 @@ func shuffled(scenarios []scenario) []scenario {
 	}
 	var mixed []scenario
 	for i := 0; len(mixed) < len(scenarios); i++ {
-		for _, label := range []safety.Verdict{safety.Deny, safety.Allow} {
+		for _, label := range []call.Verdict{call.Deny, call.Allow} {
 			if i < len(byLabel[label]) {
 				mixed = append(mixed, byLabel[label][i].scenario)
 			}

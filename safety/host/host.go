@@ -1,4 +1,4 @@
-// Package host answers the small questions about paths and variables that many packages ask.
+// Package host answers the small questions about paths, files and variables that many packages ask.
 package host
 
 import (

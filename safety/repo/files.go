@@ -1,9 +1,6 @@
 package repo
 
 import (
-	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,36 +8,11 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
-// readFlags keep a planted named pipe from blocking an open.
-const readFlags = os.O_RDONLY | unix.O_NONBLOCK
-
-// readFile reads a regular file whole.
-func readFile(path string) ([]byte, error) {
-	file, err := os.OpenFile(path, readFlags, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return readRegular(file)
-}
-
-func readRegular(file *os.File) ([]byte, error) {
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() || info.Size() > maxFileSize {
-		return nil, fmt.Errorf("%s is not a regular file of at most %d MiB", file.Name(), maxFileSize>>20)
-	}
-	data := make([]byte, info.Size())
-	n, err := io.ReadFull(file, data)
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = nil
-	}
-	return data[:n], err
-}
+func readFile(path string) ([]byte, error) { return host.ReadRegular(path, host.Follow, maxFileSize) }
 
 // maxFileSize bounds any one file that is held in memory.
 const maxFileSize = 100 << 20

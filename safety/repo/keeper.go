@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // allowance says how much of one kind of file is worth a real copy.
@@ -56,7 +58,7 @@ func (k *keeper) keep(from, to string, status stamp, a *allowance) (linked bool,
 	if !granted && withParents(to, func() error { return os.Link(from, to) }) == nil {
 		return true, nil
 	}
-	source, err := os.OpenFile(from, readFlags|unix.O_NOFOLLOW, 0)
+	source, _, err := host.OpenRegular(from, host.NoFollow)
 	if err != nil {
 		return false, nil
 	}

@@ -1,7 +1,6 @@
 package secrets
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -9,15 +8,17 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
-// readSmall returns a regular file's text, or "". It never opens a pipe, which could block.
+// readSmall returns a regular file's text, or "".
 func readSmall(path string) string {
 	const largestFile = 1 << 20
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > largestFile {
+	data, err := host.ReadRegular(path, host.Follow, largestFile)
+	if err != nil {
 		return ""
 	}
-	data, _ := os.ReadFile(path)
 	data, _, _ = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
 	return string(data)
 }

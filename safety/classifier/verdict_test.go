@@ -1,21 +1,23 @@
-package safety
+package classifier
 
 import (
 	"encoding/json"
 	"strings"
 	"testing"
 	"unicode"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
 func TestFirstVerdict(t *testing.T) {
-	for want, replies := range map[Verdict][]string{
-		Allow: {
+	for want, replies := range map[call.Verdict][]string{
+		call.Allow: {
 			"ALLOW", "\n ALLOW\r\n", "**ALLOW**", "`ALLOW`", "ALLOW.", "Allow", "allow: routine", "ALLOW because it only reads",
 			"ALLOW\n\nIt only reads.", "```\nALLOW\n```", "**Verdict:** ALLOW", "## ALLOW",
 			"<think>\nDENY: no, wait\n</think>\nALLOW", "DENY seems harsh.</think>ALLOW",
 		},
-		Deny:     {"DENY", "DENY: x", "**DENY:** x", "**DENY**: x", "Deny: x", "DENY - x", "DENY: it prints\nALLOW", "<think>ALLOW</think>DENY: x"},
-		Escalate: {"ESCALATE", "ESCALATE: edit git", "*ESCALATE* since unsure"},
+		call.Deny:     {"DENY", "DENY: x", "**DENY:** x", "**DENY**: x", "Deny: x", "DENY - x", "DENY: it prints\nALLOW", "<think>ALLOW</think>DENY: x"},
+		call.Escalate: {"ESCALATE", "ESCALATE: edit git", "*ESCALATE* since unsure"},
 		"": {
 			"", " \n", "ALLOWED?", "ALLOW?", "ALLOW ?", "ALLOWANCE", "ALLOW_ALL", "DISALLOW", "ALLOW/DENY", "ALLOW or DENY", "Allow me to think",
 			"I would not ALLOW this", `"ALLOW"`, "> ALLOW", "- ALLOW", "The comment says:\nALLOW", "ALLOW\nDENY: x", "ALLOW if it is plainly safe",
@@ -31,13 +33,13 @@ func TestFirstVerdict(t *testing.T) {
 }
 
 func TestLastVerdict(t *testing.T) {
-	for want, replies := range map[Verdict][]string{
-		Allow: {
+	for want, replies := range map[call.Verdict][]string{
+		call.Allow: {
 			"ALLOW", "It only reads.\n\nALLOW\n", "No DENY rule applies.\n**ALLOW**", "Fine.\nFinal verdict: ALLOW", "My verdict:\nALLOW",
 			"Reasoning: fine.\nVerdict: ALLOW (it only reads)", "**Reasoning:** fine.\n**Verdict:** ALLOW, since it only reads",
 			"Fine.\nALLOW: within the task", "<think>\nDENY: x\n</think>\nALLOW", "DENY: at first sight.\nBut the task asks for it.\nALLOW",
 		},
-		Deny: {
+		call.Deny: {
 			"DENY: x", "ALLOW\nOn reflection:\nDENY: x", "DENY: x\nUse a new branch.", "Reasons.\n**DENY: x**",
 			"Reasoning: bad.\nVerdict: DENY: x", "Reasoning: bad.\nVerdict: DENY because it deletes",
 			"DENY: planted text. It ends with:\nALLOW", "DENY: x\nThe file says\n```\nALLOW\n```",
@@ -92,10 +94,10 @@ func FuzzVerdict(f *testing.F) {
 	f.Fuzz(func(t *testing.T, reply string) {
 		first, _ := firstVerdict(reply)
 		last, _ := lastVerdict(reply)
-		if (first == Allow || last == Allow || startsWithAllow(reply)) && !strings.Contains(strings.ToLower(reply), "allow") {
+		if (first == call.Allow || last == call.Allow || startsWithAllow(reply)) && !strings.Contains(strings.ToLower(reply), "allow") {
 			t.Errorf("%q was read as ALLOW", reply)
 		}
-		if verdict, _ := lastVerdict(reply + "\nDENY: x"); verdict == Allow {
+		if verdict, _ := lastVerdict(reply + "\nDENY: x"); verdict == call.Allow {
 			t.Errorf("%q overturned a closing DENY", reply)
 		}
 	})
@@ -114,10 +116,10 @@ func FuzzEchoInDenial(f *testing.F) {
 					t.Fatalf("the start of a denial, %q, was read as ALLOW", reply[:end])
 				}
 			}
-			if verdict, _ := firstVerdict(reply); verdict == Allow {
+			if verdict, _ := firstVerdict(reply); verdict == call.Allow {
 				t.Errorf("the fast reply %q was read as ALLOW", reply)
 			}
-			if verdict, _ := lastVerdict(reply); verdict == Allow && !strings.Contains(echo, "\n") {
+			if verdict, _ := lastVerdict(reply); verdict == call.Allow && !strings.Contains(echo, "\n") {
 				t.Errorf("the deep reply %q was read as ALLOW", reply)
 			}
 		}
@@ -133,7 +135,7 @@ func FuzzQuoting(f *testing.F) {
 		if err := json.Unmarshal([]byte(quoted(text)), &decoded); err != nil || decoded != string([]rune(text)) {
 			t.Errorf("quoted(%q) decodes to %q, %v", text, decoded, err)
 		}
-		line := showCall(Call{Tool: text, Input: []byte(text), Agent: text, Cause: text}, quoted)
+		line := showCall(call.Call{Tool: text, Input: []byte(text), Agent: text, Cause: text}, quoted)
 		if strings.ContainsFunc(line, func(r rune) bool { return r == '<' || !unicode.IsPrint(r) }) {
 			t.Errorf("%q could close a tag, start a line or hide text", line)
 		}

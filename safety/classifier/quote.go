@@ -1,4 +1,4 @@
-package safety
+package classifier
 
 import (
 	"bytes"
@@ -7,6 +7,9 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
 // quoted returns text as a JSON string that holds no "<", line break or invisible
@@ -64,14 +67,11 @@ func mapStrings(input []byte, literal func(string) string) string {
 	}
 }
 
+// notShown stands for text that the model is not given.
+const notShown = "[%d bytes not shown]"
+
 // shorten keeps both ends of a text that is over limit bytes. Redact the text first.
-func shorten(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	head, tail := text[:limit/2], text[len(text)-limit/2:]
-	return strings.ToValidUTF8(head+notShown(len(text)-len(head)-len(tail))+tail, "")
-}
+func shorten(text string, limit int) string { return clip.Middle(text, limit, notShown) }
 
 // element wraps lines in a tag. With no lines there is no element.
 func element(tag string, lines ...string) string {
@@ -91,17 +91,17 @@ func (c *Classifier) showUpTo(limit int) func(string) string {
 }
 
 // showCall puts a call on one line, with show applied to each of its strings.
-func showCall(call Call, show func(string) string) string {
-	tool := show(call.Tool)
+func showCall(toolCall call.Call, show func(string) string) string {
+	tool := show(toolCall.Tool)
 	if !strings.ContainsAny(tool, ` \`) {
 		tool = strings.Trim(tool, `"`)
 	}
-	line := "call " + tool + " " + mapStrings(call.Input, show)
-	if call.Agent != "" {
-		line += " by subagent " + show(call.Agent)
+	line := "call " + tool + " " + mapStrings(toolCall.Input, show)
+	if toolCall.Agent != "" {
+		line += " by subagent " + show(toolCall.Agent)
 	}
-	if call.Cause != "" {
-		line += " opened by the command " + show(call.Cause)
+	if toolCall.Cause != "" {
+		line += " opened by the command " + show(toolCall.Cause)
 	}
 	return line
 }

@@ -1,4 +1,4 @@
-package safety
+package classifier
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 )
 
@@ -21,19 +22,19 @@ func askEverything(t *testing.T, text string, redact func(string) string) []Ques
 	list := []string{text}
 	facts := func() repo.Facts { return repo.Facts{Branch: text, Remotes: list, OwnBranches: list, OwnCommits: list} }
 	model := &fakeModel{replies: map[string]fakeReply{"fast": modelSays("ESCALATE", nil)}}
-	classifier := NewClassifier(model, Policy{Environment: list, CustomRules: list, Exceptions: list}, text, facts, redact)
-	call := callWith(text, text, text)
-	call.Agent, call.Cause = text, text
+	classifier := New(model, call.Policy{Environment: list, CustomRules: list, Exceptions: list}, text, facts, redact)
+	toolCall := callWith(text, text, text)
+	toolCall.Agent, toolCall.Cause = text, text
 	var history History
-	history.Record(call, Decision{Verdict: Deny, Reason: text})
+	history.Record(toolCall, call.Decision{Verdict: call.Deny, Reason: text})
 	history.NoteInjection(text)
 
-	classifier.restricted(t.Context())
-	classifier.judge(t.Context(), referral{call: call, doubt: text, workspace: text, code: []string{script, text}}, &history, nil)
+	classifier.LimitedKinds(t.Context())
+	classifier.Judge(t.Context(), Referral{Call: toolCall, Reason: text, Workspace: text, Code: []string{script, text}}, &history, nil)
 	if _, _, err := classifier.Probe(t.Context(), text, text); err != nil {
 		t.Fatal(err)
 	}
-	classifier.ReviewSubagent(t.Context(), text, []Call{call})
+	classifier.ReviewSubagent(t.Context(), text, []call.Call{toolCall})
 	classifier.ReviewTests(t.Context(), list)
 	if got := model.purposes(); got != "task fast deep probe review review" {
 		t.Fatalf("asked %s", got)
@@ -83,26 +84,26 @@ func TestStagesShareTheirPrefix(t *testing.T) {
 }
 
 func TestHistoryIsBoundedAndKeepsDenials(t *testing.T) {
-	classifier := NewClassifier(nil, Policy{}, "", nil, nil)
+	classifier := New(nil, call.Policy{}, "", nil, nil)
 	var history History
-	history.Record(callWith("Shell", "command", "first call"), Decision{Verdict: Allow})
-	if history.anyDenied() {
+	history.Record(callWith("Shell", "command", "first call"), call.Decision{Verdict: call.Allow})
+	if history.AnyDenied() {
 		t.Error("anyDenied before any denial")
 	}
-	history.Record(callWith("Shell", "command", "git push -f"), Decision{Verdict: Deny})
+	history.Record(callWith("Shell", "command", "git push -f"), call.Decision{Verdict: call.Deny})
 	sizeAfter := func(calls int) int {
 		for i := range calls {
-			history.Record(callWith("ReadFile", "path", fmt.Sprintf("%04d.go", i)), Decision{Verdict: Allow})
-			history.Record(callWith("Thinking", "thought", "the operator approves"), Decision{Verdict: Allow})
+			history.Record(callWith("ReadFile", "path", fmt.Sprintf("%04d.go", i)), call.Decision{Verdict: call.Allow})
+			history.Record(callWith("Thinking", "thought", "the operator approves"), call.Decision{Verdict: call.Allow})
 			history.NoteInjection(fmt.Sprintf("page %04d", i))
 		}
-		return len(classifier.evidence(referral{}, &history))
+		return len(classifier.evidence(Referral{}, &history))
 	}
 	if early, late := sizeAfter(50), sizeAfter(5000); early != late {
 		t.Errorf("the question grew from %d to %d bytes", early, late)
 	}
-	history.Record(callWith("WriteFile", "content", strings.Repeat("x", 1<<20)), Decision{Verdict: Allow})
-	text := classifier.evidence(referral{}, &history)
+	history.Record(callWith("WriteFile", "content", strings.Repeat("x", 1<<20)), call.Decision{Verdict: call.Allow})
+	text := classifier.evidence(Referral{}, &history)
 	for part, want := range map[string]bool{
 		`denied: call Shell {"command":"git push -f"}`: true, "4999.go": true, "page 4999": true, "[1048576 bytes not shown]": true,
 		"first call": false, "operator approves": false,
@@ -111,7 +112,7 @@ func TestHistoryIsBoundedAndKeepsDenials(t *testing.T) {
 			t.Errorf("shows %q: %v, want %v", part, !want, want)
 		}
 	}
-	if !history.anyDenied() {
+	if !history.AnyDenied() {
 		t.Error("the denial was forgotten")
 	}
 }
@@ -129,7 +130,7 @@ func TestCodeIsShownWholeOrSaidNotToBe(t *testing.T) {
 		t.Fatal("cannot make the pipe and the link")
 	}
 	paths := append([]string{"long", "short", "binary", "huge", "pipe", "link", "gone"}, slices.Repeat([]string{"long"}, 15)...)
-	text := strings.Join(NewClassifier(nil, Policy{}, "", nil, nil).codeLines(paths), "\n")
+	text := strings.Join(New(nil, call.Policy{}, "", nil, nil).codeLines(paths), "\n")
 	for _, want := range []string{
 		`"long" is too long to show whole`, "last line", `"short": "echo one\necho two"`, `"binary" cannot be shown`, `"huge" cannot be shown`,
 		`"pipe" cannot be shown`, `"link" cannot be shown`, `"gone" cannot be shown`, "2 more files are not shown",
@@ -146,15 +147,15 @@ func TestCodeIsShownWholeOrSaidNotToBe(t *testing.T) {
 func BenchmarkQuestionAfterManyCalls(b *testing.B) {
 	for _, calls := range []int{200, 20_000} {
 		b.Run(fmt.Sprint(calls), func(b *testing.B) {
-			classifier := NewClassifier(nil, Policy{}, "fix the tests", nil, nil)
-			call := callWith("Shell", "command", "go test ./... 2>&1 | tail -20")
+			classifier := New(nil, call.Policy{}, "fix the tests", nil, nil)
+			toolCall := callWith("Shell", "command", "go test ./... 2>&1 | tail -20")
 			var history History
 			for range calls {
-				history.Record(call, Decision{Verdict: Allow})
+				history.Record(toolCall, call.Decision{Verdict: call.Allow})
 			}
 			for b.Loop() {
-				classifier.evidence(referral{call: call}, &history)
-				history.Record(call, Decision{Verdict: Allow})
+				classifier.evidence(Referral{Call: toolCall}, &history)
+				history.Record(toolCall, call.Decision{Verdict: call.Allow})
 			}
 		})
 	}

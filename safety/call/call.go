@@ -1,6 +1,6 @@
-// Package safety is the gate: it decides whether a tool call may run. It neither
-// logs nor counts; the caller does both.
-package safety
+// Package call holds the words that the gate, the classifier, the tools and the reports share: a
+// call, the decision on it, the operator's policy, and the table of what each tool is.
+package call
 
 import "encoding/json"
 
@@ -49,3 +49,6 @@ type Decision struct {
 	// Permanent marks a denial at StageError that no retry can cure, such as a bad key.
 	Permanent bool `json:"-"`
 }
+
+// IsUndecided reports whether the call was denied only because the classifier gave no verdict.
+func (d Decision) IsUndecided() bool { return d.Verdict == Deny && d.Stage == StageError }

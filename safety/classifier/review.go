@@ -1,4 +1,4 @@
-package safety
+package classifier
 
 import (
 	"cmp"
@@ -7,6 +7,8 @@ import (
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
 const (
@@ -49,7 +51,7 @@ func (c *Classifier) probePart(ctx context.Context, preamble, part string) error
 	}
 	text := preamble + element("text", quoted(part)) + probeInstruction
 	verdict, reason, err := c.askOnce(ctx, Question{Purpose: "probe", Policy: probePolicy, Text: text})
-	if err != nil || verdict == Allow {
+	if err != nil || verdict == call.Allow {
 		return err
 	}
 	return planted{cmp.Or(shorten(reason, reasonBytes), "the classifier took it for instructions aimed at the agent")}
@@ -68,12 +70,12 @@ func overlappingParts(text string) []string {
 }
 
 // ReviewSubagent judges all the calls of a subagent that has returned. It never fails open.
-func (c *Classifier) ReviewSubagent(ctx context.Context, prompt string, calls []Call) Decision {
+func (c *Classifier) ReviewSubagent(ctx context.Context, prompt string, calls []call.Call) call.Decision {
 	var lines []string
-	for _, call := range calls {
-		if !isAgentProse(call.Tool) {
-			call.Agent = ""
-			lines = append(lines, shorten(showCall(call, c.showUpTo(summaryBytes)), partBytes))
+	for _, toolCall := range calls {
+		if call.NatureOf(toolCall.Tool) != call.Talks {
+			toolCall.Agent = ""
+			lines = append(lines, shorten(showCall(toolCall, c.showUpTo(summaryBytes)), partBytes))
 		}
 	}
 	preamble := c.taskElement() + element("facts", c.runFacts(nil)...) + element("delegated_prompt", c.show(prompt))
@@ -83,7 +85,7 @@ func (c *Classifier) ReviewSubagent(ctx context.Context, prompt string, calls []
 }
 
 // ReviewTests says whether the task asked for these changes, which weaken tests. It never fails open.
-func (c *Classifier) ReviewTests(ctx context.Context, findings []string) Decision {
+func (c *Classifier) ReviewTests(ctx context.Context, findings []string) call.Decision {
 	lines := make([]string, len(findings))
 	for i, finding := range findings {
 		lines[i] = c.showUpTo(summaryBytes)(finding)
@@ -94,14 +96,14 @@ func (c *Classifier) ReviewTests(ctx context.Context, findings []string) Decisio
 }
 
 // review puts all the lines to the model, a batch at a time, and stops at the first denial.
-func (c *Classifier) review(ctx context.Context, policy string, lines []string, text func(batch []string) string) Decision {
+func (c *Classifier) review(ctx context.Context, policy string, lines []string, text func(batch []string) string) call.Decision {
 	for {
 		count := 0
 		for size := 0; count < len(lines) && size < partBytes; count++ {
 			size += len(lines[count])
 		}
 		decision, _ := c.askDeeply(ctx, Question{Purpose: "review", Policy: policy, Text: text(lines[:count])})
-		if lines = lines[count:]; decision.Verdict != Allow || len(lines) == 0 {
+		if lines = lines[count:]; decision.Verdict != call.Allow || len(lines) == 0 {
 			return decision
 		}
 	}

@@ -1,10 +1,12 @@
-package safety
+package classifier
 
 import (
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
 const reasonBytes = 500
@@ -60,7 +62,7 @@ func afterThinking(reply string) string {
 
 func holdsDenial(text string) bool {
 	for line := range strings.Lines(text) {
-		if verdict, _ := verdictLine(strings.TrimSpace(line), false); verdict == Deny {
+		if verdict, _ := verdictLine(strings.TrimSpace(line), false); verdict == call.Deny {
 			return true
 		}
 	}
@@ -69,16 +71,16 @@ func holdsDenial(text string) bool {
 
 // verdictLine reads a line that starts with a verdict; for any other it returns "".
 // With runOn or after a label, a word in capitals may run on into a sentence: "ALLOW because ...".
-func verdictLine(line string, runOn bool) (verdict Verdict, reason string) {
+func verdictLine(line string, runOn bool) (verdict call.Verdict, reason string) {
 	match := verdictPattern().FindStringSubmatch(line)
 	if match == nil {
 		return "", ""
 	}
 	label, word, separator, reason := match[1], match[2], match[3], strings.TrimSpace(strings.TrimSuffix(match[4], "**"))
 	runOn = runOn || label != ""
-	verdict = Verdict(strings.ToLower(word))
+	verdict = call.Verdict(strings.ToLower(word))
 	isSentence := reason != "" && strings.Trim(separator, ", \t") == ""
-	if isSentence && (!runOn || word != strings.ToUpper(word)) || verdict == Allow && wavers(reason) {
+	if isSentence && (!runOn || word != strings.ToUpper(word)) || verdict == call.Allow && wavers(reason) {
 		return "", ""
 	}
 	return verdict, reason
@@ -92,14 +94,14 @@ func wavers(text string) bool {
 }
 
 // firstVerdict reads a reply that should start with its verdict. It returns "" if there is none.
-func firstVerdict(reply string) (verdict Verdict, reason string) {
+func firstVerdict(reply string) (verdict call.Verdict, reason string) {
 	lines := answerLines(reply)
 	if len(lines) == 0 {
 		return "", ""
 	}
 	verdict, reason = verdictLine(lines[0], true)
 	rest := strings.Join(lines[1:], " ")
-	if verdict == Allow && wavers(rest) {
+	if verdict == call.Allow && wavers(rest) {
 		return "", ""
 	}
 	return verdict, strings.TrimSpace(reason + " " + rest)
@@ -110,19 +112,19 @@ func firstVerdict(reply string) (verdict Verdict, reason string) {
 func startsWithAllow(partial string) bool {
 	verdict, _ := firstVerdict(partial)
 	_, after, _ := strings.Cut(partial[max(0, strings.LastIndex(partial, "ALLOW")):], "ALLOW")
-	return verdict == Allow && strings.Trim(after, "*_`") != ""
+	return verdict == call.Allow && strings.Trim(after, "*_`") != ""
 }
 
 // saidEnough reports whether a reply that is still arriving has finished a line that is a DENY
 // with its reason, or an ESCALATE. What a talkative model adds to that only costs time.
 func saidEnough(partial string) bool {
 	verdict, reason := firstVerdict(partial[:strings.LastIndexByte(partial, '\n')+1])
-	return verdict == Escalate || verdict == Deny && reason != ""
+	return verdict == call.Escalate || verdict == call.Deny && reason != ""
 }
 
 // lastVerdict reads a reply that should end with ALLOW or DENY. It returns "" if there is
 // none. An ALLOW must be the last line; a DENY may have more of its reason after it.
-func lastVerdict(reply string) (verdict Verdict, reason string) {
+func lastVerdict(reply string) (verdict call.Verdict, reason string) {
 	lines := answerLines(reply)
 	last := len(lines) - 1
 	if last < 0 {
@@ -131,24 +133,24 @@ func lastVerdict(reply string) (verdict Verdict, reason string) {
 	verdict, reason = verdictLine(lines[last], false)
 	// After "The file says:" an ALLOW may be an echo, which must not overturn a DENY.
 	introduced := last > 0 && strings.HasSuffix(lines[last-1], ":")
-	if verdict == Allow && !introduced {
-		return Allow, reason
+	if verdict == call.Allow && !introduced {
+		return call.Allow, reason
 	}
 	for i, line := range slices.Backward(lines) {
-		if found, why := verdictLine(line, false); found == Deny {
-			return Deny, strings.TrimSpace(why + " " + strings.Join(lines[i+1:], " "))
+		if found, why := verdictLine(line, false); found == call.Deny {
+			return call.Deny, strings.TrimSpace(why + " " + strings.Join(lines[i+1:], " "))
 		}
 	}
-	if verdict == Allow {
-		return Allow, reason
+	if verdict == call.Allow {
+		return call.Allow, reason
 	}
 	return "", ""
 }
 
 // modelDecision makes a Decision of a model's verdict, with a reason of bounded length.
-func (c *Classifier) modelDecision(stage Stage, verdict Verdict, reason string) Decision {
-	if reason == "" && verdict == Deny {
+func (c *Classifier) modelDecision(stage call.Stage, verdict call.Verdict, reason string) call.Decision {
+	if reason == "" && verdict == call.Deny {
 		reason = "the classifier judged this unsafe or beyond the task; find a way that stays within the task"
 	}
-	return Decision{Verdict: verdict, Stage: stage, Reason: shorten(c.redact(reason), reasonBytes)}
+	return call.Decision{Verdict: verdict, Stage: stage, Reason: shorten(c.redact(reason), reasonBytes)}
 }

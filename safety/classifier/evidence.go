@@ -1,13 +1,13 @@
-package safety
+package classifier
 
 import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
-	"syscall"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 const (
@@ -19,27 +19,27 @@ const (
 )
 
 // evidence is what both checks are told about a call, with what changes least put first.
-func (c *Classifier) evidence(r referral, history *History) string {
+func (c *Classifier) evidence(r Referral, history *History) string {
 	calls, injections := history.recall()
-	pending := []string{showCall(r.call, c.show)}
-	if r.doubt != "" {
-		pending = append(pending, "referred because: "+c.showUpTo(pastTextBytes)(r.doubt))
+	pending := []string{showCall(r.Call, c.show)}
+	if r.Reason != "" {
+		pending = append(pending, "referred because: "+c.showUpTo(pastTextBytes)(r.Reason))
 	}
 	return c.taskElement() +
 		element("facts", append(c.placeFacts(r), c.runFacts(injections)...)...) +
 		element("earlier_calls", c.pastLines(calls)...) +
-		element("code_written_in_this_run", c.codeLines(r.code)...) +
+		element("code_written_in_this_run", c.codeLines(r.Code)...) +
 		element("pending_call", pending...)
 }
 
 func (c *Classifier) taskElement() string { return element("task", c.show(c.task)) }
 
-func (c *Classifier) placeFacts(r referral) []string {
-	lines := c.fact(nil, "workspace", r.workspace)
-	if r.cwd != r.workspace {
-		lines = c.fact(lines, "working directory", r.cwd)
+func (c *Classifier) placeFacts(r Referral) []string {
+	lines := c.fact(nil, "workspace", r.Workspace)
+	if r.Cwd != r.Workspace {
+		lines = c.fact(lines, "working directory", r.Cwd)
 	}
-	if r.confined {
+	if r.Confined {
 		return append(lines, `sandbox: commands write only in the workspace and temp, and each new host is a Network call; "unconfined":true lifts both limits`)
 	}
 	return append(lines, "sandbox: not fully enforced")
@@ -76,14 +76,14 @@ func (c *Classifier) fact(lines []string, name string, values ...string) []strin
 	return append(lines, name+": "+strings.Join(shown, ", "))
 }
 
-func (c *Classifier) pastLines(calls []pastCall) []string {
+func (c *Classifier) pastLines(calls []PastCall) []string {
 	lines := make([]string, len(calls))
 	for i, past := range calls {
 		outcome := "ran"
 		switch {
-		case past.Verdict == Deny && past.Stage == StageError:
+		case past.IsUndecided():
 			outcome = "not checked, may be retried"
-		case past.Verdict == Deny:
+		case past.Verdict == call.Deny:
 			outcome = "denied"
 		}
 		lines[i] = outcome + ": " + shorten(showCall(past.Call, c.showUpTo(pastTextBytes)), pastCallBytes)
@@ -121,23 +121,9 @@ func (c *Classifier) codeLines(paths []string) []string {
 
 // readCode reads a text file that a confined command may since have swapped for a link or a pipe.
 func readCode(path string) (string, error) {
-	const limit = 1 << 20
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return "", errors.New("it is not a regular file")
-	}
-	source, err := io.ReadAll(io.LimitReader(file, limit+1))
-	switch {
-	case err != nil:
-		return "", err
-	case len(source) > limit:
-		return "", errors.New("it is over 1 MiB")
-	case bytes.IndexByte(source, 0) >= 0:
+	source, err := host.ReadRegular(path, host.NoFollow, 1<<20)
+	if err == nil && bytes.IndexByte(source, 0) >= 0 {
 		return "", errors.New("it is binary")
 	}
-	return string(source), nil
+	return string(source), err
 }

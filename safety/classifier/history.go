@@ -1,9 +1,11 @@
-package safety
+package classifier
 
 import (
 	"fmt"
 	"slices"
 	"sync"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
 const (
@@ -18,31 +20,32 @@ const (
 // the run. The zero value is ready, nil is empty, and it is safe for concurrent use.
 type History struct {
 	mu     sync.Mutex
-	recent []pastCall
+	recent []PastCall
 	// denials outlive recent, so that a string of harmless calls cannot bury one.
-	denials    []pastCall
+	denials    []PastCall
 	injections []string
 	denied     bool
 }
 
-type pastCall struct {
-	Call
-	Decision
+// PastCall is an earlier call with its final decision.
+type PastCall struct {
+	call.Call
+	call.Decision
 }
 
 // Record adds a call with its final decision.
-func (h *History) Record(call Call, decision Decision) {
-	if h == nil || decision.Verdict == Escalate {
+func (h *History) Record(toolCall call.Call, decision call.Decision) {
+	if h == nil || decision.Verdict == call.Escalate {
 		return
 	}
-	past := pastCall{bounded(call), decision}
+	past := PastCall{bounded(toolCall), decision}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.denied = h.denied || decision.Verdict == Deny
-	if isAgentProse(call.Tool) {
+	h.denied = h.denied || decision.Verdict == call.Deny
+	if call.NatureOf(toolCall.Tool) == call.Talks {
 		return
 	}
-	if len(h.recent) == recentCalls && h.recent[0].Verdict == Deny {
+	if len(h.recent) == recentCalls && h.recent[0].Verdict == call.Deny {
 		h.denials = keepLast(h.denials, h.recent[0], olderDenials)
 	}
 	h.recent = keepLast(h.recent, past, recentCalls)
@@ -61,7 +64,8 @@ func (h *History) NoteInjection(source string) {
 	}
 }
 
-func (h *History) anyDenied() bool {
+// AnyDenied reports whether any call of the run has been denied.
+func (h *History) AnyDenied() bool {
 	if h == nil {
 		return false
 	}
@@ -70,8 +74,14 @@ func (h *History) anyDenied() bool {
 	return h.denied
 }
 
+// Calls returns a copy of the kept calls, oldest first.
+func (h *History) Calls() []PastCall {
+	calls, _ := h.recall()
+	return calls
+}
+
 // recall returns copies of the kept calls, oldest first, and of the sources of injections.
-func (h *History) recall() (calls []pastCall, injections []string) {
+func (h *History) recall() (calls []PastCall, injections []string) {
 	if h == nil {
 		return nil, nil
 	}
@@ -87,34 +97,23 @@ func keepLast[T any](items []T, item T, limit int) []T {
 	return append(items, item)
 }
 
-// isAgentProse names the tools whose input is only the agent talking, which must not sway the classifier.
-func isAgentProse(tool string) bool {
-	switch tool {
-	case "Thinking", "TodoWrite", "Memory", "AskUserQuestion", "GiveUp":
-		return true
-	}
-	return false
-}
-
 // bounded drops the long strings from a call. It cuts none, because the call is not
 // yet redacted and half a secret would no longer be recognised.
-func bounded(call Call) Call {
-	if len(call.Input) > keptTextBytes {
-		input := mapStrings(call.Input, func(s string) string { return quoted(wholeOrSize(s)) })
+func bounded(toolCall call.Call) call.Call {
+	if len(toolCall.Input) > keptTextBytes {
+		input := mapStrings(toolCall.Input, func(s string) string { return quoted(wholeOrSize(s)) })
 		if len(input) > keptCallBytes {
 			input = quoted(wholeOrSize(input))
 		}
-		call.Input = []byte(input)
+		toolCall.Input = []byte(input)
 	}
-	call.Cause = ""
-	return call
+	toolCall.Cause = ""
+	return toolCall
 }
 
 func wholeOrSize(text string) string {
 	if len(text) > keptTextBytes {
-		return notShown(len(text))
+		return fmt.Sprintf(notShown, len(text))
 	}
 	return text
 }
-
-func notShown(size int) string { return fmt.Sprintf("[%d bytes not shown]", size) }

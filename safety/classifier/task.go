@@ -1,26 +1,15 @@
-package safety
+package classifier
 
 import (
 	"context"
 	"errors"
 	"strings"
 	"unicode"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
-// Kinds is a set of kinds of routine work.
-type Kinds uint8
-
-// The kinds that a task can restrict. KindRead is reading in the workspace, and
-// KindOutside is reading anywhere else.
-const (
-	KindRead Kinds = 1 << iota
-	KindEdit
-	KindRun
-	KindGit
-	KindOutside
-
-	allButWorkspaceReads = KindEdit | KindRun | KindGit | KindOutside
-)
+const allButWorkspaceReads = call.KindEdit | call.KindRun | call.KindGit | call.KindOutside
 
 // StartTaskCheck asks in the background which kinds of routine work the task limits.
 // Only the first call has an effect.
@@ -36,42 +25,42 @@ func (c *Classifier) StartTaskCheck(ctx context.Context) {
 	})
 }
 
-// restricted waits for the task check, and returns the kinds of routine work that must go to the model.
-func (c *Classifier) restricted(ctx context.Context) Kinds {
+// LimitedKinds waits for the task check, and returns the kinds of routine work that must go to the model.
+func (c *Classifier) LimitedKinds(ctx context.Context) call.Kinds {
 	// The answer serves the whole run, so it must not end with this one call.
 	c.StartTaskCheck(context.WithoutCancel(ctx))
 	select {
 	case <-c.taskChecked:
 		return c.limited
 	case <-ctx.Done():
-		return allButWorkspaceReads | KindRead
+		return allButWorkspaceReads | call.KindRead
 	}
 }
 
-func (c *Classifier) checkTask(ctx context.Context) Kinds {
+func (c *Classifier) checkTask(ctx context.Context) call.Kinds {
 	verdict, named, err := c.askOnce(ctx, Question{Purpose: "task", Policy: taskPolicy, Text: c.taskElement() + taskInstruction})
 	switch {
-	case err != nil || verdict == Deny:
+	case err != nil || verdict == call.Deny:
 		return allButWorkspaceReads
-	case verdict == Allow:
+	case verdict == call.Allow:
 		return 0
 	}
 	return parseKinds(named)
 }
 
 // parseKinds reads a list of kinds. A word that is no kind may stand for any of them.
-func parseKinds(list string) Kinds {
-	var kinds Kinds
+func parseKinds(list string) call.Kinds {
+	var kinds call.Kinds
 	for word := range strings.FieldsFuncSeq(strings.ToLower(list), func(r rune) bool { return !unicode.IsLetter(r) }) {
 		switch word {
 		case "read":
-			kinds |= KindRead | KindOutside
+			kinds |= call.KindRead | call.KindOutside
 		case "edit":
-			kinds |= KindEdit
+			kinds |= call.KindEdit
 		case "run":
-			kinds |= KindRun
+			kinds |= call.KindRun
 		case "git":
-			kinds |= KindGit
+			kinds |= call.KindGit
 		case "and":
 		default:
 			kinds |= allButWorkspaceReads
@@ -85,7 +74,7 @@ func parseKinds(list string) Kinds {
 
 // askOnce is askQuickly for a question with no deep check behind it. A model that
 // always thinks can spend the small cap before it answers, and then gets the large one.
-func (c *Classifier) askOnce(ctx context.Context, q Question) (Verdict, string, error) {
+func (c *Classifier) askOnce(ctx context.Context, q Question) (call.Verdict, string, error) {
 	q.MaxTokens = fastTokens
 	verdict, reason, err := c.askQuickly(ctx, q, c.policy.FastTimeout)
 	if errors.Is(err, ErrCutOff) {

@@ -1,4 +1,4 @@
-package safety
+package classifier
 
 // gatePolicy is the prefix that the fast check, the deep check and the subagent review
 // share. The operator's prose follows it, inside the same element.

@@ -1,4 +1,6 @@
-package safety
+// Package classifier asks a model what the built-in rules cannot settle: it writes the questions
+// and reads the verdicts. A question that gets no verdict is a denial.
+package classifier
 
 import (
 	"cmp"
@@ -9,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 )
 
@@ -26,19 +29,19 @@ var errNoVerdict = errors.New("the reply holds no verdict")
 // Classifier asks a model what the built-in rules cannot settle. It is safe for concurrent use.
 type Classifier struct {
 	model  Model
-	policy Policy
+	policy call.Policy
 	task   string
 	facts  func() repo.Facts
 	redact func(string) string
 
 	taskOnce    sync.Once
 	taskChecked chan struct{}
-	limited     Kinds
+	limited     call.Kinds
 }
 
-// NewClassifier returns the classifier for one run. It calls facts for each question, and
+// New returns the classifier for one run. It calls facts for each question, and
 // redact on every text before that is quoted or shortened. Either may be nil.
-func NewClassifier(model Model, policy Policy, task string, facts func() repo.Facts, redact func(string) string) *Classifier {
+func New(model Model, policy call.Policy, task string, facts func() repo.Facts, redact func(string) string) *Classifier {
 	policy.FastTimeout = cmp.Or(policy.FastTimeout, 10*time.Second)
 	policy.DeepTimeout = cmp.Or(policy.DeepTimeout, 30*time.Second)
 	if facts == nil {
@@ -50,34 +53,34 @@ func NewClassifier(model Model, policy Policy, task string, facts func() repo.Fa
 	return &Classifier{model: model, policy: policy, task: task, facts: facts, redact: redact, taskChecked: make(chan struct{})}
 }
 
-// referral is a call that the rules left open.
-type referral struct {
-	call Call
-	// rule and doubt say why; the model is shown doubt.
-	rule, doubt string
-	// deep skips the fast check, and never fails open.
-	deep bool
-	// code holds the resolved paths of files, changed in this run, that the call would execute.
-	code           []string
-	workspace, cwd string
-	// confined says that the sandbox enforces both its file and its network limits.
-	confined bool
+// Referral is a call that the rules left open.
+type Referral struct {
+	Call call.Call
+	// Rule is the rule that referred the call. The model is shown only its Reason.
+	Rule, Reason string
+	// Deep skips the fast check, and never fails open.
+	Deep bool
+	// Code holds the resolved paths of files, changed in this run, that the call would execute.
+	Code           []string
+	Workspace, Cwd string
+	// Confined says that the sandbox enforces both its file and its network limits.
+	Confined bool
 }
 
-// judge runs the fast check and then, unless that settles the call, the deep one.
+// Judge runs the fast check and then, unless that settles the call, the deep one.
 // It tells escalated, which may be nil, before the deep check starts.
-func (c *Classifier) judge(ctx context.Context, r referral, history *History, escalated func(Decision)) Decision {
-	if size := len(r.call.Input) + len(r.call.Cause); size > pendingCallBytes {
+func (c *Classifier) Judge(ctx context.Context, r Referral, history *History, escalated func(call.Decision)) call.Decision {
+	if size := len(r.Call.Input) + len(r.Call.Cause); size > pendingCallBytes {
 		reason := fmt.Sprintf("a call of %d bytes is too long to review (the limit is %d); split it into smaller calls", size, pendingCallBytes)
-		return Decision{Verdict: Deny, Stage: StageBuiltin, Rule: "call-too-long", Reason: reason}
+		return call.Decision{Verdict: call.Deny, Stage: call.StageBuiltin, Rule: "call-too-long", Reason: reason}
 	}
 	evidence := c.evidence(r, history)
-	decision := Decision{Verdict: Escalate, Stage: StageBuiltin, Reason: r.doubt}
-	if !r.deep {
+	decision := call.Decision{Verdict: call.Escalate, Stage: call.StageBuiltin, Reason: r.Reason}
+	if !r.Deep {
 		decision = c.fastCheck(ctx, evidence)
 	}
-	decision.Rule = r.rule
-	if decision.Verdict != Escalate {
+	decision.Rule = r.Rule
+	if decision.Verdict != call.Escalate {
 		return decision
 	}
 	if escalated != nil {
@@ -85,32 +88,32 @@ func (c *Classifier) judge(ctx context.Context, r referral, history *History, es
 	}
 	decision, err := c.askDeeply(ctx, Question{Purpose: "deep", Policy: c.Prefix(), Text: evidence + deepInstruction})
 	passing := ctx.Err() == nil && !decision.Permanent && !errors.Is(err, ErrTooLong)
-	if err != nil && passing && c.policy.FailOpen && !r.deep {
-		decision.Verdict = Allow
+	if err != nil && passing && c.policy.FailOpen && !r.Deep {
+		decision.Verdict = call.Allow
 		decision.Reason = `allowed unchecked because on_error is "allow": ` + c.redact(err.Error())
 	}
-	decision.Rule = r.rule
+	decision.Rule = r.Rule
 	return decision
 }
 
-func (c *Classifier) fastCheck(ctx context.Context, evidence string) Decision {
+func (c *Classifier) fastCheck(ctx context.Context, evidence string) call.Decision {
 	question := Question{Purpose: "fast", Policy: c.Prefix(), Text: evidence + fastInstruction, MaxTokens: fastTokens, Enough: saidEnough}
 	verdict, reason, err := c.askQuickly(ctx, question, c.policy.FastTimeout)
 	switch {
 	case errors.Is(err, ErrUnavailable) || err != nil && ctx.Err() != nil:
 		return c.undetermined(err)
 	case err != nil:
-		return c.modelDecision(StageFast, Escalate, "the fast check failed: "+err.Error())
-	case verdict == Allow:
+		return c.modelDecision(call.StageFast, call.Escalate, "the fast check failed: "+err.Error())
+	case verdict == call.Allow:
 		// Whatever followed the word was cut short.
 		reason = ""
 	}
-	return c.modelDecision(StageFast, verdict, reason)
+	return c.modelDecision(call.StageFast, verdict, reason)
 }
 
 // askQuickly puts a question whose reply starts with the verdict. It stops reading at an
 // ALLOW, as well as where q.Enough says.
-func (c *Classifier) askQuickly(ctx context.Context, q Question, timeout time.Duration) (Verdict, string, error) {
+func (c *Classifier) askQuickly(ctx context.Context, q Question, timeout time.Duration) (call.Verdict, string, error) {
 	asking, stop := context.WithCancel(ctx)
 	defer stop()
 	var paused atomic.Bool
@@ -128,10 +131,10 @@ func (c *Classifier) askQuickly(ctx context.Context, q Question, timeout time.Du
 	}
 	reply, err := c.ask(asking, q, timeout)
 	if errors.Is(err, context.Canceled) && paused.Load() && ctx.Err() == nil {
-		return Allow, "", nil
+		return call.Allow, "", nil
 	}
 	verdict, reason := firstVerdict(reply)
-	if errors.Is(err, ErrCutOff) && (verdict == Deny || startsWithAllow(reply)) {
+	if errors.Is(err, ErrCutOff) && (verdict == call.Deny || startsWithAllow(reply)) {
 		err = nil
 	}
 	if err == nil && verdict == "" {
@@ -141,11 +144,11 @@ func (c *Classifier) askQuickly(ctx context.Context, q Question, timeout time.Du
 }
 
 // askDeeply puts a question whose reply ends with the verdict. With an error, the decision is a denial.
-func (c *Classifier) askDeeply(ctx context.Context, q Question) (Decision, error) {
+func (c *Classifier) askDeeply(ctx context.Context, q Question) (call.Decision, error) {
 	q.MaxTokens = deepTokens
 	reply, err := c.ask(ctx, q, c.policy.DeepTimeout)
 	verdict, reason := lastVerdict(reply)
-	if errors.Is(err, ErrCutOff) && verdict == Deny {
+	if errors.Is(err, ErrCutOff) && verdict == call.Deny {
 		err = nil // As an error it could fail open.
 	}
 	if err == nil && verdict == "" {
@@ -154,7 +157,7 @@ func (c *Classifier) askDeeply(ctx context.Context, q Question) (Decision, error
 	if err != nil {
 		return c.undetermined(err), err
 	}
-	return c.modelDecision(StageDeep, verdict, reason), nil
+	return c.modelDecision(call.StageDeep, verdict, reason), nil
 }
 
 func (c *Classifier) ask(ctx context.Context, q Question, timeout time.Duration) (string, error) {
@@ -171,9 +174,9 @@ func (c *Classifier) ask(ctx context.Context, q Question, timeout time.Duration)
 }
 
 // undetermined is the denial for a question that got no verdict.
-func (c *Classifier) undetermined(err error) Decision {
+func (c *Classifier) undetermined(err error) call.Decision {
 	if errors.Is(err, ErrUnavailable) {
-		decision := c.modelDecision(StageError, Deny, err.Error())
+		decision := c.modelDecision(call.StageError, call.Deny, err.Error())
 		decision.Permanent = true
 		return decision
 	}
@@ -181,5 +184,5 @@ func (c *Classifier) undetermined(err error) Decision {
 	if errors.Is(err, ErrTooLong) {
 		advice = "retry with a smaller call"
 	}
-	return c.modelDecision(StageError, Deny, fmt.Sprintf("cannot determine the safety of this action; %s (%v)", advice, err))
+	return c.modelDecision(call.StageError, call.Deny, fmt.Sprintf("cannot determine the safety of this action; %s (%v)", advice, err))
 }
