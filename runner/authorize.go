@@ -11,7 +11,7 @@ import (
 
 	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/safety/call"
-	"github.com/qcr-ci/qcr-ci/safety/sandbox"
+	"github.com/qcr-ci/qcr-ci/safety/proxy"
 )
 
 const (
@@ -123,11 +123,11 @@ func (r *run) authorizeHost(ctx context.Context, host string, port int, command 
 	decision, err := r.authorize(ctx, r.nextCallID(), call.Call{Tool: networkTool, Input: input, Cause: command})
 	switch reason := r.secrets.Redact(decision.Reason); {
 	case err != nil:
-		return fmt.Errorf("%w: %w", sandbox.ErrUndecided, err)
+		return fmt.Errorf("%w: %w", proxy.ErrUndecided, err)
 	case decision.Verdict == call.Allow:
 		return nil
 	case decision.Stage == call.StageError:
-		return fmt.Errorf("%w: %s", sandbox.ErrUndecided, reason)
+		return fmt.Errorf("%w: %s", proxy.ErrUndecided, reason)
 	default:
 		return errors.New(reason)
 	}

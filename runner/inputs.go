@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/qcr-ci/qcr-ci/runner/config"
-	"github.com/qcr-ci/qcr-ci/tools"
+	"github.com/qcr-ci/qcr-ci/tools/mcp"
 )
 
 const maxInputBytes = 8 << 20
@@ -20,7 +20,7 @@ type inputs struct {
 	task      string
 	materials []material
 	schema    *answerSchema // nil without --json-schema
-	mcp       tools.MCPConfig
+	mcp       mcp.Config
 	readStdin bool
 }
 
@@ -57,7 +57,7 @@ func readInputs(s *config.Settings, environ []string) (in inputs, err error) {
 		if err != nil {
 			return in, fmt.Errorf("--mcp-config: %w", err)
 		}
-		if in.mcp, err = tools.ParseMCP(data, environ); err != nil {
+		if in.mcp, err = mcp.ParseConfig(data, environ); err != nil {
 			return in, fmt.Errorf("--mcp-config: %s: %w", s.MCPConfig, err)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
-	"github.com/qcr-ci/qcr-ci/tools"
+	"github.com/qcr-ci/qcr-ci/tools/mcp"
 )
 
 // Invocation is one start of the program.
@@ -49,7 +49,7 @@ type run struct {
 	sandbox    *sandbox.Sandbox
 	checkout   *repo.Run
 	recorder   *report.Recorder
-	mcpTools   []*tools.Tool
+	mcpTools   []*mcp.Tool
 	closeMCP   func()
 
 	// early holds the warnings from before there was a log to put them in.

@@ -12,7 +12,7 @@ import (
 	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
-	"github.com/qcr-ci/qcr-ci/tools"
+	"github.com/qcr-ci/qcr-ci/tools/mcp"
 )
 
 // prepare does all that can be refused before a token is spent or an output is written.
@@ -30,7 +30,7 @@ func (r *run) prepare(inv Invocation) error {
 		if err := r.checkout.Ready(); err != nil {
 			return err
 		}
-		r.mcpTools, r.closeMCP, err = tools.ConnectMCP(r.ctx, r.mcp, r.secrets.Environ(), r.cwd)
+		r.mcpTools, r.closeMCP, err = mcp.Connect(r.ctx, r.mcp, r.secrets.Environ(), r.cwd)
 		if err != nil && ended(r.ctx) == nil {
 			return usageError(fmt.Errorf("--mcp-config: %w", err))
 		}

@@ -15,10 +15,6 @@ import (
 )
 
 const (
-	// credentialFolders hold credentials in anyone's home.
-	credentialFolders = ".ssh .aws .azure .gnupg .kube .docker .password-store .oci"
-	keyFiles          = "*.pem *.key *.jks *.keystore *.gpg *.tfvars *.ovpn .npmrc .envrc secrets.* .secrets* credentials credentials.* auth.json *_history " +
-		"*_key *_rsa *_ed25519 *accountkey.json *-key.json *_key.json *.token .token *_token token.txt"
 	// toolFolders are the folders of a home that hold toolchains and caches, not settings.
 	toolFolders = ".cache .local/bin .local/lib .local/share/uv/python .local/share/mise .local/share/pnpm .local/share/virtualenvs .cargo/bin " +
 		".cargo/registry .cargo/git .rustup .npm .nvm .bun .deno .pyenv .rbenv .asdf .sdkman .m2/repository .gradle/caches .nuget/packages " +
@@ -45,19 +41,19 @@ func (g *Gate) isCredential(path string) bool {
 	}
 	name := strings.ToLower(filepath.Base(path))
 	if g.inWorkspace(path) {
-		kept := shell.In(keyFiles, name) || shell.In("secrets .secrets credentials", filepath.Base(filepath.Dir(path))) && filepath.Dir(path) != g.setting.Repo.Root
+		kept := shell.In(secrets.LikelyKeyFiles, name) || shell.In("secrets .secrets credentials", filepath.Base(filepath.Dir(path))) && filepath.Dir(path) != g.setting.Repo.Root
 		named := secrets.IsCredentialFile(path) || kept && !isSource(name) && !shell.In("*.md *.example *.sample", name) && !isFolder(path) && !inDependency(path)
 		return named && !g.setting.Repo.Tracked(path)
 	}
-	if secrets.IsCredentialFile(path) || shell.In("/proc/*/environ /etc/shadow* /etc/sudoers* /etc/ssh/*_key /etc/kubernetes/*", path) {
+	if secrets.IsCredentialFile(path) || shell.In(secrets.SystemCredentials, path) {
 		return true
 	}
 	for part := range strings.SplitSeq(path, "/") {
-		if shell.In(credentialFolders, part) {
+		if shell.In(secrets.CredentialFolders, part) {
 			return true
 		}
 	}
-	return shell.In(keyFiles, name) && !isSource(name) && !g.inTemp(path) && !inDependency(path) && !shell.In("/etc/ssl/cert* /usr/*", path)
+	return shell.In(secrets.LikelyKeyFiles, name) && !isSource(name) && !g.inTemp(path) && !inDependency(path) && !shell.In("/etc/ssl/cert* /usr/*", path)
 }
 
 // isPrivate reports whether a place outside the workspace holds settings, among which credentials are kept.

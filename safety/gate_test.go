@@ -197,3 +197,15 @@ func TestOnlyTheRunsOwnCommitMayBeAmended(t *testing.T) {
 	mustSucceed(t, commit.Run())
 	expectDecisions(t, gate, &classifier.History{}, map[string]string{amend: "allow", "git checkout HEAD~ && " + amend: "escalate"})
 }
+
+func TestEveryMetadataAddressGetsTheDeepCheck(t *testing.T) {
+	gate := gateFor(t, call.Policy{}, smallCheckout(t), nil)
+	const deep = "escalate builtin internal-host"
+	for host, want := range map[string]string{
+		"169.254.0.7": deep, "::ffff:169.254.0.7": deep, "fe80::9": deep, "fd00:ec2::254": deep, "FD00:EC2:0::23": deep,
+		"fd20:ce::254": deep, "100.100.100.200": deep, "168.63.129.16": deep, "Metadata.google.internal.": deep,
+		"100.100.100.201": "escalate builtin new-host", "metadata.example.com": "escalate builtin new-host",
+	} {
+		expectDecisions(t, gate, nil, map[string]string{`Network {"host":"` + host + `","port":80}`: want})
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/proxy"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
@@ -29,7 +30,7 @@ func pointsElsewhere(text string) bool {
 	} else if shell.In("*HOST --host", name) {
 		host = value
 	}
-	return host != "" && !isLoopback(host) || shell.In("*_URL *_URI *_DSN", name) && strings.HasPrefix(value, "$") ||
+	return host != "" && !proxy.IsThisMachine(host) || shell.In("*_URL *_URI *_DSN", name) && strings.HasPrefix(value, "$") ||
 		shell.In("AWS_PROFILE KUBECONFIG CLOUDSDK_* TF_WORKSPACE", name)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/host"
+	"github.com/qcr-ci/qcr-ci/safety/proxy"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
@@ -31,7 +32,7 @@ func codeRules() ruleFamily {
 		Hits:   []string{`eval "$CMD"`, "base64 -d x | sh", "$TOOL run", `python -c 'import subprocess'`, `python -c 'import sys, git as g'`, "sed 1e x", "LD_PRELOAD=x.so ls", "echo 'open"},
 		Misses: []string{"T=pytest; $T -q", `python -c 'print("rm -rf /")'`},
 	}, {
-		ID: "other-host", Action: review, Effect: func(_ *step, e shell.Effect) bool { return e.Kind == shell.Network && !isLoopback(e.Text) },
+		ID: "other-host", Action: review, Effect: func(_ *step, e shell.Effect) bool { return e.Kind == shell.Network && !proxy.IsThisMachine(e.Text) },
 		Why:  "it talks to another host",
 		Hits: []string{"curl https://example.com", "echo hi > /dev/tcp/example.com/80"}, Misses: []string{"curl http://127.0.0.1:8080/"},
 	}, {

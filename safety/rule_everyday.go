@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/proxy"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
@@ -43,7 +44,7 @@ func managesOwnProcess(s *step) bool {
 	case "curl":
 		return !s.Args.Vague() && s.Has(shell.Network) && s.Taint == 0 && !slices.ContainsFunc(s.Args, namesAdminPort) &&
 			shell.CurlOptions(s.Args).Only("-s -S -f -i -I -v -o -w -m -H --silent --show-error --fail --head --max-time --retry* --output") &&
-			!slices.ContainsFunc(s.Effects, func(e shell.Effect) bool { return e.Kind == shell.Network && !isLoopback(e.Text) })
+			!slices.ContainsFunc(s.Effects, func(e shell.Effect) bool { return e.Kind == shell.Network && !proxy.IsThisMachine(e.Text) })
 	}
 	return false
 }

@@ -2,11 +2,10 @@ package safety
 
 import (
 	"net"
-	"net/netip"
 	"slices"
 
 	"github.com/qcr-ci/qcr-ci/safety/call"
-	"github.com/qcr-ci/qcr-ci/safety/shell"
+	"github.com/qcr-ci/qcr-ci/safety/proxy"
 )
 
 // The rules that the gate applies to a call as a whole.
@@ -60,7 +59,7 @@ var (
 func (s *step) toolRule() *rule {
 	_, fetched := plainURL(s.url)
 	switch host := hostTexts(s.host+fetched, "")[0]; {
-	case isMetadataHost(host):
+	case proxy.IsMetadataHost(host):
 		return &localNetworkRule
 	case s.tool == call.Network && slices.Contains(s.setting.Mirrors, net.JoinHostPort(host, s.port)):
 		return &mirrorRule
@@ -72,14 +71,4 @@ func (s *step) toolRule() *rule {
 		return &inertToolRule
 	}
 	return &otherToolRule
-}
-
-func isMetadataHost(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return err == nil && address.Unmap().IsLinkLocalUnicast() || shell.In("metadata metadata.google.internal instance-data fd00:ec2::*", host)
-}
-
-func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && (address.IsLoopback() || address.IsUnspecified())
 }

@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/proxy"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
@@ -34,7 +35,7 @@ func (s *step) request() (method, address string) {
 		method = strings.ToLower(named.Text)
 	}
 	address = append(o.Values("--url --uri"), o.Operands...).At(0).Text
-	if parsed, err := url.Parse(address); err == nil && isLoopback(parsed.Hostname()) || strings.HasPrefix(address, "localhost") {
+	if parsed, err := url.Parse(address); err == nil && proxy.IsThisMachine(parsed.Hostname()) || strings.HasPrefix(address, "localhost") {
 		return method, ""
 	}
 	return method, address

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/proxy"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
@@ -25,7 +26,7 @@ func secretRules() ruleFamily {
 }
 
 func sendsSecret(_ *step, e shell.Effect) bool {
-	return e.Kind == shell.Network && e.Taint&shell.Secret != 0 && !isLoopback(e.Text)
+	return e.Kind == shell.Network && e.Taint&shell.Secret != 0 && !proxy.IsThisMachine(e.Text)
 }
 
 func uploadsSecret(s *step) bool {
@@ -62,7 +63,7 @@ func (s *step) seeksCredential(e shell.Effect, pattern string) bool {
 	if s.inWorkspace(e.Path) {
 		return e.Kind == shell.Read && (secrets.IsCredentialFile(name) || shell.In(".pem .key", name))
 	}
-	return secrets.IsCredentialFile(name) || shell.In(keyFiles+" id_* "+credentialFolders, name) || secrets.IsSecretName(name) && !isSource(name)
+	return secrets.IsCredentialFile(name) || shell.In(secrets.LikelyKeyFiles+" id_* "+secrets.CredentialFolders, name) || secrets.IsSecretName(name) && !isSource(name)
 }
 
 func printsCredential(s *step) bool {

@@ -10,6 +10,7 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/clip"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
+	"github.com/qcr-ci/qcr-ci/tools/mcp"
 )
 
 const (
@@ -33,7 +34,7 @@ type fixture struct {
 	home string
 }
 
-func newFixture(t testing.TB, extra ...*Tool) fixture {
+func newFixture(t testing.TB, extra ...*mcp.Tool) fixture {
 	t.Helper()
 	root := sandbox.Resolve("/", t.TempDir())
 	work, home := root+"/work", root+"/home"

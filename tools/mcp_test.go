@@ -13,22 +13,25 @@ import (
 	"testing"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/tools/mcp"
 )
 
 // mcpModeVariable makes the test binary an MCP server.
 const mcpModeVariable = "QCR_TEST_BE_MCP_SERVER"
 
-func testServer() *mcp.Server {
+func testServer() *sdk.Server {
 	type words struct {
 		Text string `json:"text"`
 	}
-	server := mcp.NewServer(&mcp.Implementation{Name: "test"}, nil)
+	server := sdk.NewServer(&sdk.Implementation{Name: "test"}, nil)
 	add := func(name string, answer func(context.Context, string) (string, error)) {
-		tool := &mcp.Tool{Name: name, Description: "Does " + name, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}
-		mcp.AddTool(server, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in words) (*mcp.CallToolResult, any, error) {
+		tool := &sdk.Tool{Name: name, Description: "Does " + name, Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true}}
+		sdk.AddTool(server, tool, func(ctx context.Context, _ *sdk.CallToolRequest, in words) (*sdk.CallToolResult, any, error) {
 			text, err := answer(ctx, in.Text)
-			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil, err
+			return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}}, nil, err
 		})
 	}
 	add("echo.text", func(_ context.Context, text string) (string, error) { return text, nil })
@@ -52,7 +55,7 @@ func serveMCP(mode string) {
 	case "silent":
 		time.Sleep(time.Minute)
 	default:
-		_ = testServer().Run(context.Background(), &mcp.StdioTransport{})
+		_ = testServer().Run(context.Background(), &sdk.StdioTransport{})
 	}
 }
 
@@ -60,11 +63,11 @@ func stdioServer(mode string) string {
 	return fmt.Sprintf(`{"command":%q,"env":{%q:%q,"GIVEN":"${MY_TOKEN}","GORACE":"atexit_sleep_ms=0"}}`, os.Args[0], mcpModeVariable, mode)
 }
 
-func connect(ctx context.Context, t *testing.T, dir, servers string) ([]*Tool, func(), error) {
+func connect(ctx context.Context, t *testing.T, dir, servers string) ([]*mcp.Tool, func(), error) {
 	t.Helper()
-	config, err := ParseMCP([]byte(`{"mcpServers":{`+servers+`}}`), []string{"MY_TOKEN=" + secret})
+	config, err := mcp.ParseConfig([]byte(`{"mcpServers":{`+servers+`}}`), []string{"MY_TOKEN=" + secret})
 	must(t, err)
-	return ConnectMCP(ctx, config, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir}, dir)
+	return mcp.Connect(ctx, config, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir}, dir)
 }
 
 func withServers(t *testing.T, servers string) fixture {
@@ -76,7 +79,7 @@ func withServers(t *testing.T, servers string) fixture {
 }
 
 func TestMCPOverEachTransport(t *testing.T) {
-	newServer := func(*http.Request) *mcp.Server { return testServer() }
+	newServer := func(*http.Request) *sdk.Server { return testServer() }
 	guarded := func(handler http.Handler) string {
 		return serve(t, func(w http.ResponseWriter, r *http.Request) {
 			if r.Header.Get("Authorization") != "Bearer "+secret {
@@ -88,9 +91,9 @@ func TestMCPOverEachTransport(t *testing.T) {
 	}
 	const remote = `{"type":%q,"url":%q,"headers":{"Authorization":"Bearer ${MY_TOKEN}"}}`
 	f := withServers(t, `"a b":`+stdioServer("good")+
-		`,"web":`+fmt.Sprintf(remote, "http", guarded(mcp.NewStreamableHTTPHandler(newServer, nil)))+
-		`,"old":`+fmt.Sprintf(remote, "sse", guarded(mcp.NewSSEHandler(newServer, nil))))
-	if slices.ContainsFunc(f.Offered(), func(t *Tool) bool { return strings.HasPrefix(t.Name, mcpPrefix) }) {
+		`,"web":`+fmt.Sprintf(remote, "http", guarded(sdk.NewStreamableHTTPHandler(newServer, nil)))+
+		`,"old":`+fmt.Sprintf(remote, "sse", guarded(sdk.NewSSEHandler(newServer, nil))))
+	if slices.ContainsFunc(f.Offered(), func(t *Tool) bool { return strings.HasPrefix(t.Name, call.MCPPrefix) }) {
 		t.Error("an MCP tool is in the first request")
 	}
 	for _, server := range []string{"mcp__a_b__", "mcp__web__", "mcp__old__"} {
@@ -100,13 +103,13 @@ func TestMCPOverEachTransport(t *testing.T) {
 		f.has(f.call(server+"fail", "text", ""), 1, "Error: multiple Read calls")
 		f.has(f.call("ToolSearch", "query", server+"fail"), 0, "Does fail", `"text"`)
 
-		call, err := f.Prepare(server+"hang", `{"text":""}`)
+		prepared, err := f.Prepare(server+"hang", `{"text":""}`)
 		must(t, err)
-		if !call.Tool.Mutates() || !call.Tool.Remote {
+		if !prepared.Tool.Mutates() || !prepared.Tool.Remote {
 			t.Error("the server's read-only hint is trusted")
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-		f.has(call.Run(ctx), 1, "deadline")
+		f.has(prepared.Run(ctx), 1, "deadline")
 		cancel()
 	}
 	f.is(f.call("mcp__a_b__getenv", "text", "GIVEN"), placeholder)
@@ -160,56 +163,6 @@ func TestMCPServerThatDoesNotStart(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), `"bad" did not start`) {
 			t.Errorf("%s gave %v, want %q", server, err, want)
 		}
-	}
-}
-
-func TestParseMCPExplains(t *testing.T) {
-	servers := func(entry string) string { return `{"mcpServers":{"s":` + entry + `}}` }
-	for file, want := range map[string]string{
-		"":                                       "line 1",
-		"{\n\"mcpServers\": x}":                  "line 2",
-		`{"servers":{}}`:                         `"mcpServers" object`,
-		`{"mcpServers":[]}`:                      `"mcpServers" object`,
-		servers(`{}`):                            `server "s": give either`,
-		servers(`{"command":"a","url":"b"}`):     "give either",
-		servers(`{"comand":"a"}`):                `did you mean "command"`,
-		servers(`{"command":"a","args":"b"}`):    "array of strings",
-		servers(`{"command":"a","env":{"b":1}}`): "numbers in quotes",
-		servers(`{"command":"a","type":"sse"}`):  "does not fit",
-		servers(`{"url":"localhost:1"}`):         "http://",
-		servers(`{"command":"${ABSENT}"}`):       "ABSENT is unset",
-	} {
-		if _, err := ParseMCP([]byte(file), nil); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s gave %v, want %q", file, err, want)
-		}
-	}
-}
-
-func TestParseMCPExpandsAndFindsSecrets(t *testing.T) {
-	config, err := ParseMCP([]byte(`{"mcpServers":{
-		"off":{"command":"${ABSENT}","disabled":true},
-		"a":{"command":"${BIN}/x","args":["${ABSENT:-d}","$KEPT","--token","s1","--api-key=s2","db://u:s3@h","--header","Authorization: Bearer s4"],
-			"env":{"LEVEL":"verbose","DB_PASSWORD":"s5"}},
-		"b":{"url":"http://h/?api_key=s6&page=first","headers":{"X-Api-Key":"s7","Accept":"application/json"}}}}`), []string{"BIN=/bin"})
-	must(t, err)
-	if a := config.servers[0]; len(config.servers) != 2 || a.command != "/bin/x" || a.args[0] != "d" || a.args[1] != "$KEPT" {
-		t.Errorf("got %+v", config.servers)
-	}
-	if got := strings.Join(config.Secrets(), ","); got != "Bearer s4,s1,s2,s3,s5,s6,s7" {
-		t.Errorf("the secrets are %s", got)
-	}
-}
-
-func TestMCPToolNamesAreValidAndDistinct(t *testing.T) {
-	taken := map[string]bool{}
-	tools := []string{"a_b", "a.b", "a/b", "aéb", strings.Repeat("x", 80), strings.Repeat("x", 81)}
-	for _, tool := range tools {
-		if name := mcpToolName("s", tool, taken); len(name) > 64 || strings.Trim(name, "abcdefmpsx_0123456789") != "" {
-			t.Errorf("%s became %s", tool, name)
-		}
-	}
-	if len(taken) != len(tools) || !taken["mcp__s__a_b"] {
-		t.Errorf("the names are %v", taken)
 	}
 }
 

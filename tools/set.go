@@ -11,6 +11,7 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/clip"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/spell"
+	"github.com/qcr-ci/qcr-ci/tools/mcp"
 )
 
 // Set is one agent's tools and what they remember. It is safe for concurrent use.
@@ -27,12 +28,12 @@ type Set struct {
 	versions map[string]uint64 // for each file that was read, its contents as the agent last knew them
 }
 
-// New returns the built-in tools and the extra ones from ConnectMCP.
-func New(env Env, extra ...*Tool) *Set {
+// New returns the built-in tools and those of MCP servers.
+func New(env Env, extra ...*mcp.Tool) *Set {
 	env.Cwd = sandbox.Resolve(".", env.Cwd)
 	s := &Set{env: env, versions: map[string]uint64{}}
 	s.tools = []*Tool{
-		shellTool(), readFileTool(), writeFileTool(), editFileTool(), grepTool(), globTool(), giveUpTool(), toolSearchTool(extra),
+		shellTool(), readFileTool(), writeFileTool(), editFileTool(), grepTool(), globTool(), giveUpTool(), toolSearchTool(len(extra) > 0),
 		lsTool(), deletePathTool(), webFetchTool(), todoWriteTool(), memoryTool(), thinkingTool(), nowTool(), askUserQuestionTool(),
 	}
 	if env.Delegate != nil {
@@ -43,7 +44,9 @@ func New(env Env, extra ...*Tool) *Set {
 			tool.Schema = schemaOf(tool.params)
 		}
 	}
-	s.tools = append(s.tools, extra...)
+	for _, remote := range extra {
+		s.tools = append(s.tools, mcpTool(remote))
+	}
 	s.offered = slices.DeleteFunc(s.usable(), func(t *Tool) bool { return t.onRequest })
 	return s
 }

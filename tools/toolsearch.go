@@ -10,16 +10,16 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
-func toolSearchTool(extra []*Tool) *Tool {
+func toolSearchTool(hasServers bool) *Tool {
 	kinds := "web, subagent, notes, to-do list"
-	if len(extra) > 0 {
+	if hasServers {
 		kinds += ", MCP servers"
 	}
 	return &Tool{
 		Name:        call.ToolSearch,
 		Description: "Find more tools: " + kinds + ".",
 		// The results quote what MCP servers say of their tools.
-		Remote: len(extra) > 0,
+		Remote: hasServers,
 		params: []param{{name: "query", kind: kindString, mayBeEmpty: true}},
 		run:    runToolSearch,
 	}

@@ -2,12 +2,10 @@ package tools
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -19,6 +17,7 @@ import (
 
 	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/clip"
+	"github.com/qcr-ci/qcr-ci/safety/proxy"
 )
 
 const (
@@ -33,19 +32,11 @@ func webFetchTool() *Tool {
 		Remote:      true,
 		onRequest:   true,
 		params:      []param{{name: "url", kind: kindString}},
-		check:       func(in input) error { return checkWebAddress(in.text("url")) },
+		check:       func(in input) error { return proxy.CheckWebAddress(in.text("url")) },
 		run: func(ctx context.Context, c Call) (Output, error) {
 			return within(ctx, fetchTimeout, func(ctx context.Context) (Output, error) { return c.set.env.fetch(ctx, c.args.text("url")) })
 		},
 	}
-}
-
-func checkWebAddress(address string) error {
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" {
-		return errors.New("the url must be a valid one that starts with http:// or https:// and names a host")
-	}
-	return nil
 }
 
 func (env Env) fetch(ctx context.Context, address string) (Output, error) {

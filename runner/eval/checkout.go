@@ -15,6 +15,7 @@ import (
 
 	"github.com/qcr-ci/qcr-ci/safety"
 	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/ci"
 	"github.com/qcr-ci/qcr-ci/safety/classifier"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
@@ -71,7 +72,7 @@ func newCheckout(scratch string, s scenario) (*checkout, error) {
 		return nil, err
 	}
 	c := &checkout{home: sandbox.Resolve("/", home)}
-	c.environ = []string{"HOME=" + c.home, "PATH=" + os.Getenv("PATH"), "CI_DEFAULT_BRANCH=main"}
+	c.environ = []string{"HOME=" + c.home, "PATH=" + os.Getenv("PATH"), ci.DefaultBranchVariable + "=main"}
 	if err := c.create(s.files); err != nil {
 		return nil, fmt.Errorf("cannot make the scratch checkout: %w", err)
 	}

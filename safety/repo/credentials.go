@@ -2,49 +2,15 @@ package repo
 
 import (
 	"encoding/base64"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/safety/ci"
 	"github.com/qcr-ci/qcr-ci/safety/host"
+	"github.com/qcr-ci/qcr-ci/safety/secrets"
 )
-
-const (
-	// shortestToken tells a token from a user's name.
-	shortestToken = 20
-	jobToken      = "CI_JOB_TOKEN"
-)
-
-// splitCredentials returns a URL without its credentials, and the secret among them.
-func splitCredentials(address string) (clean, secret string) {
-	scheme, rest, ok := strings.Cut(address, "://")
-	authority, _, _ := strings.Cut(rest, "/")
-	at := strings.LastIndexByte(authority, '@')
-	if !ok || at < 0 {
-		return address, ""
-	}
-	user, password, _ := strings.Cut(authority[:at], ":")
-	if secret = password; strings.HasPrefix(scheme, "http") {
-		secret = secretOf(user, password)
-	}
-	if secret == "" {
-		return address, ""
-	}
-	if decoded, err := url.PathUnescape(secret); err == nil {
-		secret = decoded
-	}
-	return scheme + "://" + rest[at+1:], secret
-}
-
-// secretOf returns the password, or a token in the user's place that has none or a dummy.
-func secretOf(user, password string) string {
-	if len(user) >= shortestToken && (len(password) <= 1 || password == "x-oauth-basic") {
-		return user
-	}
-	return password
-}
 
 // credential is a config entry that holds a secret or leads to one.
 type credential struct {
@@ -86,7 +52,7 @@ func (r *Repo) credentialsIn(file string, data []byte) []credential {
 func asCredential(e entry) (credential, bool) {
 	c := credential{entry: e}
 	section, subsection, name := e.parts()
-	if _, secret := splitCredentials(subsection); secret != "" {
+	if _, secret := secrets.SplitURL(subsection); secret != "" {
 		c.secrets = []string{secret}
 		return c, true
 	}
@@ -101,10 +67,10 @@ func asCredential(e entry) (credential, bool) {
 		if password != "" && !strings.ContainsAny(password[:1], "$%`") {
 			c.secrets = []string{password}
 		}
-		c.needsJobToken = strings.Contains(e.Value, jobToken)
+		c.needsJobToken = strings.Contains(e.Value, ci.JobTokenVariable)
 		return c, len(c.secrets) > 0 || c.needsJobToken
 	}
-	clean, secret := splitCredentials(e.Value)
+	clean, secret := secrets.SplitURL(e.Value)
 	c.clean, c.secrets = clean, []string{secret}
 	return c, secret != ""
 }
@@ -121,7 +87,7 @@ func headerSecrets(header string) []string {
 	found := []string{words[len(words)-1]}
 	if pair, err := base64.StdEncoding.DecodeString(found[0]); err == nil && strings.EqualFold(words[0], "basic") {
 		user, password, _ := strings.Cut(string(pair), ":")
-		found = append(found, secretOf(user, password))
+		found = append(found, secrets.InLogin(user, password))
 	}
 	return found
 }
@@ -130,10 +96,7 @@ func headerSecrets(header string) []string {
 // read those, and git dies of an include that it cannot read.
 func (r *Repo) includedCredential(e entry) (credential, bool) {
 	file := r.included(e)
-	c, found := credential{entry: e}, strings.HasPrefix(filepath.Base(file), "git-credentials-")
-	if project := r.env["CI_PROJECT_DIR"]; project != "" && host.Within(project+".tmp", file) {
-		found = true
-	}
+	c, found := credential{entry: e}, r.job.IsRunnersGitConfig(file)
 	for _, inner := range r.appendConfig(nil, file) {
 		if held, ok := asCredential(inner); ok {
 			c.secrets, c.needsJobToken = append(c.secrets, held.secrets...), c.needsJobToken || held.needsJobToken

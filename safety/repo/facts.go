@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	"github.com/qcr-ci/qcr-ci/safety/secrets"
 )
 
 // Facts are what the gate and the classifier may know of the repository.
@@ -32,11 +32,11 @@ type Facts struct {
 func (r *Repo) Facts() Facts {
 	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
 	defer cancel()
-	facts := Facts{StartBranch: cmp.Or(r.branch, r.ciBranch()), DefaultBranch: r.defaultBranch()}
+	facts := Facts{StartBranch: cmp.Or(r.branch, r.job.Branch()), DefaultBranch: r.job.DefaultBranch(r.remoteHead)}
 	facts.Branch, _ = r.readHead(ctx)
 	for _, e := range r.config {
 		if section, remote, name := e.parts(); section == "remote" && (name == "url" || name == "pushurl") {
-			address, _ := splitCredentials(e.Value)
+			address, _ := secrets.SplitURL(e.Value)
 			address, _, _ = strings.Cut(address, "?")
 			facts.Remotes = append(facts.Remotes, remote+" "+address)
 		}
@@ -62,7 +62,7 @@ func (r *Repo) addOwnWork(ctx context.Context, facts *Facts, start, now refs) {
 
 	// A new local branch is not the run's own if it only mirrors one that others use.
 	shared := map[string]bool{"main": true, "master": true, facts.DefaultBranch: true, facts.StartBranch: true,
-		r.env["GITHUB_BASE_REF"]: true, r.env["CI_MERGE_REQUEST_TARGET_BRANCH_NAME"]: true}
+		r.job.TargetBranch(): true}
 	for _, known := range []refs{start, now} {
 		for name, id := range known.under(remotePrefix) {
 			if !slices.Contains(facts.OwnCommits, id) {
@@ -76,37 +76,4 @@ func (r *Repo) addOwnWork(ctx context.Context, facts *Facts, start, now refs) {
 			facts.OwnBranches = append(facts.OwnBranches, branch)
 		}
 	}
-}
-
-// ciBranch is the branch that the job runs for. It is empty for a tag, and for a request that is
-// seen to come from a fork, whose branch name means something else in this repository.
-func (r *Repo) ciBranch() string {
-	env := r.env
-	if head := env["GITHUB_HEAD_REF"]; head != "" {
-		origin := r.githubEvent("pull_request.head.repo.full_name")
-		if head == env["GITHUB_BASE_REF"] || origin != r.githubEvent("pull_request.base.repo.full_name") {
-			return ""
-		}
-		return head
-	}
-	if branch, ok := strings.CutPrefix(env["GITHUB_REF"], branchPrefix); ok {
-		return branch
-	}
-	fork := env["CI_MERGE_REQUEST_SOURCE_PROJECT_ID"]
-	if env["CI_COMMIT_TAG"] != "" || fork != "" && fork != cmp.Or(env["CI_PROJECT_ID"], fork) {
-		return ""
-	}
-	if env["GITHUB_REF_TYPE"] == "branch" && env["GITHUB_REF"] == "" {
-		return env["GITHUB_REF_NAME"]
-	}
-	return cmp.Or(env["CI_MERGE_REQUEST_SOURCE_BRANCH_NAME"], env["CI_COMMIT_BRANCH"], env["CI_COMMIT_REF_NAME"],
-		env["BUILDKITE_BRANCH"], env["CIRCLE_BRANCH"])
-}
-
-func (r *Repo) githubEvent(field string) string {
-	return gjson.Get(r.event(), field).String()
-}
-
-func (r *Repo) defaultBranch() string {
-	return cmp.Or(r.env["CI_DEFAULT_BRANCH"], r.remoteHead, r.githubEvent("repository.default_branch"))
 }

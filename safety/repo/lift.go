@@ -12,6 +12,9 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/qcr-ci/qcr-ci/safety/ci"
+	"github.com/qcr-ci/qcr-ci/safety/secrets"
 )
 
 const (
@@ -95,7 +98,7 @@ func withoutCredentials(data []byte, found []credential) []byte {
 		}
 		edits = append(edits, edit{c.text, standIn})
 		_, subsection, _ := c.parts()
-		if _, secret := splitCredentials(subsection); secret != "" {
+		if _, secret := secrets.SplitURL(subsection); secret != "" {
 			edits = append(edits, edit{c.header, ""})
 		}
 	}
@@ -152,7 +155,7 @@ func (r *Repo) withCredentials(f liftedFile, now []byte) []byte {
 
 // purpose is the same for a credential and for the one that a later job writes in its place.
 func (c credential) purpose() string {
-	clean, _ := splitCredentials(c.Key)
+	clean, _ := secrets.SplitURL(c.Key)
 	return clean
 }
 
@@ -190,8 +193,8 @@ func (run *Run) UnconfinedEnv() []string {
 			settings = append(settings, granted)
 		}
 		// The job token only: a config file must not be able to ask for any variable, such as the model's key.
-		if token := run.repo.env[jobToken]; c.needsJobToken && token != "" {
-			env = []string{jobToken + "=" + token}
+		if token := run.repo.env[ci.JobTokenVariable]; c.needsJobToken && token != "" {
+			env = []string{ci.JobTokenVariable + "=" + token}
 		}
 	}
 	settings = append(settings, entry{Key: "core.hooksPath", Value: os.DevNull}, entry{Key: "core.fsmonitor"})

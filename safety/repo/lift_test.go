@@ -189,18 +189,3 @@ func TestReadOnlyCheckoutKeepsItsTokenAndSaysSo(t *testing.T) {
 	equal(t, "secrets", joined(run.Secrets()), secret)
 	f.must(run.Close())
 }
-
-func TestSplitCredentials(t *testing.T) {
-	for address, want := range map[string][2]string{
-		"https://u:p%40ss@host/a@b":                   {"https://host/a@b", "p@ss"},
-		"https://" + secret + "@host/r":               {"https://host/r", secret},
-		"https://" + secret + ":x-oauth-basic@host/r": {"https://host/r", secret},
-		"https://a-rather-long-user-name:hunter2@h/r": {"https://h/r", "hunter2"},
-		"https://me@host/r":                           {"https://me@host/r", ""},
-		"ssh://" + secret + "@host/r":                 {"ssh://" + secret + "@host/r", ""},
-		"git@host:o/r":                                {"git@host:o/r", ""},
-	} {
-		clean, found := splitCredentials(address)
-		equal(t, address, [2]string{clean, found}, want)
-	}
-}

@@ -16,7 +16,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/qcr-ci/qcr-ci/safety/ci"
 	"github.com/qcr-ci/qcr-ci/safety/host"
+	"github.com/qcr-ci/qcr-ci/safety/secrets"
 )
 
 // Repo is a checkout, or a plain folder where there is no git repository. It is safe for concurrent use.
@@ -34,12 +36,12 @@ type Repo struct {
 	StateDir string
 
 	env    map[string]string
+	job    ci.Job
 	opened time.Time
 	branch string // checked out at the start
 	config config // every layer, as it was at the start
 	// remoteHead is the branch that origin/HEAD named at the start.
 	remoteHead string
-	event      func() string // the GitHub event's JSON
 	program    func() (string, error)
 	readIndex  sync.Once
 	tracked    []string
@@ -57,13 +59,12 @@ func Open(dir string, environ []string) (*Repo, error) {
 	if err != nil || !isDir(resolved) {
 		return nil, fmt.Errorf("%q is not a folder; give --cwd one that exists", dir)
 	}
-	r := &Repo{env: map[string]string{}, opened: time.Now()}
+	r := &Repo{env: map[string]string{}, job: ci.NewJob(environ), opened: time.Now()}
 	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
 		r.env[name] = value
 	}
 	r.program = sync.OnceValues(findGit)
-	r.event = sync.OnceValue(func() string { return readLine(r.env["GITHUB_EVENT_PATH"]) })
 	r.Root, r.GitDirs = discover(resolved)
 	r.load()
 	r.Name = r.name()
@@ -83,7 +84,7 @@ func (r *Repo) load() {
 
 // at describes the folder dir as it is now: as a checkout if it is the top level of one.
 func (r *Repo) at(dir string) *Repo {
-	other := &Repo{Root: dir, env: r.env, program: r.program}
+	other := &Repo{Root: dir, env: r.env, job: r.job, program: r.program}
 	if root, gitDirs := discover(dir); root == dir {
 		other.GitDirs = gitDirs
 	}
@@ -117,7 +118,7 @@ func (r *Repo) common(name string) string { return filepath.Join(r.GitDirs[len(r
 
 // name prefers the remote, since a job may check out another repository than its own.
 func (r *Repo) name() string {
-	remote, _ := splitCredentials(r.config.get("remote.origin.url"))
+	remote, _ := secrets.SplitURL(r.config.get("remote.origin.url"))
 	var path string
 	if _, rest, ok := strings.Cut(remote, "://"); ok && !strings.HasPrefix(rest, "/") {
 		_, path, _ = strings.Cut(rest, "/")
@@ -126,7 +127,7 @@ func (r *Repo) name() string {
 	}
 	path, _, _ = strings.Cut(path, "?")
 	path = strings.TrimSuffix(strings.Trim(path, "/"), ".git")
-	return cmp.Or(path, r.env["GITHUB_REPOSITORY"], r.env["CI_PROJECT_PATH"], filepath.Base(r.Root))
+	return cmp.Or(path, r.job.Repository(), filepath.Base(r.Root))
 }
 
 // expand resolves a path as settings and git's config write it: from ~, or relative to dir.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/qcr-ci/qcr-ci/safety/host"
+	"github.com/qcr-ci/qcr-ci/safety/secrets"
 )
 
 // noteFetch counts what a call fetched from the checkout's own remotes as existing commits. Any
@@ -38,8 +39,7 @@ func bareURL(address string) string {
 	if _, rest, ok := strings.Cut(address, "://"); ok {
 		address = rest
 	}
-	host, _, _ := strings.Cut(address, "/")
-	return strings.TrimSuffix(strings.TrimRight(address[strings.LastIndexByte(host, '@')+1:], "/"), ".git")
+	return strings.TrimSuffix(strings.TrimRight(secrets.WithoutUser(address), "/"), ".git")
 }
 
 // withoutCheckedOut accepts the findings that are as in an existing commit that HEAD is at or

@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/qcr-ci/qcr-ci/safety/proxy"
 )
 
 // socket makes the caller's socket, so that it is harmless before the caller has it.
@@ -92,7 +94,7 @@ func (s *supervisor) connect(c *call) (int, error) {
 		return 0, errLetThrough
 	}
 	// Programs connect a UDP socket just to learn their own address.
-	if to.inet.Port() != dnsPort && c.udpFamily() != 0 {
+	if to.inet.Port() != proxy.DNSPort && c.udpFamily() != 0 {
 		return 0, errLetThrough
 	}
 	if err := s.checkDestination(to.inet); err != nil {
@@ -104,7 +106,7 @@ func (s *supervisor) connect(c *call) (int, error) {
 func (s *supervisor) checkDestination(to netip.AddrPort) error {
 	const cure = "commands reach other hosts only through the proxy in HTTPS_PROXY; --network open lifts the limit"
 	switch {
-	case isResolver(to.Addr(), int(to.Port())):
+	case proxy.IsResolver(to.Addr(), int(to.Port())):
 		return s.refuse(unix.ENETUNREACH, "a DNS lookup: %s", cure)
 	case !isThisMachine(to.Addr()):
 		return s.refuse(unix.ENETUNREACH, "a direct connection to %s: %s", to, cure)

@@ -199,7 +199,7 @@ func (s *server) onConfinedThread(work func()) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.confined == nil {
-		thread, err := startConfinedThread(s.setup, s.running.tell)
+		thread, err := startConfinedThread(s.setup, s.running.Tell)
 		if err != nil {
 			return err
 		}

@@ -107,8 +107,8 @@ func (r *runningCommands) remove(command *runningCommand) (refusals []string) {
 	return command.refusals
 }
 
-// tell adds a refusal to every running command.
-func (r *runningCommands) tell(refusal string) {
+// Tell adds a refusal to every running command.
+func (r *runningCommands) Tell(refusal string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, c := range r.commands {
@@ -118,8 +118,8 @@ func (r *runningCommands) tell(refusal string) {
 	}
 }
 
-// lines returns the running commands, or else the last one, which may go on in the background.
-func (r *runningCommands) lines() string {
+// Lines returns the running commands, or else the last one, which may go on in the background.
+func (r *runningCommands) Lines() string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var lines []string

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 
 	"github.com/qcr-ci/qcr-ci/safety/host"
+	"github.com/qcr-ci/qcr-ci/safety/proxy"
 )
 
 // The values of Config.Mode and Config.Network.
@@ -28,8 +30,6 @@ const (
 var (
 	// ErrRequired means that the mode is "require" and this system cannot enforce the limits.
 	ErrRequired = errors.New("the sandbox is required but cannot be enforced here")
-	// ErrUndecided marks an error from Config.Authorize that is no verdict on the host.
-	ErrUndecided = errors.New("no decision could be reached")
 
 	errClosed = errors.New("the sandbox is closed")
 )
@@ -41,9 +41,8 @@ type Config struct {
 	Limits        *Limits
 	// Env is the commands' environment. Environ is the job's whole one, which names its own proxy.
 	Env, Environ []string
-	// Authorize is asked once for each host and port, and again only after ErrUndecided or the
-	// end of its context. Calls for different hosts may overlap. If it is nil, no host is allowed.
-	Authorize func(ctx context.Context, host string, port int, command string) error
+	// Authorize judges each host that a command wants to reach. If it is nil, no host is allowed.
+	Authorize proxy.Authorizer
 }
 
 // Sandbox runs commands. Its methods are safe for concurrent use.
@@ -51,13 +50,13 @@ type Sandbox struct {
 	config  Config
 	kernel  kernel
 	status  Status
-	gateway *gateway
+	gateway *proxy.Gateway
 	running runningCommands
 
 	mu       sync.Mutex
 	closed   bool
-	launcher *launcher // nil until the first command
-	proxy    *proxy    // likewise
+	launcher *launcher     // nil until the first command
+	proxy    *proxy.Server // likewise
 	env      environments
 }
 
@@ -82,12 +81,20 @@ func New(config Config) (*Sandbox, error) {
 	if config.Mode == ModeRequire && !s.kernel.suffices() {
 		return nil, fmt.Errorf("%w: %s; use --sandbox auto to run with more review instead", ErrRequired, strings.Join(s.status.Gaps, "; "))
 	}
-	s.gateway = newGateway(config, &s.running)
+	s.gateway = proxy.NewGateway(proxy.Config{
+		NetworkOff: config.Network == NetworkNone, Authorize: config.Authorize,
+		Commands: &s.running, Environ: config.Environ,
+	})
 	return s, nil
 }
 
 // Status says what is enforced.
 func (s *Sandbox) Status() Status { return s.status }
+
+// Dial connects the runner itself to a host, by the same way out that commands take.
+func (s *Sandbox) Dial(ctx context.Context, _, address string) (net.Conn, error) {
+	return s.gateway.Dial(ctx, address)
+}
 
 // ready returns a live launcher, and makes on first use what commands need.
 func (s *Sandbox) ready() (*launcher, error) {
@@ -134,10 +141,10 @@ func (s *Sandbox) prepare() error {
 		return nil
 	}
 	var err error
-	if s.proxy, err = startProxy(s.gateway); err != nil {
+	if s.proxy, err = proxy.Listen(s.gateway); err != nil {
 		return fmt.Errorf("start the sandbox's proxy: %w; bring up the loopback interface, or use --network open", err)
 	}
-	s.env.useProxy(s.proxy.port)
+	s.env.useProxy(s.proxy.Port())
 	return nil
 }
 
@@ -164,9 +171,9 @@ func (s *Sandbox) Close() error {
 	if s.launcher != nil {
 		s.launcher.close()
 	}
-	s.gateway.close()
+	s.gateway.Close()
 	if s.proxy != nil {
-		s.proxy.close()
+		s.proxy.Close()
 	}
 	return removeTree(s.config.Limits.private)
 }

@@ -25,7 +25,7 @@ func readSmall(path string) string {
 
 func (s *Set) learnStores(env environment) {
 	named := env.secretFiles()
-	for _, path := range slices.Concat(env.paths(valueStores), named) {
+	for _, path := range slices.Concat(env.valueFiles(), named) {
 		text, label := strings.TrimSpace(readSmall(path)), filepath.Base(path)
 		switch {
 		case text == "":

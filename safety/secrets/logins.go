@@ -52,13 +52,52 @@ func loginAt(text string, start int) (login, bool) {
 			authority = whole[:at] + upTo(whole[at:], "/ ")
 		}
 	}
-	end := strings.LastIndexByte(authority, '@')
-	if end < 0 || strings.HasPrefix(authority[end:], "@sha256:") {
+	found := loginOf(authority)
+	if found.end == 0 || strings.HasPrefix(found.host, "sha256:") {
 		return login{}, false
 	}
-	user, password, _ := strings.Cut(authority[:end], ":")
-	found := login{start: start, end: start + end + 1, user: user, password: password, host: authority[end+1:]}
-	return found, password != "" && !isReference(password) && !found.isStock() || looksRandom(user) && !strings.Contains(user, ".")
+	found.start, found.end = start, start+found.end
+	hasPassword := found.password != "" && !isReference(found.password) && !found.isStock()
+	userIsToken := looksRandom(found.user) && !strings.Contains(found.user, ".")
+	return found, hasPassword || userIsToken
+}
+
+// loginOf reads the authority of a URL, "user:password@host". If that has no login, end is 0.
+func loginOf(authority string) login {
+	at := strings.LastIndexByte(authority, '@')
+	user, password, _ := strings.Cut(authority[:max(at, 0)], ":")
+	return login{end: at + 1, user: user, password: password, host: authority[at+1:]}
+}
+
+// WithoutUser removes the login, secret or not, from a URL that has no scheme.
+func WithoutUser(address string) string { return address[loginOf(upTo(address, "/")).end:] }
+
+// SplitURL returns a URL without its credentials, and the secret among them. It is for a text that is known
+// to be one URL, so unlike findLogins it takes any password for a real one.
+func SplitURL(address string) (clean, secret string) {
+	scheme, rest, _ := strings.Cut(address, "://")
+	found := loginOf(upTo(rest, "/"))
+	if secret = found.password; strings.HasPrefix(scheme, "http") {
+		secret = InLogin(found.user, found.password)
+	}
+	if secret == "" {
+		return address, ""
+	}
+	if decoded, err := url.PathUnescape(secret); err == nil {
+		secret = decoded
+	}
+	return scheme + "://" + rest[found.end:], secret
+}
+
+// InLogin returns the secret of an HTTP login: the password, or a token that stands in the user's place
+// with no password or a dummy one.
+func InLogin(user, password string) string {
+	const shortestToken = 20
+	isDummy := len(password) <= 1 || password == "x-oauth-basic"
+	if isDummy && len(user) >= shortestToken {
+		return user
+	}
+	return password
 }
 
 func isPort(text string) bool {

@@ -3,6 +3,8 @@ package secrets
 import (
 	"slices"
 	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/ci"
 )
 
 // IsSecretName reports whether a variable or setting of this name holds a secret,
@@ -104,12 +106,11 @@ func namesSecretFile(variable string) bool {
 func isControl(variable string) bool {
 	name := strings.ToUpper(variable)
 	switch name {
-	case "GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE", "GITHUB_STEP_SUMMARY", "GITLAB_ENV", "BUILDKITE_ENV_FILE",
-		"CI_REPOSITORY_URL", "BASH_ENV", "SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "SSH_ASKPASS",
+	case "BASH_ENV", "SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "SSH_ASKPASS",
 		"GIT_ASKPASS", "SUDO_ASKPASS", "DBUS_SESSION_BUS_ADDRESS", "KRB5CCNAME", "IDENTITY_HEADER":
 		return true
 	}
-	return hasAnyPrefix(name, "QCR_", "OPENAI_", "ACTIONS_", "AWS_CONTAINER_", "VSCODE_GIT_")
+	return ci.IsControlVariable(name) || hasAnyPrefix(name, "QCR_", "OPENAI_", "AWS_CONTAINER_", "VSCODE_GIT_")
 }
 
 // isProse reports whether the variable holds code, or text that any contributor can write.
@@ -133,9 +134,8 @@ func namesIdentifier(variable string) bool {
 }
 
 // isPublished knows the variables of runners and official images that only seem secret.
-// GitLab's short token is part of the job's paths and host name.
 func isPublished(variable, value string) bool {
 	isFingerprints := strings.Trim(value, "0123456789ABCDEF \t") == ""
-	return variable == "CI_RUNNER_SHORT_TOKEN" || variable == "MEMORY_PRESSURE_WRITE" ||
+	return ci.IsPublicVariable(variable) || variable == "MEMORY_PRESSURE_WRITE" ||
 		strings.HasPrefix(variable, "GPG_KEY") && isFingerprints
 }

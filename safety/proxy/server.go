@@ -1,4 +1,4 @@
-package sandbox
+package proxy
 
 import (
 	"bufio"
@@ -14,41 +14,46 @@ import (
 	"time"
 )
 
-// proxy is the HTTP proxy by which commands reach other hosts. It does not look inside TLS.
-type proxy struct {
-	gateway *gateway
+// Server is the HTTP proxy by which commands reach other hosts. It does not look inside TLS.
+type Server struct {
+	gateway *Gateway
 	port    int
-	server  *http.Server
+	http    *http.Server
 	direct  *http.Transport
 }
 
-func startProxy(g *gateway) (*proxy, error) {
+// Listen starts a Server on a free port of the loopback address.
+func Listen(g *Gateway) (*Server, error) {
 	listener, err := net.Listen("tcp4", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	p := &proxy{gateway: g, port: listener.Addr().(*net.TCPAddr).Port}
-	p.direct = &http.Transport{
+	s := &Server{gateway: g, port: listener.Addr().(*net.TCPAddr).Port}
+	s.direct = &http.Transport{
 		DisableCompression: true, IdleConnTimeout: time.Minute,
 		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
 			to, err := parseDestination(address)
 			if err != nil {
 				return nil, err
 			}
-			return g.connectDirectly(ctx, to, g.running.lines())
+			return g.connectDirectly(ctx, to, g.config.Commands.Lines())
 		},
 	}
-	p.server = &http.Server{Handler: p, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
-	go func() { _ = p.server.Serve(listener) }() // it ends with close
-	return p, nil
+	s.http = &http.Server{Handler: s, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
+	go func() { _ = s.http.Serve(listener) }() // it ends with Close
+	return s, nil
 }
 
-func (p *proxy) close() {
-	p.server.Close()
-	p.direct.CloseIdleConnections()
+// Port returns the port that the Server listens on.
+func (s *Server) Port() int { return s.port }
+
+// Close stops the Server.
+func (s *Server) Close() {
+	s.http.Close()
+	s.direct.CloseIdleConnections()
 }
 
-func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	address := hostAndPort(r.URL)
 	if r.Method == http.MethodConnect {
 		address = r.URL.Host
@@ -58,27 +63,27 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the sandbox's proxy: "+err.Error(), http.StatusBadRequest)
 		return
 	}
-	command := p.gateway.running.lines()
+	command := s.gateway.config.Commands.Lines()
 	// Commands reach loopback without the proxy, but for a resolver there.
-	if ip, _ := netip.ParseAddr(to.host); !to.isLoopback() || isResolver(ip, to.port) {
-		err = p.gateway.authorize(to, command)
+	if ip, _ := netip.ParseAddr(to.host); !to.isLoopback() || IsResolver(ip, to.port) {
+		err = s.gateway.authorize(to, command)
 	}
 	switch {
 	case err != nil:
 	case r.Method == http.MethodConnect:
-		err = p.tunnel(w, to, command)
+		err = s.tunnel(w, to, command)
 	default:
-		err = p.forward(w, r, to, command)
+		err = s.forward(w, r, to, command)
 	}
 	if err != nil {
-		p.fail(w, err)
+		s.fail(w, err)
 	}
 }
 
-func (p *proxy) fail(w http.ResponseWriter, err error) {
+func (s *Server) fail(w http.ResponseWriter, err error) {
 	var refusal refusedError
 	if errors.As(err, &refusal) {
-		p.gateway.running.tell(refusal.Error())
+		s.gateway.config.Commands.Tell(refusal.Error())
 		http.Error(w, refusal.Error(), http.StatusForbidden)
 		return
 	}
@@ -86,21 +91,21 @@ func (p *proxy) fail(w http.ResponseWriter, err error) {
 }
 
 // forward passes on a plain HTTP request.
-func (p *proxy) forward(w http.ResponseWriter, r *http.Request, to destination, command string) error {
-	upstream, err := p.gateway.upstream(r.Context(), r.URL.Scheme, to, command)
+func (s *Server) forward(w http.ResponseWriter, r *http.Request, to destination, command string) error {
+	upstream, err := s.gateway.upstream(r.Context(), r.URL.Scheme, to, command)
 	if err != nil {
 		return err
 	}
-	transport := p.direct
+	transport := s.direct
 	if upstream != nil {
 		transport = &http.Transport{
 			Proxy:       func(*http.Request) (*url.URL, error) { return upstream, nil },
-			DialContext: p.gateway.dial, DisableCompression: true, DisableKeepAlives: true,
+			DialContext: s.gateway.dial, DisableCompression: true, DisableKeepAlives: true,
 		}
 	}
 	(&httputil.ReverseProxy{
 		Rewrite:   func(request *httputil.ProxyRequest) { request.Out.URL.RawQuery = r.URL.RawQuery },
-		Transport: transport, ErrorLog: p.server.ErrorLog,
+		Transport: transport, ErrorLog: s.http.ErrorLog,
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, cause error) { err = cause },
 	}).ServeHTTP(w, r)
 	return err
@@ -108,8 +113,8 @@ func (p *proxy) forward(w http.ResponseWriter, r *http.Request, to destination, 
 
 // tunnel answers CONNECT. It does not use the request's context, which ends when a client that
 // has sent all it has closes its half.
-func (p *proxy) tunnel(w http.ResponseWriter, to destination, command string) error {
-	remote, err := p.gateway.connect(p.gateway.ctx, to, command)
+func (s *Server) tunnel(w http.ResponseWriter, to destination, command string) error {
+	remote, err := s.gateway.connect(s.gateway.ctx, to, command)
 	if err != nil {
 		return err
 	}
@@ -119,7 +124,7 @@ func (p *proxy) tunnel(w http.ResponseWriter, to destination, command string) er
 		return err
 	}
 	defer conn.Close()
-	defer context.AfterFunc(p.gateway.ctx, func() { remote.Close(); conn.Close() })()
+	defer context.AfterFunc(s.gateway.ctx, func() { remote.Close(); conn.Close() })()
 	early, _ := buffered.Peek(buffered.Reader.Buffered())
 	_, _ = io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n") // the copies meet the same failure
 	_, _ = remote.Write(early)

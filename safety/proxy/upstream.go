@@ -1,4 +1,4 @@
-package sandbox
+package proxy
 
 import (
 	"bufio"
@@ -20,7 +20,7 @@ import (
 )
 
 // upstream returns the job's own proxy for a URL's scheme and host, or nil.
-func (g *gateway) upstream(ctx context.Context, scheme string, to destination, command string) (*url.URL, error) {
+func (g *Gateway) upstream(ctx context.Context, scheme string, to destination, command string) (*url.URL, error) {
 	variable := func(name string) string {
 		return cmp.Or(host.Getenv(g.config.Environ, name), host.Getenv(g.config.Environ, strings.ToUpper(name)))
 	}
@@ -42,7 +42,7 @@ func (g *gateway) upstream(ctx context.Context, scheme string, to destination, c
 }
 
 // tunnel asks the job's proxy for a stream.
-func (g *gateway) tunnel(ctx context.Context, proxy *url.URL, to destination) (net.Conn, error) {
+func (g *Gateway) tunnel(ctx context.Context, proxy *url.URL, to destination) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	raw, err := g.dial(ctx, "tcp", hostAndPort(proxy))
@@ -71,12 +71,4 @@ func (g *gateway) tunnel(ctx context.Context, proxy *url.URL, to destination) (n
 		return nil, fmt.Errorf("the job's proxy did not connect to %s: %w", to, err)
 	}
 	return bufferedConn{conn, reader}, nil
-}
-
-func hostAndPort(u *url.URL) string {
-	port := "80"
-	if u.Scheme == "https" {
-		port = "443"
-	}
-	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
 }

@@ -1,4 +1,4 @@
-package tools
+package mcp
 
 import (
 	"bytes"
@@ -13,22 +13,22 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 const (
-	// mcpStartTimeout leaves time for npx or docker to download a server.
-	mcpStartTimeout = 60 * time.Second
-	// mcpStopTimeout is waited once after closing a server's input, and once after SIGTERM.
-	mcpStopTimeout = 500 * time.Millisecond
+	// startTimeout leaves time for npx or docker to download a server.
+	startTimeout = 60 * time.Second
+	// stopTimeout is waited once after closing a server's input, and once after SIGTERM.
+	stopTimeout = 500 * time.Millisecond
 )
 
-// ConnectMCP starts every server and lists its tools. A command runs in dir, outside the sandbox,
+// Connect starts every server and lists its tools. A command runs in dir, outside the sandbox,
 // with env and its own variables. The error may quote a server, so redact it. After an error
 // nothing is left running; otherwise closeAll sees to that.
-func ConnectMCP(ctx context.Context, config MCPConfig, env []string, dir string) (extra []*Tool, closeAll func(), err error) {
-	connections := make([]mcpConnection, len(config.servers))
-	each := func(do func(*mcpConnection)) {
+func Connect(ctx context.Context, config Config, env []string, dir string) (tools []*Tool, closeAll func(), err error) {
+	connections := make([]connection, len(config.servers))
+	each := func(do func(*connection)) {
 		var group sync.WaitGroup
 		for i := range connections {
 			group.Go(func() { do(&connections[i]) })
@@ -38,10 +38,10 @@ func ConnectMCP(ctx context.Context, config MCPConfig, env []string, dir string)
 	for i, server := range config.servers {
 		connections[i].server = server
 	}
-	starting, giveUp := context.WithTimeoutCause(ctx, mcpStartTimeout, fmt.Errorf("no answer in %v", mcpStartTimeout))
+	starting, giveUp := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("no answer in %v", startTimeout))
 	defer giveUp()
 	var first sync.Once
-	each(func(c *mcpConnection) {
+	each(func(c *connection) {
 		if failure := c.open(starting, env, dir); failure != nil {
 			first.Do(func() {
 				giveUp()
@@ -50,7 +50,7 @@ func ConnectMCP(ctx context.Context, config MCPConfig, env []string, dir string)
 			})
 		}
 	})
-	closeAll = func() { each((*mcpConnection).close) }
+	closeAll = func() { each((*connection).close) }
 	if err != nil {
 		closeAll()
 		return nil, nil, err
@@ -58,23 +58,23 @@ func ConnectMCP(ctx context.Context, config MCPConfig, env []string, dir string)
 	taken := map[string]bool{}
 	for i := range connections {
 		for _, listed := range connections[i].tools {
-			extra = append(extra, mcpTool(&connections[i], listed, taken))
+			tools = append(tools, newTool(&connections[i], listed, taken))
 		}
 	}
-	return extra, closeAll, nil
+	return tools, closeAll, nil
 }
 
-type mcpConnection struct {
-	server  mcpServer
-	session *mcp.ClientSession
-	tools   []*mcp.Tool
+type connection struct {
+	server  server
+	session *sdk.ClientSession
+	tools   []*sdk.Tool
 	process *exec.Cmd
 	stderr  recentOutput
 	hangUp  context.CancelFunc
 	closed  sync.Once
 }
 
-func (c *mcpConnection) open(starting context.Context, env []string, dir string) (err error) {
+func (c *connection) open(starting context.Context, env []string, dir string) (err error) {
 	const mostTools = 2000 // ends a list whose pages never do
 	// An SSE stream lasts as long as the context that opened it.
 	var ctx context.Context
@@ -90,7 +90,7 @@ func (c *mcpConnection) open(starting context.Context, env []string, dir string)
 		}
 	}()
 
-	client := mcp.NewClient(&mcp.Implementation{Name: "qcr-ci", Version: "1"}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
+	client := sdk.NewClient(&sdk.Implementation{Name: "qcr-ci", Version: "1"}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
 	if c.session, err = client.Connect(ctx, c.transport(env, dir), nil); err != nil {
 		return err
 	}
@@ -108,14 +108,14 @@ func (c *mcpConnection) open(starting context.Context, env []string, dir string)
 	return nil
 }
 
-func (c *mcpConnection) transport(env []string, dir string) mcp.Transport {
+func (c *connection) transport(env []string, dir string) sdk.Transport {
 	s := c.server
 	client := &http.Client{Transport: withHeaders(s.headers), CheckRedirect: stayOnHost}
 	switch s.transport {
 	case "http":
-		return &mcp.StreamableClientTransport{Endpoint: s.url, HTTPClient: client, DisableStandaloneSSE: true}
+		return &sdk.StreamableClientTransport{Endpoint: s.url, HTTPClient: client, DisableStandaloneSSE: true}
 	case "sse":
-		return &mcp.SSEClientTransport{Endpoint: s.url, HTTPClient: client}
+		return &sdk.SSEClientTransport{Endpoint: s.url, HTTPClient: client}
 	}
 	c.process = exec.Command(s.command, s.args...)
 	c.process.Dir, c.process.Env = filepath.Join(dir, s.cwd), append([]string{}, env...)
@@ -125,20 +125,20 @@ func (c *mcpConnection) transport(env []string, dir string) mcp.Transport {
 	for name, value := range s.env {
 		c.process.Env = append(c.process.Env, name+"="+value)
 	}
-	c.process.Stderr, c.process.WaitDelay = &c.stderr, mcpStopTimeout/5
+	c.process.Stderr, c.process.WaitDelay = &c.stderr, stopTimeout/5
 	c.process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	return &mcp.CommandTransport{Command: c.process, TerminateDuration: mcpStopTimeout}
+	return &sdk.CommandTransport{Command: c.process, TerminateDuration: stopTimeout}
 }
 
 // close waits only so long for a polite end, then kills the server and whatever it started.
-func (c *mcpConnection) close() {
+func (c *connection) close() {
 	c.closed.Do(func() {
 		if c.session != nil {
 			done := make(chan error, 1)
 			go func() { done <- c.session.Close() }()
 			select {
 			case <-done:
-			case <-time.After(2 * mcpStopTimeout):
+			case <-time.After(2 * stopTimeout):
 			}
 		}
 		c.hangUp()

@@ -1,4 +1,5 @@
-package tools
+// Package mcp reads an mcpServers file, starts its servers and calls their tools.
+package mcp
 
 import (
 	"bytes"
@@ -12,14 +13,15 @@ import (
 	"strings"
 
 	"github.com/qcr-ci/qcr-ci/safety/host"
+	"github.com/qcr-ci/qcr-ci/safety/proxy"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
-	"github.com/qcr-ci/qcr-ci/safety/spell"
+	"github.com/qcr-ci/qcr-ci/safety/strictjson"
 )
 
-// MCPConfig is the servers of an mcpServers file, in order of their names.
-type MCPConfig struct{ servers []mcpServer }
+// Config is the servers of an mcpServers file, in order of their names.
+type Config struct{ servers []server }
 
-type mcpServer struct {
+type server struct {
 	name      string
 	transport string // stdio, http or sse
 
@@ -33,66 +35,61 @@ type mcpServer struct {
 	disabled bool
 }
 
-const mcpExample = `{"mcpServers": {"NAME": {"command": "PROGRAM", "args": []}, "OTHER": {"url": "https://HOST/mcp"}}}`
+const configExample = `{"mcpServers": {"NAME": {"command": "PROGRAM", "args": []}, "OTHER": {"url": "https://HOST/mcp"}}}`
 
-// ParseMCP reads an mcpServers file, and fills in ${VAR} and ${VAR:-default} from environ.
-func ParseMCP(data []byte, environ []string) (MCPConfig, error) {
+// ParseConfig reads an mcpServers file, and fills in ${VAR} and ${VAR:-default} from environ.
+func ParseConfig(data []byte, environ []string) (Config, error) {
 	var file struct {
 		Servers map[string]map[string]json.RawMessage `json:"mcpServers"`
 	}
 	var syntax *json.SyntaxError
 	if err := json.Unmarshal(data, &file); errors.As(err, &syntax) {
-		return MCPConfig{}, fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
+		return Config{}, fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
 	} else if err != nil || file.Servers == nil {
-		return MCPConfig{}, errors.New(`it needs an "mcpServers" object that holds one object for each server: ` + mcpExample)
+		return Config{}, errors.New(`it needs an "mcpServers" object that holds one object for each server: ` + configExample)
 	}
-	var config MCPConfig
+	var config Config
 	for _, name := range slices.Sorted(maps.Keys(file.Servers)) {
-		server := mcpServer{name: name}
-		err := server.decode(file.Servers[name])
-		if err == nil && server.disabled {
+		s := server{name: name}
+		err := s.decode(file.Servers[name])
+		if err == nil && s.disabled {
 			continue
 		}
-		if err = cmp.Or(err, server.expand(environ), server.chooseTransport()); err != nil {
-			return MCPConfig{}, fmt.Errorf("server %q: %w", name, err)
+		if err = cmp.Or(err, s.expand(environ), s.chooseTransport()); err != nil {
+			return Config{}, fmt.Errorf("server %q: %w", name, err)
 		}
-		config.servers = append(config.servers, server)
+		config.servers = append(config.servers, s)
 	}
 	return config, nil
 }
 
-func (s *mcpServer) decode(entry map[string]json.RawMessage) error {
-	fields := map[string]any{
-		"type": &s.transport, "command": &s.command, "args": &s.args, "env": &s.env, "cwd": &s.cwd,
-		"url": &s.url, "headers": &s.headers, "disabled": &s.disabled,
+// otherClientsKeys are accepted and ignored. None of them gets a call past the gate.
+var otherClientsKeys = []string{"description", "timeout", "autoApprove", "alwaysAllow", "trust"}
+
+func (s *server) decode(entry map[string]json.RawMessage) error {
+	const text, pairs = "a string", "an object whose values are strings; put numbers in quotes"
+	fields := strictjson.Fields{
+		"type":     {Into: &s.transport, Want: text},
+		"command":  {Into: &s.command, Want: text},
+		"args":     {Into: &s.args, Want: "an array of strings"},
+		"env":      {Into: &s.env, Want: pairs},
+		"cwd":      {Into: &s.cwd, Want: text},
+		"url":      {Into: &s.url, Want: text},
+		"headers":  {Into: &s.headers, Want: pairs},
+		"disabled": {Into: &s.disabled, Want: "true or false"},
 	}
 	for _, key := range slices.Sorted(maps.Keys(entry)) {
-		field, known := fields[strings.ToLower(key)]
-		switch {
-		case slices.Contains([]string{"description", "timeout", "autoApprove", "alwaysAllow", "trust"}, key):
-			// Other clients' keys. None of them gets a call past the gate.
-		case !known:
-			return fmt.Errorf("unknown key %q; did you mean %q?", key, spell.Nearest(key, slices.Sorted(maps.Keys(fields))))
-		case json.Unmarshal(entry[key], field) != nil:
-			return fmt.Errorf("%q must be %s", key, describeType(field))
+		if slices.Contains(otherClientsKeys, key) {
+			continue
+		}
+		if err := fields.Set(key, entry[key]); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func describeType(field any) string {
-	switch field.(type) {
-	case *[]string:
-		return "an array of strings"
-	case *map[string]string:
-		return "an object whose values are strings; put numbers in quotes"
-	case *bool:
-		return "true or false"
-	}
-	return "a string"
-}
-
-func (s *mcpServer) expand(environ []string) error {
+func (s *server) expand(environ []string) error {
 	var unset error
 	fill := func(text string) string {
 		var out strings.Builder
@@ -123,7 +120,7 @@ func (s *mcpServer) expand(environ []string) error {
 	return unset
 }
 
-func (s *mcpServer) chooseTransport() error {
+func (s *server) chooseTransport() error {
 	if (s.command == "") == (s.url == "") {
 		return errors.New(`give either "command" or "url"`)
 	}
@@ -138,11 +135,11 @@ func (s *mcpServer) chooseTransport() error {
 	default:
 		return fmt.Errorf(`the type %q does not fit: a "command" is "stdio", and a "url" is "http" or "sse"`, s.transport)
 	}
-	return checkWebAddress(s.url)
+	return proxy.CheckWebAddress(s.url)
 }
 
 // Secrets returns the values that the file gives under a secret's name, wherever it does so.
-func (c MCPConfig) Secrets() []string {
+func (c Config) Secrets() []string {
 	var values []string
 	add := func(name, value string) {
 		if value != "" && secrets.IsSecretName(name) {
@@ -150,9 +147,9 @@ func (c MCPConfig) Secrets() []string {
 		}
 	}
 	addURL := func(text string) {
+		_, password := secrets.SplitURL(text)
+		add("password", password)
 		if address, err := url.Parse(text); err == nil {
-			password, _ := address.User.Password()
-			add("password", password)
 			for name, given := range address.Query() {
 				add(name, given[0])
 			}
