@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/qcr-ci/qcr-ci/report/audit"
 )
 
 // sourceText is about size bytes of what a tool returns for a source file.
@@ -96,7 +98,7 @@ func BenchmarkVerifyAudit(b *testing.B) {
 			log := runOf(b, "", calls).log()
 			b.ReportAllocs()
 			for b.Loop() {
-				_, err := VerifyAudit(log, "")
+				_, err := audit.VerifyFile(log, "")
 				must(b, err)
 			}
 		})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/clip"
+	"github.com/qcr-ci/qcr-ci/safety/spell"
 )
 
 const (
@@ -36,7 +37,7 @@ type console struct {
 
 func newConsole(options Options) *console {
 	c := &console{out: options.Stderr, began: time.Now()}
-	if file, ok := c.out.(*os.File); ok && !options.inCI() && options.getenv("NO_COLOR") == "" && options.getenv("TERM") != "dumb" {
+	if file, ok := c.out.(*os.File); ok && !options.job().InCI() && options.getenv("NO_COLOR") == "" && options.getenv("TERM") != "dumb" {
 		c.coloured = isatty.IsTerminal(file.Fd())
 	}
 	return c
@@ -130,8 +131,8 @@ func (c *console) conclude(run record, dir string) {
 		fmt.Fprintln(c.out, quote(output))
 	}
 	c.say(string(r.Status), fmt.Sprintf("%s (exit %d)", r.Reason, r.ExitCode))
-	totals := fmt.Sprintf("%s; %s; %s changed; tokens %s", count(r.Turns, "turn"), r.Decisions.describe(),
-		count(len(r.FilesChanged), "file"), r.totalUsage().describe())
+	totals := fmt.Sprintf("%s; %s; %s changed; tokens %s", spell.Count(r.Turns, "turn"), r.Decisions.describe(),
+		spell.Count(len(r.FilesChanged), "file"), r.totalUsage().describe())
 	if r.Cost != nil {
 		totals += "; " + dollars(r.Cost)
 	}

@@ -12,8 +12,11 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/qcr-ci/qcr-ci/report/audit"
 	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/clip"
+	"github.com/qcr-ci/qcr-ci/safety/diff"
+	"github.com/qcr-ci/qcr-ci/safety/spell"
 )
 
 const (
@@ -96,8 +99,8 @@ func (d *digest) addDecision(e Decision) {
 
 // eachEvent replays a transcript or an audit log, passing over torn lines and events that it does not know.
 func eachEvent(log io.Reader, visit func(run string, at time.Time, event Event)) error {
-	return eachLine(log, func(line []byte, _ bool) error {
-		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
+	return audit.EachLine(log, func(line []byte, _ bool) error {
+		line = bytes.TrimPrefix(line, []byte(audit.ByteOrderMark))
 		if decode := decoder(gjson.GetBytes(line, "event").Str); decode != nil {
 			if event, err := decode(line); err == nil {
 				visit(gjson.GetBytes(line, "run").Str, gjson.GetBytes(line, "time").Time(), event)
@@ -176,48 +179,11 @@ func (r record) diffSize() string {
 	if len(r.result.FilesChanged) == 0 {
 		return "no changes"
 	}
-	lines := map[lineKind]int64{}
-	eachDiffLine(r.patch, func(kind lineKind, _ []byte) { lines[kind]++ })
-	return fmt.Sprintf("%s, +%s −%s", count(len(r.result.FilesChanged), "file"), grouped(lines[added]), grouped(lines[removed]))
-}
-
-// lineKind is the role of a line in a patch, and its class on the page.
-type lineKind string
-
-const (
-	fileLine   lineKind = "file"
-	header     lineKind = "header"
-	hunk       lineKind = "hunk"
-	added      lineKind = "add"
-	removed    lineKind = "del"
-	unchanged  lineKind = "same"
-	binaryData lineKind = "binary"
-)
-
-func eachDiffLine(patch []byte, visit func(lineKind, []byte)) {
-	kind := header
-	for line := range bytes.Lines(patch) {
-		switch {
-		case bytes.HasPrefix(line, []byte("diff --git ")):
-			kind = fileLine
-		case bytes.HasPrefix(line, []byte("@@ ")):
-			kind = hunk
-		case kind == binaryData:
-		case bytes.HasPrefix(line, []byte("GIT binary patch")):
-			visit(header, line)
-			kind = binaryData
-			continue
-		case kind == fileLine || kind == header:
-			kind = header
-		case line[0] == '+':
-			kind = added
-		case line[0] == '-':
-			kind = removed
-		default:
-			kind = unchanged
-		}
-		visit(kind, line)
+	lines := map[diff.Kind]int64{}
+	for kind := range diff.Lines(r.patch) {
+		lines[kind]++
 	}
+	return fmt.Sprintf("%s, +%s −%s", spell.Count(len(r.result.FilesChanged), "file"), spell.Grouped(lines[diff.Added]), spell.Grouped(lines[diff.Removed]))
 }
 
 // largestFirst returns the keys in falling order of weight, and by name among equals.

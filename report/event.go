@@ -5,11 +5,16 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/rs/zerolog"
+
+	"github.com/qcr-ci/qcr-ci/report/audit"
 	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
-// Event is one thing that happened in a run. Its text is already redacted but still untrusted.
+// Event is one thing that happened in a run. Its text is untrusted, and the Recorder redacts it.
+// An event writes itself through zerolog, in marshal.go, and is read back by its JSON tags.
 type Event interface {
+	zerolog.LogObjectMarshaler
 	// Name is the value of the line's "event" field.
 	Name() string
 }
@@ -23,7 +28,7 @@ type Start struct {
 	Policy   call.Policy     `json:"policy"`
 	Limits   Limits          `json:"limits"`
 	Sandbox  json.RawMessage `json:"sandbox"`
-	Withheld []string        `json:"withheld"`
+	Withheld []string        `json:"withheld" redact:"no"`
 }
 
 // Models names the agent's model and the gate's.
@@ -40,9 +45,9 @@ type Limits struct {
 
 // Decision is the gate's word on a call, with the block counts after it.
 type Decision struct {
-	Call  string          `json:"call"`
-	Agent string          `json:"agent"`
-	Tool  string          `json:"tool"`
+	Call  string          `json:"call" redact:"no"`
+	Agent string          `json:"agent" redact:"no"`
+	Tool  string          `json:"tool" redact:"no"`
 	Input json.RawMessage `json:"input"`
 	call.Decision
 	Ms          float64 `json:"ms"`
@@ -52,9 +57,9 @@ type Decision struct {
 
 // Outcome is what a call did. A run of the verify command is an Outcome of tool "Verify".
 type Outcome struct {
-	Call  string `json:"call"`
-	Agent string `json:"agent"`
-	Tool  string `json:"tool"`
+	Call  string `json:"call" redact:"no"`
+	Agent string `json:"agent" redact:"no"`
+	Tool  string `json:"tool" redact:"no"`
 	// ExitCode is a command's own; for other tools it is 1 on failure and 0 otherwise.
 	ExitCode int     `json:"exit_code"`
 	Bytes    int64   `json:"bytes"`
@@ -87,8 +92,8 @@ const (
 
 // Reply is one answer from a model. It is not in the audit log.
 type Reply struct {
-	Agent   string  `json:"agent"`
-	Purpose string  `json:"purpose"`
+	Agent   string  `json:"agent" redact:"no"`
+	Purpose string  `json:"purpose" redact:"no"`
 	Text    string  `json:"text"`
 	Usage   Usage   `json:"usage"`
 	Ms      float64 `json:"ms"`
@@ -128,7 +133,7 @@ func (Reply) Name() string { return "reply" }
 func (Notice) Name() string { return "notice" }
 
 // Name implements Event.
-func (End) Name() string { return "end" }
+func (End) Name() string { return audit.EndEvent }
 
 // Ms is d as events carry it: milliseconds, to the microsecond.
 func Ms(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

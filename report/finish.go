@@ -18,7 +18,7 @@ func (r *Recorder) Finish(result Result, patch []byte) (Result, error) {
 		return result, r.broken
 	}
 	defer r.close()
-	run := record{digest: r.digest, result: result.normalized(), patch: patch}
+	run := record{digest: r.digest, result: redacted(r.options.Secrets, result).normalized(), patch: patch}
 	failure := cmp.Or(r.broken, r.settle())
 	r.ended, r.broken = true, errors.New("the run has ended")
 	if failure == nil {
@@ -56,7 +56,7 @@ func (r *Recorder) save(run *record) error {
 	if err != nil && result.Status != Error {
 		return err
 	}
-	result.AuditHead = r.chain.head
+	result.AuditHead = r.chain.Head()
 	run.events = r.out.transcript.content()
 	err = cmp.Or(err,
 		r.out.write(resultFile, func(w io.Writer) error { return WriteJSON(w, result, "  ") }),
@@ -73,7 +73,7 @@ func (o Options) print(result Result) (err error) {
 	if o.Format == "json" || o.Format == "stream-json" {
 		err = WriteJSON(o.Stdout, result, "")
 	} else if result.Answer != "" {
-		_, err = fmt.Fprintln(o.Stdout, strings.TrimSuffix(inertAnswer(result.Answer, o.inCI()), "\n"))
+		_, err = fmt.Fprintln(o.Stdout, strings.TrimSuffix(inertAnswer(result.Answer, o.job().InCI()), "\n"))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write to stdout: %w", err)
@@ -85,7 +85,7 @@ func (o Options) print(result Result) (err error) {
 // prints nothing on stdout, or a failure of Open. The caller says why on stderr and exits with a
 // failure, so nothing more is made of a failed write.
 func Unrecorded(options Options, result Result) {
-	run := record{digest: &digest{}, result: result.normalized()}
+	run := record{digest: &digest{}, result: redacted(options.Secrets, result).normalized()}
 	if result.Status != "" {
 		_ = options.print(run.result)
 	}

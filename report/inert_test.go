@@ -15,6 +15,7 @@ import (
 	markdownhtml "github.com/yuin/goldmark/renderer/html"
 	"golang.org/x/net/html"
 
+	"github.com/qcr-ci/qcr-ci/report/audit"
 	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
@@ -130,7 +131,7 @@ func FuzzUntrustedTextStaysText(f *testing.F) {
 		if must(t, json.Unmarshal([]byte(read(t, run.dir, resultFile)), &result)); result.Answer != string([]rune(text)) {
 			t.Errorf("the answer became %q", result.Answer)
 		}
-		_, err := VerifyAudit(run.log(), result.AuditHead)
+		_, err := audit.VerifyFile(run.log(), result.AuditHead)
 		must(t, err)
 	})
 }

@@ -9,11 +9,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/qcr-ci/qcr-ci/report/audit"
 )
 
 // The files of the out folder.
 const (
-	auditFile      = "audit.jsonl"
+	auditFile      = audit.FileName
 	transcriptFile = "transcript.jsonl"
 	resultFile     = "result.json"
 	patchFile      = "changes.patch"

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/qcr-ci/qcr-ci/report/audit"
 )
 
 func TestOutFolderSurvivesCommands(t *testing.T) {
@@ -34,7 +36,7 @@ func TestOutFolderSurvivesCommands(t *testing.T) {
 			if changed, err := run.emit(allowed("c2", "ls")).Restore(); err != nil || len(changed) > 0 {
 				t.Fatalf("the second Restore = %v, %v", changed, err)
 			}
-			if verified, err := VerifyAudit(run.log(), run.finish(sampleResult(), "").AuditHead); err != nil || verified.Lines != 3 {
+			if verified, err := audit.VerifyFile(run.log(), run.finish(sampleResult(), "").AuditHead); err != nil || verified.Lines != 3 {
 				t.Errorf("got %+v, %v", verified, err)
 			}
 			if read(t, mine) != "mine" {
@@ -49,7 +51,7 @@ func TestFinishRecordsAChangeThatNobodySaw(t *testing.T) {
 	run := start(t, Options{}).emit(allowed("c1", "ls"))
 	write(t, run.log(), strings.Replace(read(t, run.log()), `"ls"`, `"id"`, 1))
 	run.out.audit.stamp = run.out.audit.look() // as after an edit through a memory map
-	_, err := VerifyAudit(run.log(), run.finish(sampleResult(), "").AuditHead)
+	_, err := audit.VerifyFile(run.log(), run.finish(sampleResult(), "").AuditHead)
 	must(t, err)
 	wantText(t, read(t, run.log()), `"ls"`, "changed during the run and put back")
 }
@@ -96,7 +98,7 @@ func wantCleanFailure(t *testing.T, run *testRun, patch, cause string) {
 	}
 	wantText(t, run.stdout.String(), `"status":"error"`)
 	wantText(t, read(t, run.dir, resultFile), `"status": "error"`, "Fixed the sign.")
-	_, err = VerifyAudit(run.log(), result.AuditHead)
+	_, err = audit.VerifyFile(run.log(), result.AuditHead)
 	must(t, err)
 	if left, err := os.ReadFile(filepath.Join(run.dir, patchFile)); err == nil && string(left) != patch {
 		t.Error("a part of the patch was left")

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/qcr-ci/qcr-ci/safety/clip"
+	"github.com/qcr-ci/qcr-ci/safety/diff"
+	"github.com/qcr-ci/qcr-ci/safety/spell"
 )
 
 //go:embed page.css
@@ -56,8 +58,8 @@ func (p page) outcome() {
 		strings.TrimPrefix(result.Repo+" · "+p.first.UTC().Format("2 Jan 2006, 15:04 UTC"), " · "))
 	p.printf("<h1>%s</h1><p>%s</p></header>\n<dl class=\"tiles\">", result.headline(), clip.ForReader(result.Reason, shownText))
 	for _, tile := range [][2]string{
-		{"Verify", p.verifyState()}, {"Changes", p.diffSize()}, {"Blocked", count(result.Decisions.Deny, "call")},
-		{"Time", duration(p.elapsedMs())}, {"Tokens", grouped(result.totalUsage().tokens())}, {"Cost", dollars(result.Cost)},
+		{"Verify", p.verifyState()}, {"Changes", p.diffSize()}, {"Blocked", spell.Count(result.Decisions.Deny, "call")},
+		{"Time", duration(p.elapsedMs())}, {"Tokens", spell.Grouped(result.totalUsage().tokens())}, {"Cost", dollars(result.Cost)},
 	} {
 		p.printf("<div><dt>%s</dt><dd>%s</dd></div>", tile[0], tile[1])
 	}
@@ -119,17 +121,18 @@ func (p page) diff() {
 	}
 	p.printf(`<section><h2>Changes <span class="dim">%s</span></h2><pre class="diff">`, p.diffSize())
 	lines := 0
-	eachDiffLine(p.patch, func(kind lineKind, line []byte) {
-		if kind == binaryData || kind == header && saysNothingNew(line) {
-			return
+	for kind, line := range diff.Lines(p.patch) {
+		isNoise := kind == diff.Header && saysNothingNew(line)
+		if isNoise || kind == diff.BinaryData {
+			continue
 		}
 		if lines++; lines <= pageDiffLines {
 			p.printf(`<span class="%s">%s`+"\n</span>", kind, clip.ForReader(string(bytes.TrimRight(line, "\r\n")), shownLine))
 		}
-	})
+	}
 	p.printf("</pre>")
 	if lines > pageDiffLines {
-		p.printf(`<p class="dim">The rest, %s, is in %s.</p>`, count(lines-pageDiffLines, "line"), patchFile)
+		p.printf(`<p class="dim">The rest, %s, is in %s.</p>`, spell.Count(lines-pageDiffLines, "line"), patchFile)
 	}
 	p.printf("</section>\n")
 }
@@ -144,7 +147,7 @@ func (p page) details() {
 	policy, _ := json.Marshal(p.start.Policy) // strings and booleans always encode
 	p.printf(`<section><h2>This run</h2><dl class="facts">`)
 	for _, fact := range [][2]string{
-		{"Status", string(p.result.Status)}, {"Turns", grouped(int64(p.result.Turns))},
+		{"Status", string(p.result.Status)}, {"Turns", spell.Grouped(int64(p.result.Turns))},
 		{"Agent", p.start.Models.Agent}, {"Classifier", p.start.Models.Classifier}, {"Verify", p.start.Verify},
 		{"Sandbox", members(p.start.Sandbox)}, {"Policy", cmp.Or(members(policy), "default")},
 		{"Withheld", strings.Join(p.start.Withheld, " ")},

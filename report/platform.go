@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/qcr-ci/qcr-ci/safety/ci"
 	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
@@ -43,22 +44,22 @@ type gitHub struct {
 
 // openGitHub returns nil outside GitHub Actions.
 func openGitHub(options Options) (*gitHub, error) {
-	if options.getenv("GITHUB_ACTIONS") != "true" {
+	job := options.job()
+	if !job.OnGitHub() {
 		return nil, nil
 	}
 	var failure error
-	open := func(variable string) *os.File {
-		path := options.getenv(variable)
-		if path == "" {
+	open := func(offered ci.StepFile) *os.File {
+		if offered.Path == "" {
 			return nil
 		}
-		file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|unix.O_NONBLOCK, 0o666)
+		file, err := os.OpenFile(offered.Path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|unix.O_NONBLOCK, 0o666)
 		if err != nil {
-			failure = fmt.Errorf("cannot write to %s: %w; make it writable, or unset the variable", variable, err)
+			failure = fmt.Errorf("cannot write to %s: %w; make it writable, or unset the variable", offered.Variable, err)
 		}
 		return file
 	}
-	g := &gitHub{log: options.Stderr, outputs: open("GITHUB_OUTPUT"), summary: open("GITHUB_STEP_SUMMARY")}
+	g := &gitHub{log: options.Stderr, outputs: open(job.OutputFile()), summary: open(job.SummaryFile())}
 	return g, failure
 }
 

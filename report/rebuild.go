@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/qcr-ci/qcr-ci/report/audit"
 )
 
 // Rebuild writes the summary, page and JUnit file of every run in or beneath dirs again, and prints their
@@ -126,11 +128,11 @@ func readRecord(f *folder, log *os.File) (record, error) {
 	case err != nil:
 		return run, err
 	}
-	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte(byteOrderMark)), &run.result); err != nil {
+	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte(audit.ByteOrderMark)), &run.result); err != nil {
 		return run, fmt.Errorf("%s is damaged: %w; remove it to report from the log alone", resultFile, err)
 	}
-	if run.result.V != formatVersion {
-		return run, fmt.Errorf("%s is in format %d, and this qcr-ci reads format %d", resultFile, run.result.V, formatVersion)
+	if run.result.V != audit.Version {
+		return run, fmt.Errorf("%s is in format %d, and this qcr-ci reads format %d", resultFile, run.result.V, audit.Version)
 	}
 	return run, nil
 }

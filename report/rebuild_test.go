@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/qcr-ci/qcr-ci/report/audit"
 )
 
 func rebuildTotals(t *testing.T, dirs ...string) (totals, error) {
@@ -22,7 +24,7 @@ func rebuildTotals(t *testing.T, dirs ...string) (totals, error) {
 func TestRebuildWritesWhatTheRunWrote(t *testing.T) {
 	for name, save := range map[string]func(string) string{
 		"as written":        func(text string) string { return text },
-		"with CRLF and BOM": func(text string) string { return byteOrderMark + strings.ReplaceAll(text, "\n", "\r\n") },
+		"with CRLF and BOM": func(text string) string { return audit.ByteOrderMark + strings.ReplaceAll(text, "\n", "\r\n") },
 	} {
 		run, _ := sampleRun(t, Options{})
 		want := map[string]string{}
@@ -101,7 +103,7 @@ func TestRebuildAThousandRuns(t *testing.T) {
 func TestAFormat1FolderStillOpens(t *testing.T) {
 	dir := tempDir(t)
 	must(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
-	verified, err := VerifyAudit(dir, "2f818ace545504fb99986d08ddb67ee43398d1a65897870c23c9fe128c4f0e0c")
+	verified, err := audit.VerifyFile(dir, "2f818ace545504fb99986d08ddb67ee43398d1a65897870c23c9fe128c4f0e0c")
 	if err != nil || verified.Lines != 15 || !verified.Ended {
 		t.Fatalf("got %+v, %v", verified, err)
 	}
@@ -114,7 +116,7 @@ func TestAFormat1FolderStillOpens(t *testing.T) {
 	wantInOrder(t, read(t, dir, pageFile), "fix the failing tests", "sh test.sh", "Two tests fail.", "discounted()", "landlock_abi: 7")
 
 	run, result := sampleRun(t, Options{Dir: dir})
-	if verified, err := VerifyAudit(run.log(), result.AuditHead); err != nil || verified.Lines != 26 {
+	if verified, err := audit.VerifyFile(run.log(), result.AuditHead); err != nil || verified.Lines != 26 {
 		t.Errorf("the continued log: %+v, %v", verified, err)
 	}
 }

@@ -3,14 +3,14 @@ package report
 import (
 	"cmp"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/qcr-ci/qcr-ci/report/audit"
+	"github.com/qcr-ci/qcr-ci/safety/ci"
 	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
@@ -25,14 +25,13 @@ type Options struct {
 	Stdout, Stderr io.Writer
 	// Environ tells which CI system this is, and where it takes summaries and outputs.
 	Environ []string
+	// Secrets are replaced in every event and in the result, but not in the patch. It may be nil.
+	Secrets Redactor
 }
 
 func (o Options) getenv(name string) string { return host.Getenv(o.Environ, name) }
 
-func (o Options) inCI() bool {
-	return slices.ContainsFunc([]string{"CI", "GITHUB_ACTIONS", "GITLAB_CI", "TF_BUILD", "TEAMCITY_VERSION"},
-		func(name string) bool { return o.getenv(name) != "" })
-}
+func (o Options) job() ci.Job { return ci.NewJob(o.Environ) }
 
 // Recorder turns one run's events into its audit log, transcript, console and reports.
 // Its methods may be called concurrently.
@@ -43,7 +42,7 @@ type Recorder struct {
 
 	mu     sync.Mutex
 	out    *outputs
-	chain  chain
+	chain  audit.Chain
 	digest *digest
 	events int
 	broken error // why nothing more can be recorded
@@ -58,7 +57,7 @@ func Open(options Options) (*Recorder, error) {
 		return nil, err
 	}
 	r := &Recorder{options: options, console: newConsole(options), out: out}
-	if r.chain, err = resume(out.audit.content()); err != nil {
+	if r.chain, err = audit.Resume(out.audit.content()); err != nil {
 		err = fmt.Errorf("cannot continue %s: %w; move it away", auditFile, err)
 	} else {
 		r.github, err = openGitHub(options)
@@ -69,7 +68,7 @@ func Open(options Options) (*Recorder, error) {
 		return nil, err
 	case r.github != nil:
 		r.console.platform = r.github
-	case options.getenv("GITLAB_CI") == "true":
+	case options.job().OnGitLab():
 		r.console.platform = &gitLab{}
 	}
 	r.digest = &digest{run: strings.ToLower(rand.Text()[:16])}
@@ -84,16 +83,7 @@ func (r *Recorder) close() {
 // Emit records event, first putting back a log that a command has touched. After an error, which
 // every later call repeats, nothing more may run.
 func (r *Recorder) Emit(event Event) error {
-	switch e := event.(type) {
-	case Start:
-		e.Withheld = append([]string{}, e.Withheld...) // [] rather than null
-		event = e
-	case Decision:
-		if len(e.Input) > 0 && !json.Valid(e.Input) {
-			e.Input, _ = json.Marshal(string(e.Input))
-			event = e
-		}
-	}
+	event = redacted(r.options.Secrets, event)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.broken == nil {
@@ -106,12 +96,8 @@ func (r *Recorder) Emit(event Event) error {
 }
 
 func (r *Recorder) record(event Event) error {
-	fields, err := encode(event, "")
-	if err != nil {
-		return fmt.Errorf("cannot record a %s event: %w", event.Name(), err)
-	}
-	e := entry{run: r.digest.run, name: event.Name(), time: time.Now().Truncate(time.Millisecond), fields: fields}
-	if err := r.audit(event, e); err != nil {
+	e := entry{Event: event, run: r.digest.run, time: time.Now().Truncate(time.Millisecond)}
+	if err := r.appendToAudit(e); err != nil {
 		return err
 	}
 	r.digest.add(e.time, event)
@@ -124,16 +110,16 @@ func (r *Recorder) record(event Event) error {
 	return r.out.transcript.append(line)
 }
 
-// audit logs what was decided and done, and leaves out what models and tools said.
-func (r *Recorder) audit(event Event, e entry) error {
-	switch event := event.(type) {
+// appendToAudit logs what was decided and done, and leaves out what models and tools said.
+func (r *Recorder) appendToAudit(e entry) error {
+	switch event := e.Event.(type) {
 	case Reply, Notice:
 		return nil
 	case Outcome:
 		event.Output = ""
-		e.fields, _ = encode(event, "") // it encoded with its output
+		e.Event = event
 	}
-	return r.chain.write(r.out.audit, e)
+	return r.chain.Append(r.out.audit.append, e.Name(), e.line(r.chain.NextSeq(), &r.chain))
 }
 
 // Busy has the console say what the run is waiting for, every few seconds until done is called.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/qcr-ci/qcr-ci/report/audit"
 )
 
 func TestAuditLogHoldsTheChainAndNoToolOutput(t *testing.T) {
@@ -25,7 +28,7 @@ func TestAuditLogHoldsTheChainAndNoToolOutput(t *testing.T) {
 		if fields.V != 1 || fields.Seq != len(names) || fields.Prev != prev || fields.Run == "" || fields.Time == "" {
 			t.Errorf("bad links in %s", line)
 		}
-		prev = hash([]byte(strings.TrimSuffix(line, "\n")))
+		prev = fmt.Sprintf("%x", sha256.Sum256([]byte(strings.TrimSuffix(line, "\n"))))
 	}
 	if got, want := strings.Join(names, " "), "start result decision result decision decision decision result warning result end"; got != want {
 		t.Errorf("events = %s, want %s", got, want)
@@ -81,7 +84,7 @@ func TestAnswerChangesOnlyAsItsReaderNeeds(t *testing.T) {
 func TestInputThatIsNotJSONIsRecordedAsText(t *testing.T) {
 	run := start(t, Options{})
 	run.emit(Decision{Tool: "Shell", Input: json.RawMessage("{\"a\":\n")}, Decision{Tool: "Shell", Input: json.RawMessage("{\"a\":\n\"\xff\"}")})
-	verified, err := VerifyAudit(run.log(), run.finish(Result{Status: Done}, "").AuditHead)
+	verified, err := audit.VerifyFile(run.log(), run.finish(Result{Status: Done}, "").AuditHead)
 	if err != nil || verified.Lines != 3 {
 		t.Fatalf("got %+v, %v", verified, err)
 	}
@@ -101,7 +104,7 @@ func TestConcurrentEmitsKeepTheChain(t *testing.T) {
 		})
 	}
 	group.Wait()
-	verified, err := VerifyAudit(run.log(), run.finish(Result{Status: Done}, "").AuditHead)
+	verified, err := audit.VerifyFile(run.log(), run.finish(Result{Status: Done}, "").AuditHead)
 	if err != nil || verified.Lines != 51 {
 		t.Fatalf("got %+v, %v", verified, err)
 	}
@@ -126,7 +129,7 @@ func TestUnwritableLogStopsTheRun(t *testing.T) {
 	}
 	wantText(t, run.stdout.String(), `"status":"error","exit_code":7`)
 	wantText(t, read(t, run.dir, resultFile), `"status": "error"`)
-	if verified, err := VerifyAudit(run.log(), result.AuditHead); err != nil || verified.Lines != 1 {
+	if verified, err := audit.VerifyFile(run.log(), result.AuditHead); err != nil || verified.Lines != 1 {
 		t.Errorf("got %+v, %v", verified, err)
 	}
 }
@@ -142,6 +145,6 @@ func TestUnwritableStdoutIsAnErrorInEveryFile(t *testing.T) {
 	}
 	wantText(t, read(t, run.dir, resultFile), `"exit_code": 7`, "Fixed the sign.")
 	wantText(t, read(t, run.log()), `"status":"error"`)
-	_, err = VerifyAudit(run.log(), result.AuditHead)
+	_, err = audit.VerifyFile(run.log(), result.AuditHead)
 	must(t, err)
 }

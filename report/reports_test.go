@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/spell"
 )
 
 type junit struct {
@@ -129,5 +130,5 @@ func TestPageOfALongRunHasEveryCallAndStaysSmall(t *testing.T) {
 	if rows := len(rowClasses(page)); rows != 800 || len(page) > 5<<20 {
 		t.Errorf("%d rows in %d bytes", rows, len(page))
 	}
-	wantText(t, page, fmt.Sprintf("+%s −0", grouped(pageDiffLines)), "is in changes.patch")
+	wantText(t, page, fmt.Sprintf("+%s −0", spell.Grouped(pageDiffLines)), "is in changes.patch")
 }

@@ -1,6 +1,10 @@
 package report
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/qcr-ci/qcr-ci/report/audit"
+)
 
 // Status says how a run ended.
 type Status string
@@ -20,6 +24,18 @@ const (
 	unfinished Status = "unfinished"
 )
 
+// The exit codes. That of a signal is 128 plus its number.
+const (
+	ExitDone = iota
+	ExitFailed
+	ExitUsage
+	ExitBlockLimit
+	ExitClassifierUnavailable
+	ExitBudget
+	ExitProviderError
+	ExitError
+)
+
 // Result is the content of result.json.
 type Result struct {
 	V        int    `json:"v"`
@@ -35,7 +51,7 @@ type Result struct {
 	// Cost is nil when the settings give no price for a model that was used.
 	Cost          *float64 `json:"cost"`
 	Repo          string   `json:"repo"`
-	BaseSHA       string   `json:"base_sha"`
+	BaseSHA       string   `json:"base_sha" redact:"no"`
 	FilesChanged  []string `json:"files_changed"`
 	TestsWeakened []string `json:"tests_weakened"`
 	AuditHead     string   `json:"audit_head"`
@@ -56,12 +72,9 @@ type Usage struct {
 	OutputTokens int64 `json:"output_tokens"`
 }
 
-// errorExitCode goes with status Error.
-const errorExitCode = 7
-
 // normalized fills in the version, and makes empty collections read as [] and {} rather than null.
 func (r Result) normalized() Result {
-	r.V = formatVersion
+	r.V = audit.Version
 	r.FilesChanged = append([]string{}, r.FilesChanged...)
 	r.TestsWeakened = append([]string{}, r.TestsWeakened...)
 	if r.Usage == nil {
@@ -75,6 +88,6 @@ func (r Result) failed(cause error) Result {
 	if r.Status != Error {
 		r.Reason = fmt.Sprintf("%v (the run had ended as %s: %s)", cause, r.Status, r.Reason)
 	}
-	r.Status, r.ExitCode = Error, errorExitCode
+	r.Status, r.ExitCode = Error, ExitError
 	return r
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/qcr-ci/qcr-ci/safety/clip"
+	"github.com/qcr-ci/qcr-ci/safety/spell"
 )
 
 // With these bounds a summary stays far below the 1 MiB that GitHub takes.
@@ -33,7 +34,7 @@ func (r record) writeSummary(w io.Writer) error {
 
 	fmt.Fprint(w, "\n| Changes | Verify | Calls | Tokens | Cost | Time |\n|---|---|---|---|---|---|\n")
 	fmt.Fprintf(w, "| %s | %s | %s | %s | %s | %s, %s |\n", r.diffSize(), r.verifyState(), result.Decisions.describe(),
-		result.totalUsage().describe(), dollars(result.Cost), duration(r.elapsedMs()), count(result.Turns, "turn"))
+		result.totalUsage().describe(), dollars(result.Cost), duration(r.elapsedMs()), spell.Count(result.Turns, "turn"))
 
 	if result.Answer != "" {
 		fmt.Fprintf(w, "\n### Answer\n\n%s\n", fenced(wrap(clip.ForReader(indentJSON(result.Answer), summaryAnswer))))

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"io"
 	"text/tabwriter"
+
+	"github.com/qcr-ci/qcr-ci/report/audit"
+	"github.com/qcr-ci/qcr-ci/safety/spell"
 )
 
 // runTotal is what one run adds to the totals.
@@ -41,7 +44,7 @@ type attention struct {
 
 // addUp passes over nil runs.
 func addUp(runs []*runTotal) *totals {
-	t := &totals{V: formatVersion, Statuses: map[string]int{}, Rules: map[string]int{}, Usage: map[string]Usage{},
+	t := &totals{V: audit.Version, Statuses: map[string]int{}, Rules: map[string]int{}, Usage: map[string]Usage{},
 		CostByStatus: map[string]float64{}, Attention: []attention{}}
 	for _, run := range runs {
 		if run != nil {
@@ -93,10 +96,10 @@ func (t *totals) write(out io.Writer, asJSON bool) error {
 	cell := func(text string) string { return Plain(OneLine(text, 200)) }
 	itself := func(n int) int { return n }
 
-	fmt.Fprintf(w, "%s: %d verified, %d with changes\nCalls: %s\nCost: %s", count(t.Runs, "run"), t.Verified, t.Changed,
+	fmt.Fprintf(w, "%s: %d verified, %d with changes\nCalls: %s\nCost: %s", spell.Count(t.Runs, "run"), t.Verified, t.Changed,
 		t.Decisions.describe(), dollars(t.Cost))
 	if t.Cost != nil && t.Unpriced > 0 {
-		fmt.Fprintf(w, ", and %s not priced", count(t.Unpriced, "run"))
+		fmt.Fprintf(w, ", and %s not priced", spell.Count(t.Unpriced, "run"))
 	}
 	fmt.Fprint(w, "\n\nSTATUS\tRUNS\tCOST\n")
 	for _, status := range largestFirst(t.Statuses, itself) {

@@ -2,12 +2,12 @@ package report
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/spell"
 )
 
 // subject is the part of a call's input that tells a reader what the call does.
@@ -71,7 +71,7 @@ func (u *Usage) add(more Usage) {
 }
 
 func (u Usage) describe() string {
-	return fmt.Sprintf("%s in (%s cached), %s out", grouped(u.InputTokens), grouped(u.CachedTokens), grouped(u.OutputTokens))
+	return fmt.Sprintf("%s in (%s cached), %s out", spell.Grouped(u.InputTokens), spell.Grouped(u.CachedTokens), spell.Grouped(u.OutputTokens))
 }
 
 func (r Result) totalUsage() (total Usage) {
@@ -79,21 +79,6 @@ func (r Result) totalUsage() (total Usage) {
 		total.add(usage)
 	}
 	return total
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return grouped(int64(n)) + " " + noun
-}
-
-// grouped writes n with commas between the thousands.
-func grouped(n int64) string {
-	if n < 1000 {
-		return strconv.FormatInt(n, 10)
-	}
-	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
 }
 
 func duration(ms float64) string {

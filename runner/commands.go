@@ -28,7 +28,7 @@ func Complain(stderr io.Writer, err error) {
 
 // Misused reports a mistake in the arguments or settings, which may quote a secret, and returns the exit code.
 func Misused(inv Invocation, err error) int {
-	Complain(inv.Stderr, errors.New(secrets.RedactEarly(inv.Environ, err.Error())))
+	Complain(inv.Stderr, errors.New(secrets.FromEnviron(inv.Environ).Redact(err.Error())))
 	return ExitUsage
 }
 

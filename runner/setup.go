@@ -113,7 +113,7 @@ func (r *run) refuse(inv Invocation, err error) int {
 	if r.project != nil {
 		end.reason = r.secrets.Redact(end.reason)
 	} else {
-		end.reason = secrets.RedactEarly(inv.Environ, end.reason)
+		end.reason = secrets.FromEnviron(inv.Environ).Redact(end.reason)
 	}
 	Complain(inv.Stderr, end)
 	report.Unrecorded(r.reportOptions(inv), report.Result{Status: end.status, ExitCode: end.code, Reason: end.reason})

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/qcr-ci/qcr-ci/safety/call"
-	"github.com/qcr-ci/qcr-ci/safety/clip"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/spell"
 	"github.com/qcr-ci/qcr-ci/tools/mcp"
@@ -98,7 +97,7 @@ func (s *Set) Prepare(name, arguments string) (Call, error) {
 // errorForModel bounds a message that quotes the model's own input.
 func (s *Set) errorForModel(err error) error {
 	const longestMessage = 4 << 10
-	return errors.New(clip.ForModel(s.env.Secrets.Redact(err.Error()), longestMessage))
+	return errors.New(s.env.Secrets.Clip(err.Error(), longestMessage))
 }
 
 func (s *Set) unknownTool(name string) error {
@@ -135,7 +134,7 @@ func (s *Set) Notes() string {
 	section("To-do list", s.todos)
 	section("Files read", s.read)
 	section("Files changed", s.changed)
-	return s.env.Secrets.Redact(text.String())
+	return text.String()
 }
 
 // recentPaths is the paths used last, so that Notes stays small in a long run.

@@ -137,7 +137,7 @@ func TestNotes(t *testing.T) {
 	f.is(f.call("TodoWrite", "todos", []any{"[x] find", map[string]string{"content": "fix"}}), "The list has 2 items.")
 	f.has(f.call("Memory", "note", strings.Repeat("x", longestNotes)), 1, "set replace")
 	f.has(f.call("TodoWrite", "todos", slices.Repeat([]string{"x"}, longestNotes)), 1, "shorten")
-	f.is(Output{Text: f.Notes()}, "Memory:\n- key "+placeholder+"\n- use make\nTo-do list:\n- [x] find\n- {\"content\":\"fix\"}\n"+
+	f.is(Output{Text: f.Notes()}, "Memory:\n- key "+secret+"\n- use make\nTo-do list:\n- [x] find\n- {\"content\":\"fix\"}\n"+
 		"Files read:\n- a\nFiles changed:\n- b\n")
 }
 

@@ -79,9 +79,8 @@ func runCommand(ctx context.Context, env Env, line string, unconfined bool) Outp
 		out.Text += "\n"
 	}
 	out.Text += "[" + ending + "]"
-	for i, refusal := range out.Refusals {
-		out.Refusals[i] = env.Secrets.Redact(refusal)
-		out.Text += "\n[" + out.Refusals[i] + "]"
+	for _, refusal := range out.Refusals {
+		out.Text += "\n[" + refusal + "]"
 	}
 	return out
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/qcr-ci/qcr-ci/report"
+	"github.com/qcr-ci/qcr-ci/report/audit"
 	"github.com/qcr-ci/qcr-ci/runner"
 	"github.com/qcr-ci/qcr-ci/runner/demo"
 	"github.com/qcr-ci/qcr-ci/runner/eval"
@@ -67,7 +68,7 @@ type verifyCommand struct {
 func (verifyCommand) takes(*kong.Flag) bool { return false }
 
 func (c verifyCommand) execute(inv runner.Invocation) int {
-	verified, err := report.VerifyAudit(c.File, c.Head)
+	verified, err := audit.VerifyFile(c.File, c.Head)
 	if err != nil {
 		return failure(inv, err)
 	}

@@ -18,7 +18,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/qcr-ci/qcr-ci/report"
+	"github.com/qcr-ci/qcr-ci/report/audit"
 	"github.com/qcr-ci/qcr-ci/runner/scripted"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 )
@@ -123,7 +123,7 @@ func TestSignalsAtRandomPoints(t *testing.T) {
 		_ = cmd.Wait()
 
 		log := filepath.Join(job.dir, "qcr-out", "audit.jsonl")
-		if _, err := report.VerifyAudit(log, ""); err != nil {
+		if _, err := audit.VerifyFile(log, ""); err != nil {
 			t.Errorf("after %v: %v", signal, err)
 		}
 		if ran, logged := strings.Count(job.read("ticks"), "\n"), strings.Count(job.read("qcr-out/audit.jsonl"), `"decision":"allow"`); ran > logged {
@@ -136,7 +136,7 @@ func TestSignalsAtRandomPoints(t *testing.T) {
 		if output, err := job.command(t, nil).CombinedOutput(); err != nil {
 			t.Fatalf("the run after %v: %v\n%s", signal, err, output)
 		}
-		if verified, err := report.VerifyAudit(log, ""); err != nil || !verified.Ended {
+		if verified, err := audit.VerifyFile(log, ""); err != nil || !verified.Ended {
 			t.Errorf("the continued log: %v, %v", verified, err)
 		}
 		if strings.Count(job.read(".git/config"), "extraheader") != 1 {

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/diff"
 )
 
 // diff has the shadow compare the edited files, and adds what really differs to result.
@@ -43,11 +45,14 @@ func (s *snapshot) diff(ctx context.Context, edits map[string]edited, holdsSecre
 		return err
 	}
 	result.Patch = make([]byte, 0, len(patch))
+	parts := diff.Split(patch)
 	for _, c := range changes {
-		var part []byte
-		if part, patch = cutPart(patch, c); len(part) == 0 {
+		count := 1 + strings.Count(c.status, "T") // a change of type is a deletion and a new file
+		if count > len(parts) {
 			return errors.New("git listed more changes than it printed")
 		}
+		part := slices.Concat(parts[:count]...)
+		parts = parts[count:]
 		if isPointerTo(content[c.old.id], content[c.new.id]) && c.old.mode == c.new.mode {
 			continue
 		}
@@ -122,19 +127,6 @@ func (g git) addFiles(ctx context.Context, names []string) error {
 	return g.updateIndex(ctx, names, "--add", "--remove", "--replace", "--stdin")
 }
 
-// cutPart takes one change's text off the front of a patch. A change of type has two headers.
-func cutPart(patch []byte, c change) (part, rest []byte) {
-	end := 0
-	for range 1 + strings.Count(c.status, "T") {
-		next := bytes.Index(patch[end:], []byte("\ndiff --git "))
-		if next < 0 {
-			return patch, nil
-		}
-		end += next + 1
-	}
-	return patch[:end], patch[end:]
-}
-
 // isPointerTo reports whether pointer is what Git LFS, whose filter we do not run, would make of content.
 func isPointerTo(pointer, content []byte) bool {
 	return bytes.HasPrefix(pointer, []byte("version https://git-lfs.")) &&
@@ -153,16 +145,16 @@ func withoutSecrets(part, before, after []byte, holds func([]byte) bool) []byte 
 	}
 	if held {
 		var plain, oldSide, newSide []byte
-		for line := range bytes.Lines(part) {
-			if bytes.HasPrefix(line, []byte("@@ ")) { // git quotes a far line after the ranges, cut short
+		for kind, line := range diff.Lines(part) {
+			if kind == diff.HunkStart { // git quotes a far line after the ranges, cut short
 				ranges, _, _ := bytes.Cut(line, []byte(" @@"))
 				line = slices.Concat(ranges, []byte(" @@\n"))
 			}
 			plain = append(plain, line...)
-			if line[0] != '+' {
+			if kind != diff.Added {
 				oldSide = append(oldSide, line[1:]...)
 			}
-			if line[0] != '-' {
+			if kind != diff.Removed {
 				newSide = append(newSide, line[1:]...)
 			}
 		}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
 // placeholderStart is unlike what other programs print, so that HasPlaceholder does not
@@ -60,15 +62,8 @@ func (s *Set) Redact(text string) string {
 	}
 }
 
-// RedactEarly is Redact for an error that comes before Collect. It knows only the environment's secrets.
-func RedactEarly(environ []string, text string) string {
-	s := &Set{labels: map[string]string{}}
-	for _, v := range readVariables(environ) {
-		s.learn(v.name, v.secrets...)
-	}
-	s.matcher = newMatcher(s.labels).withShapes()
-	return s.Redact(text)
-}
+// Clip shortens text for a model. It redacts first, since half a secret would not be recognised later.
+func (s *Set) Clip(text string, maxBytes int) string { return clip.ForModel(s.Redact(text), maxBytes) }
 
 // RedactJSON redacts the keys and values of a JSON text, however they are escaped, and leaves
 // the other bytes alone. Text that is not JSON is redacted as plain text.

@@ -77,6 +77,17 @@ func Collect(o Options) *Set {
 	return s
 }
 
+// FromEnviron returns a Set that is only good for redaction, and knows only the environment's secrets.
+// It serves the errors that come before Collect can be called.
+func FromEnviron(environ []string) *Set {
+	s := &Set{labels: map[string]string{}}
+	for _, v := range readVariables(environ) {
+		s.learn(v.name, v.secrets...)
+	}
+	s.matcher = newMatcher(s.labels).withShapes()
+	return s
+}
+
 // Add makes more values secret, and withholds the variables that hold them. Of a header value
 // such as "Bearer x", x alone counts too.
 func (s *Set) Add(values ...string) {

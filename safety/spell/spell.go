@@ -1,4 +1,5 @@
-// Package spell finds the name that a mistyped one was meant to be.
+// Package spell helps to word messages: it writes counts, and finds the name that a mistyped one was
+// meant to be.
 package spell
 
 import "strings"

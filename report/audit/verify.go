@@ -1,4 +1,4 @@
-package report
+package audit
 
 import (
 	"bytes"
@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/qcr-ci/qcr-ci/safety/clip"
+	"github.com/qcr-ci/qcr-ci/safety/spell"
 )
 
 // Verified describes an audit log whose chain holds.
@@ -30,7 +31,7 @@ type Verified struct {
 
 // String says what was verified, and what the chain alone cannot show.
 func (v Verified) String() string {
-	text := fmt.Sprintf("ok: %s, head %s", count(v.Lines, "line"), v.Head)
+	text := fmt.Sprintf("ok: %s, head %s", spell.Count(v.Lines, "line"), v.Head)
 	switch {
 	case v.Torn:
 		text += "\nthe log stops within a line: its run was killed, the disk was full, or the file was cut"
@@ -40,22 +41,22 @@ func (v Verified) String() string {
 	return text
 }
 
-// VerifyAudit checks the log at path, or in the out folder there, and names the line at fault in its error. Only a head, the hash
+// VerifyFile checks the log at path, or in the out folder there, and names the line at fault in its error. Only a head, the hash
 // that the run printed, can show that lines were cut from the end or that the whole chain was rewritten.
-func VerifyAudit(path, head string) (Verified, error) {
+func VerifyFile(path, head string) (Verified, error) {
 	head = strings.ToLower(strings.TrimSpace(head))
 	if sum, err := hex.DecodeString(head); head != "" && (err != nil || len(sum) != sha256.Size) {
 		return Verified{}, fmt.Errorf("the head %q is not 64 hex digits; give the run's whole audit_head", clip.ForReader(head, 100))
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, auditFile)
+		path = filepath.Join(path, FileName)
 	}
 	log, err := os.Open(path)
 	if err != nil {
 		return Verified{}, err
 	}
 	defer log.Close()
-	verified, err := verify(log, head)
+	verified, err := Verify(log, head)
 	if err != nil {
 		return Verified{}, fmt.Errorf("%s: %w", path, err)
 	}
@@ -63,15 +64,16 @@ func VerifyAudit(path, head string) (Verified, error) {
 }
 
 type verifier struct {
-	chain
+	Chain
 	Verified
 	wantHead string
 	headLine int // the line that has wantHead
 }
 
-func verify(log io.Reader, head string) (Verified, error) {
+// Verify is VerifyFile for an open log, and a head that is empty or in lower case.
+func Verify(log io.Reader, head string) (Verified, error) {
 	v := verifier{wantHead: head}
-	if err := eachLine(log, v.take); err != nil {
+	if err := EachLine(log, v.take); err != nil {
 		return Verified{}, err
 	}
 	switch {
@@ -103,7 +105,7 @@ func (v *verifier) take(line []byte, terminated bool) error {
 	v.Torn = !terminated && (whole || isCutShort(line, v.lines+1))
 	v.advance(line, whole)
 	if whole {
-		v.Lines, v.Head = v.lines, v.head
+		v.Lines, v.Verified.Head = v.lines, v.head
 	}
 	if v.head == v.wantHead {
 		v.headLine = v.lines
@@ -118,12 +120,12 @@ func (v *verifier) check(line []byte) error {
 	switch {
 	case v.torn != "" && fields.torn == "":
 		return v.notAnEvent()
-	case fields.version > formatVersion:
+	case fields.version > Version:
 		return fmt.Errorf("line %d is in format %d; if it was not changed, it needs a newer qcr-ci", number, fields.version)
-	case fields.version != formatVersion:
+	case fields.version != Version:
 		return fmt.Errorf("line %d is not an audit event", number)
 	case !fields.chained:
-		return fmt.Errorf("line %d has no prev: it was changed, or this is %s and not %s", number, transcriptFile, auditFile)
+		return fmt.Errorf("line %d has no prev: it was changed, or this is transcript.jsonl and not %s", number, FileName)
 	case fields.seq != int64(number):
 		return fmt.Errorf("line %d has seq %d: it was changed, or lines were removed, added or moved", number, fields.seq)
 	case number == 1 && fields.prev != "":
@@ -131,7 +133,7 @@ func (v *verifier) check(line []byte) error {
 	case fields.prev != v.head || fields.torn != v.torn:
 		return fmt.Errorf("line %d was changed, or the hash of it in line %d was", number-1, number)
 	}
-	v.Ended = fields.event == End{}.Name()
+	v.Ended = fields.event == EndEvent
 	body, sealed := bytes.CutSuffix(line, []byte(sealKey+fields.seal+`"}`))
 	if (v.Ended || sealed) && hash(body) != fields.seal {
 		return fmt.Errorf("line %d was changed: it does not match its seal", number)
@@ -142,7 +144,7 @@ func (v *verifier) check(line []byte) error {
 // conversion names what an editor, a shell or a checkout did to a line, if anything.
 func conversion(line []byte, first bool) string {
 	switch {
-	case first && bytes.HasPrefix(line, []byte(byteOrderMark)):
+	case first && bytes.HasPrefix(line, []byte(ByteOrderMark)):
 		return "it starts with a byte order mark"
 	case first && bytes.IndexByte(line[:min(len(line), 4)], 0) >= 0 && bytes.IndexByte(line, '{') >= 0:
 		return "it is in UTF-16"
@@ -186,7 +188,7 @@ func readLinks(line []byte) (l links) {
 
 // isCutShort reports whether fragment is what an interrupted write of line seq leaves.
 func isCutShort(fragment []byte, seq int) bool {
-	opening := fmt.Appendf(nil, `{"v":%d,"seq":%d,`, formatVersion, seq)
+	opening := fmt.Appendf(nil, `{"v":%d,"seq":%d,`, Version, seq)
 	if !bytes.HasPrefix(fragment, opening) {
 		return bytes.HasPrefix(opening, fragment)
 	}

@@ -1,4 +1,6 @@
-package report
+// Package audit is the hash chain of the audit log: each line holds the hash of the line before it.
+// It knows a line's links and leaves the rest of the line to package report.
+package audit
 
 import (
 	"bufio"
@@ -9,25 +11,30 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/rs/zerolog"
 )
 
-// formatVersion is the "v" of audit lines and of the result.
-const formatVersion = 1
+const (
+	// FileName is the log's name in an out folder.
+	FileName = "audit.jsonl"
+	// Version is the "v" of each line.
+	Version = 1
+	// EndEvent is the "event" of the line that closes a run.
+	EndEvent = "end"
+	// ByteOrderMark is what some editors and shells put first in a file.
+	ByteOrderMark = "\ufeff"
+)
 
 // maxLine is above the longest line that a run can write: a 32 MiB file with every byte escaped.
 const maxLine = 256 << 20
 
-// byteOrderMark is what some editors and shells put first in a file.
-const byteOrderMark = "\ufeff"
-
-// sealKey opens the last field of an end line, which no later line may ever vouch for.
+// sealKey opens the last field of an end line. That field is the line's own hash, since there may never be
+// a later line to hold it.
 const sealKey = `,"seal":"`
 
-// chain is the state of an audit log after some of its lines.
-type chain struct {
+// Chain is the state of an audit log after some of its lines.
+type Chain struct {
 	lines int
 	head  string // the last line's hash
 	// torn is set while the last lines are fragments. A fragment has lost its link to the line
@@ -43,7 +50,7 @@ func hash(data []byte) string {
 }
 
 // advance moves the chain past line, which has no newline.
-func (c *chain) advance(line []byte, whole bool) {
+func (c *Chain) advance(line []byte, whole bool) {
 	switch {
 	case whole:
 		c.torn = ""
@@ -61,8 +68,8 @@ func isWhole(line []byte) bool {
 	return bytes.HasPrefix(line, []byte("{")) && json.Valid(line)
 }
 
-// eachLine calls visit with each line of log, less its newline. The line is valid only during the call.
-func eachLine(log io.Reader, visit func(line []byte, terminated bool) error) error {
+// EachLine calls visit with each line of log, less its newline. The line is valid only during the call.
+func EachLine(log io.Reader, visit func(line []byte, terminated bool) error) error {
 	reader := bufio.NewReaderSize(log, 32<<10)
 	var line []byte
 	for {
@@ -85,11 +92,11 @@ func eachLine(log io.Reader, visit func(line []byte, terminated bool) error) err
 	}
 }
 
-// resume returns the chain at the end of an existing log. It checks nothing: damage stays where it is,
-// for VerifyAudit to find.
-func resume(log io.Reader) (chain, error) {
-	var c chain
-	err := eachLine(log, func(line []byte, terminated bool) error {
+// Resume returns the chain at the end of an existing log. It checks nothing: damage stays where it is,
+// for VerifyFile to find.
+func Resume(log io.Reader) (Chain, error) {
+	var c Chain
+	err := EachLine(log, func(line []byte, terminated bool) error {
 		c.advance(line, isWhole(line))
 		c.unterminated = !terminated
 		return nil
@@ -97,34 +104,24 @@ func resume(log io.Reader) (chain, error) {
 	return c, err
 }
 
-// entry is an event, encoded, with the time and the run that it belongs to.
-type entry struct {
-	run, name string
-	time      time.Time
-	fields    string // a JSON object that is not empty, and a newline
-}
+// Head returns the hash of the last line.
+func (c *Chain) Head() string { return c.head }
 
-// line returns the entry as a line of a log, with links, if any, ahead of the event's own fields.
-// Zerolog never tells its caller of a failed write, so it writes only to memory.
-func (e entry) line(seq int, links *chain) []byte {
-	line := bytes.NewBuffer(make([]byte, 0, len(e.fields)+256))
-	logger := zerolog.New(line)
-	event := logger.Log().Int("v", formatVersion).Int("seq", seq).
-		Str("time", e.time.UTC().Format("2006-01-02T15:04:05.000Z")).Str("run", e.run).Str("event", e.name)
-	if links != nil {
-		event.Str("prev", links.head)
-		if links.torn != "" {
-			event.Str("torn", links.torn)
-		}
+// NextSeq returns the "seq" of the next line.
+func (c *Chain) NextSeq() int { return c.lines + 1 }
+
+// MarshalZerologObject writes the fields that link the next line to the chain.
+func (c *Chain) MarshalZerologObject(line *zerolog.Event) {
+	line.Str("prev", c.head)
+	if c.torn != "" {
+		line.Str("torn", c.torn)
 	}
-	event.Send()
-	return append(append(bytes.TrimSuffix(line.Bytes(), []byte("}\n")), ','), e.fields[1:]...)
 }
 
-// write appends e to log as the chain's next line.
-func (c *chain) write(log *guarded, e entry) error {
-	line := e.line(c.lines+1, c)
-	if e.name == (End{}).Name() {
+// Append passes the next line to write, in one piece, and moves past it unless that fails. The line is a
+// JSON object that holds NextSeq and the chain's links, and a newline.
+func (c *Chain) Append(write func([]byte) error, event string, line []byte) error {
+	if event == EndEvent {
 		body := bytes.TrimSuffix(line, []byte("}\n"))
 		line = fmt.Appendf(body, "%s%s\"}\n", sealKey, hash(body))
 	}
@@ -132,7 +129,7 @@ func (c *chain) write(log *guarded, e entry) error {
 	if c.unterminated {
 		data = append([]byte("\n"), line...)
 	}
-	if err := log.append(data); err != nil {
+	if err := write(data); err != nil {
 		return err
 	}
 	c.advance(line[:len(line)-1], true)

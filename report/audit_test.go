@@ -7,19 +7,23 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf16"
+
+	"github.com/qcr-ci/qcr-ci/report/audit"
 )
 
 // sampleLog returns a finished run's log as lines with their newlines, and its head.
 func sampleLog(t *testing.T) (lines []string, head string) {
 	run, result := sampleRun(t, Options{})
 	lines = slices.Collect(strings.Lines(read(t, run.log())))
-	if verified, err := VerifyAudit(run.dir, " "+strings.ToUpper(result.AuditHead)+"\n"); err != nil || !verified.Ended || verified.Lines != len(lines) {
+	if verified, err := audit.VerifyFile(run.dir, " "+strings.ToUpper(result.AuditHead)+"\n"); err != nil || !verified.Ended || verified.Lines != len(lines) {
 		t.Fatalf("the untouched log: %+v, %v", verified, err)
 	}
 	return lines, result.AuditHead
 }
 
-func verifyText(log, head string) (Verified, error) { return verify(strings.NewReader(log), head) }
+func verifyText(log, head string) (audit.Verified, error) {
+	return audit.Verify(strings.NewReader(log), head)
+}
 
 func TestEveryChangedByteIsFoundWithoutTheHead(t *testing.T) {
 	run := start(t, Options{}).emit(denied("c1", "git push -f"))
@@ -46,12 +50,12 @@ func TestChangedLinesAreNamed(t *testing.T) {
 	splice := func(from, to int, with ...string) string {
 		return strings.Join(slices.Concat(lines[:from], with, lines[to:]), "")
 	}
-	wide, err := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune(byteOrderMark+whole)))
+	wide, err := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune(audit.ByteOrderMark+whole)))
 	must(t, err)
 	for name, c := range map[string]struct{ log, want string }{
 		"a denial made an allow":   {strings.Replace(whole, `"deny"`, `"allow"`, 1), "line 5 was changed"},
 		"the status":               {strings.Replace(whole, `"status":"done"`, `"status":"failed"`, 1), "line 11 was changed"},
-		"the seal removed":         {whole[:strings.LastIndex(whole, sealKey)] + "}\n", "line 11 was changed"},
+		"the seal removed":         {whole[:strings.LastIndex(whole, `,"seal":"`)] + "}\n", "line 11 was changed"},
 		"first line removed":       {splice(0, 1), "line 1 has seq 2"},
 		"a line removed":           {splice(4, 5), "line 5 has seq 6"},
 		"a line repeated":          {splice(4, 4, lines[3]), "line 5 has seq 4"},
@@ -67,7 +71,7 @@ func TestChangedLinesAreNamed(t *testing.T) {
 		"emptied":                  {"", "the log is empty"},
 		"CRLF":                     {strings.ReplaceAll(whole, "\n", "\r\n"), "line 1 was changed: it ends in CRLF"},
 		"one CRLF":                 {splice(2, 3, strings.Replace(lines[2], "\n", "\r\n", 1)), "line 3 was changed: it ends in CRLF"},
-		"a byte order mark":        {byteOrderMark + whole, "byte order mark"},
+		"a byte order mark":        {audit.ByteOrderMark + whole, "byte order mark"},
 		"UTF-16":                   {string(wide), "UTF-16"},
 	} {
 		if _, err := verifyText(c.log, ""); err == nil || !strings.Contains(err.Error(), c.want) {
@@ -131,7 +135,7 @@ func TestVerifyAuditExplainsAWrongArgument(t *testing.T) {
 		{run.log(), result.AuditHead[:12], "not 64 hex digits"},
 		{t.TempDir(), "", "audit.jsonl: no such file"},
 	} {
-		if _, err := VerifyAudit(c.path, c.head); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := audit.VerifyFile(c.path, c.head); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}

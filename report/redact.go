@@ -1,0 +1,46 @@
+package report
+
+import (
+	"encoding/json"
+	"reflect"
+)
+
+// Redactor replaces the secrets in text, and in the strings of JSON.
+type Redactor interface {
+	Redact(text string) string
+	RedactJSON(raw json.RawMessage) json.RawMessage
+}
+
+// redacted returns a copy of an event or a result with its secrets replaced. This is the one place where
+// what a run records is redacted. It takes every field that holds text, so a new field is safe by default.
+// Left alone are words of a named type, such as a Status, and identifiers that are tagged `redact:"no"`.
+func redacted[T any](secrets Redactor, value T) T {
+	if secrets == nil {
+		return value
+	}
+	copied := reflect.New(reflect.TypeOf(value)).Elem()
+	copied.Set(reflect.ValueOf(value))
+	redactValue(secrets, copied)
+	return copied.Interface().(T)
+}
+
+// redactValue changes value in place, but not what its slices shared with the original.
+func redactValue(secrets Redactor, value reflect.Value) {
+	switch kind := value.Type(); {
+	case kind == reflect.TypeFor[string]():
+		value.SetString(secrets.Redact(value.String()))
+	case kind == reflect.TypeFor[json.RawMessage]():
+		value.SetBytes(secrets.RedactJSON(value.Bytes()))
+	case kind.Kind() == reflect.Slice:
+		value.Set(reflect.AppendSlice(reflect.MakeSlice(kind, 0, value.Len()), value))
+		for i := range value.Len() {
+			redactValue(secrets, value.Index(i))
+		}
+	case kind.Kind() == reflect.Struct:
+		for field, fieldValue := range value.Fields() {
+			if field.IsExported() && field.Tag.Get("redact") != "no" {
+				redactValue(secrets, fieldValue)
+			}
+		}
+	}
+}
