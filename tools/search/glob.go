@@ -11,9 +11,12 @@ import (
 // Glob chooses files by their path below a folder or, if it has no slash, by their name at any
 // depth. A leading ! chooses the other files.
 type Glob struct {
-	wildcard
-	negated bool
-	base    string // the folders that every match lies in, with a final slash
+	pattern string
+	// Every match starts with prefix and ends with suffix, which rules out most paths at once.
+	prefix, suffix string
+	// anchored is set if the pattern is for the whole relative path, not only the name.
+	anchored, negated bool
+	base              string // the folders that every match lies in, with a final slash
 }
 
 // CompileGlob reads *, **, ?, [a-z] and {a,b}. The empty pattern chooses every file.
@@ -21,7 +24,8 @@ func CompileGlob(pattern string) (Glob, error) {
 	// Matching takes time exponential in the number of brace groups and double stars.
 	const mostBranches, longest = 6, 1024
 	if strings.Count(pattern, "{")+strings.Count(pattern, "**") > mostBranches || len(pattern) > longest {
-		return Glob{}, fmt.Errorf("the glob is too complex: it may have %d of { and ** together, and %d bytes", mostBranches, longest)
+		return Glob{}, fmt.Errorf("the glob is too complex: it may have %d of { and ** together, and %d bytes",
+			mostBranches, longest)
 	}
 	if !doublestar.ValidatePattern(pattern) {
 		return Glob{}, fmt.Errorf(`the glob %q has an unclosed [ or {; put \ before a literal one`, pattern)
@@ -31,44 +35,38 @@ func CompileGlob(pattern string) (Glob, error) {
 	if pattern == "" || strings.HasSuffix(pattern, "/") {
 		pattern += "**"
 	}
-	g.wildcard = newWildcard(strings.TrimPrefix(pattern, "./"), strings.Contains(pattern, "/"))
+	g.pattern, g.anchored = strings.TrimPrefix(pattern, "./"), strings.Contains(pattern, "/")
+	if name, ok := strings.CutPrefix(g.pattern, "**/"); ok && !strings.Contains(name, "/") {
+		g.pattern, g.anchored = name, false
+	}
+	g.prefix, g.suffix = literalEnds(g.pattern)
 	if g.anchored && !g.negated {
 		g.base = g.prefix[:strings.LastIndexByte(g.prefix, '/')+1]
 	}
 	return g, nil
 }
 
+func literalEnds(pattern string) (prefix, suffix string) {
+	const special = `*?[]{}\`
+	first, last := strings.IndexAny(pattern, special), strings.LastIndexAny(pattern, special)
+	if first < 0 {
+		return pattern, ""
+	}
+	// "**/" can match nothing, its slash included.
+	return pattern[:first], strings.TrimPrefix(pattern[last+1:], "/")
+}
+
 func (g Glob) chooses(relative string) bool {
-	return g.matches(relative, path.Base(relative)) != g.negated
+	name := relative
+	if !g.anchored {
+		name = path.Base(relative)
+	}
+	hasEnds := strings.HasSuffix(name, g.suffix) && strings.HasPrefix(name, g.prefix)
+	matches := hasEnds && doublestar.MatchUnvalidated(g.pattern, name)
+	return matches != g.negated
 }
 
 // reaches reports whether a folder, given with its final slash, can hold a chosen file.
 func (g Glob) reaches(folder string) bool {
 	return strings.HasPrefix(folder, g.base) || strings.HasPrefix(g.base, folder)
-}
-
-// wildcard is a doublestar pattern with its fixed ends, which rule out most paths at once.
-type wildcard struct {
-	pattern, prefix, suffix string
-	anchored                bool
-}
-
-func newWildcard(pattern string, anchored bool) wildcard {
-	const special = `*?[]{}\`
-	if name, ok := strings.CutPrefix(pattern, "**/"); ok && !strings.Contains(name, "/") {
-		pattern, anchored = name, false
-	}
-	w := wildcard{pattern: pattern, prefix: pattern, anchored: anchored}
-	if first := strings.IndexAny(pattern, special); first >= 0 {
-		// "**/" can match nothing, its slash included.
-		w.prefix, w.suffix = pattern[:first], strings.TrimPrefix(pattern[strings.LastIndexAny(pattern, special)+1:], "/")
-	}
-	return w
-}
-
-func (w *wildcard) matches(relative, name string) bool {
-	if w.anchored {
-		name = relative
-	}
-	return strings.HasSuffix(name, w.suffix) && strings.HasPrefix(name, w.prefix) && doublestar.MatchUnvalidated(w.pattern, name)
 }

@@ -3,64 +3,80 @@ package search
 import (
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
+	"github.com/git-pkgs/gitignore"
 )
 
 // ignoreFile is the rules of one .gitignore, and through parent those of the folders above it.
+// It never changes once it is made, so goroutines may share it.
 type ignoreFile struct {
 	parent *ignoreFile
 	folder string // absolute, with a final slash
-	rules  []ignoreRule
-}
-
-type ignoreRule struct {
-	wildcard
-	negated, foldersOnly bool
+	// Both matchers are asked as if about a file; see newMatcher.
+	forFiles, forFolders *gitignore.Matcher
 }
 
 // with returns the rules that hold in a folder whose .gitignore has this text. f may be nil.
 func (f *ignoreFile) with(folder, text string) *ignoreFile {
-	var rules []ignoreRule
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
-		if rule, ok := parseIgnoreRule(strings.TrimRight(line, "\r\n")); ok {
-			rules = append(rules, rule)
-		}
-	}
-	if rules == nil {
+	if text == "" {
 		return f
 	}
-	return &ignoreFile{parent: f, folder: folder, rules: rules}
+	var forFiles, forFolders []byte
+	for line := range strings.Lines(text) {
+		if isSlowToMatch(line) {
+			continue
+		}
+		if pattern, ok := cutFolderSlash(line); ok {
+			forFolders = append(forFolders, pattern+"\r\n"...)
+		} else {
+			forFiles, forFolders = append(forFiles, line...), append(forFolders, line...)
+		}
+	}
+	return &ignoreFile{parent: f, folder: folder, forFiles: newMatcher(forFiles), forFolders: newMatcher(forFolders)}
 }
 
-func parseIgnoreRule(line string) (rule ignoreRule, ok bool) {
-	const mostDoubleStars = 4 // more are slow to match
-	pattern := strings.TrimRight(line, " ")
-	if strings.HasSuffix(pattern, `\`) && pattern != line {
-		pattern += " "
+// newMatcher returns a matcher that judges only the last element of a file's path.
+//
+// By default the library also tries every rule on each folder above the file. The walk has judged
+// those already, perhaps by a deeper .gitignore that overrules this one, so a last rule lets all
+// folders through.
+func newMatcher(rules []byte) *gitignore.Matcher {
+	matcher := gitignore.New("")
+	matcher.AddPatterns(append(rules, "\n!**/"...), "")
+	return matcher
+}
+
+// cutFolderSlash returns a rule that is only for folders without the final slash that says so.
+func cutFolderSlash(line string) (pattern string, ok bool) {
+	line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+	pattern, ok = strings.CutSuffix(strings.TrimRight(line, " "), "/")
+	if strings.HasSuffix(pattern, " ") && !strings.HasSuffix(pattern, `\ `) {
+		pattern = pattern[:len(pattern)-1] + `\ ` // a space at the end counts only if it is escaped
 	}
-	if pattern == "" || pattern[0] == '#' || strings.Count(pattern, "**") > mostDoubleStars {
-		return rule, false
+	return pattern, ok
+}
+
+// isSlowToMatch reports whether a rule has several "[:" that no ":]" closes. The library reads to
+// the end of the rule from each of them, which takes quadratic time.
+func isSlowToMatch(line string) bool {
+	const maxUnclosed = 2
+	unclosed := 0
+	for _, rest := range strings.Split(line, "[:")[1:] {
+		if !strings.Contains(rest, ":]") {
+			unclosed++
+		}
 	}
-	pattern, rule.negated = strings.CutPrefix(pattern, "!")
-	pattern, rule.foldersOnly = strings.CutSuffix(pattern, "/")
-	anchored := strings.Contains(pattern, "/")
-	// To git, braces are plain text and "a/**" is only what lies in a.
-	pattern = strings.ReplaceAll(strings.ReplaceAll(strings.TrimPrefix(pattern, "/"), "{", `\{`), "}", `\}`)
-	if strings.HasSuffix(pattern, "/**") {
-		pattern += "/*"
-	}
-	rule.wildcard = newWildcard(pattern, anchored)
-	return rule, doublestar.ValidatePattern(pattern)
+	return unclosed > maxUnclosed
 }
 
 // ignores judges an entry whose folder is not ignored. The last rule of the deepest file decides.
-func (f *ignoreFile) ignores(path, name string, isFolder bool) bool {
+func (f *ignoreFile) ignores(path string, isFolder bool) bool {
 	for ; f != nil; f = f.parent {
-		relative := path[len(f.folder):]
-		for i := len(f.rules) - 1; i >= 0; i-- {
-			if rule := &f.rules[i]; (isFolder || !rule.foldersOnly) && rule.matches(relative, name) {
-				return !rule.negated
-			}
+		matcher := f.forFiles
+		if isFolder {
+			matcher = f.forFolders
+		}
+		if result := matcher.MatchDetail(path[len(f.folder):]); result.Matched {
+			return result.Ignored
 		}
 	}
 	return false

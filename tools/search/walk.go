@@ -85,7 +85,7 @@ func (w *Walk) choose(folder string, all []fs.DirEntry, rules *ignoreFile) (chos
 		relative := path[len(w.root):]
 		wanted := isFolder && w.Glob.reaches(relative+"/") || !isFolder && w.Glob.chooses(relative)
 		switch {
-		case !wanted || name == ".git" || rules.ignores(path, name, isFolder) || w.Limits.IsHidden(path):
+		case !wanted || name == ".git" || rules.ignores(path, isFolder) || w.Limits.IsHidden(path):
 		case path == "/proc" || path == "/sys": // reading some of the kernel's files blocks, or empties them
 		case isFolder:
 			chosen = append(chosen, entry{entries: sync.OnceValue(func() []entry {
@@ -135,7 +135,7 @@ func (w *Walk) rulesAbove(folder string) *ignoreFile {
 	rules := w.repositoryRules(withSlash(folder))
 	for _, path := range slices.Backward(below) {
 		parent := withSlash(filepath.Dir(path))
-		if rules = rules.with(parent, w.read(parent+".gitignore")); rules.ignores(path, filepath.Base(path), true) {
+		if rules = rules.with(parent, w.read(parent+".gitignore")); rules.ignores(path, true) {
 			rules = nil
 		}
 	}

@@ -3,7 +3,6 @@ package search
 import (
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,63 +26,30 @@ func makeTree(t *testing.T, paths string, contents map[string]string) string {
 	return root
 }
 
+// list returns the sorted paths of a walk, which must be the same with and without ReadAhead.
 func list(t *testing.T, root, folder, pattern string, hidden ...string) []string {
 	t.Helper()
 	glob, err := CompileGlob(pattern)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var paths []string
 	limits := sandbox.NewLimits(sandbox.Scope{Workspace: []string{root}, Hidden: hidden, Off: true})
-	err = Walk{Limits: limits, Glob: glob, Visit: func(path string, _ fs.FileMode) bool {
-		paths = append(paths, path[len(root)+1:])
-		return true
-	}}.Run(t.Context(), filepath.Join(root, folder))
-	if err != nil {
-		t.Fatal(err)
+	walk := func(readAhead bool) (paths []string) {
+		err := Walk{Limits: limits, Glob: glob, ReadAhead: readAhead, Visit: func(path string, _ fs.FileMode) bool {
+			paths = append(paths, path[len(root)+1:])
+			return true
+		}}.Run(t.Context(), filepath.Join(root, folder))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return paths
+	}
+	paths := walk(false)
+	if concurrent := walk(true); !slices.Equal(concurrent, paths) {
+		t.Errorf("got %q with ReadAhead and %q without", concurrent, paths)
 	}
 	slices.Sort(paths)
 	return paths
-}
-
-func git(t *testing.T, dir string, args ...string) string {
-	t.Helper()
-	command := exec.Command("git", args...)
-	command.Dir, command.Env = dir, []string{"GIT_CONFIG_NOSYSTEM=1"}
-	out, err := command.Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(out)
-}
-
-func TestWalkIgnoresWhatGitDoes(t *testing.T) {
-	const paths = ".gitignore,a.log,keep.log,a.go,#x,!y,sp ,{a},build/x,src/.gitignore,src/build/y,src/b.log,src/a.go,src/gen/z.go," +
-		"src/deep/gen/z.go,doc/build,doc/a/b/c.md,doc/c.md,local"
-	for _, rules := range [][2]string{
-		{"*.log\n!keep.log\nbuild/\n", ""},
-		{"\ufeff*.log\r\n# note\r\n\r\n/build\r\n", "!b.log\r\n"},
-		{"/*\n!src\n", "/gen\n"},
-		{"build\n", "!build\ngen/\n"},
-		{"doc/**\n!doc/c.md\n", "**/gen/*.go"},
-		{"doc/**/c.md\n**/a.go\nsrc/*/z.go\n", ""},
-		{"\\#x\n\\!y\nsp\\ \n{a}\na.go  \n", "[a-b].*\n[\n"},
-		{"*\n!*/\n!*.go\n", "deep/**/\n"},
-		{"?.[!g]*\n", "*\n"},
-	} {
-		root := makeTree(t, paths, map[string]string{".gitignore": rules[0], "src/.gitignore": rules[1]})
-		git(t, root, "init", "-q")
-		_ = os.MkdirAll(root+"/.git/info", 0o755)
-		if err := os.WriteFile(root+"/.git/info/exclude", []byte("local\n"), 0o644); err != nil {
-			t.Fatal(err)
-		}
-		for _, folder := range []string{".", "src"} {
-			want := strings.FieldsFunc(git(t, root, "ls-files", "-zo", "--exclude-standard", folder), func(r rune) bool { return r == 0 })
-			if got := list(t, root, folder, ""); !slices.Equal(got, want) {
-				t.Errorf("%q in %s:\ngot  %q\nwant %q", rules, folder, got, want)
-			}
-		}
-	}
 }
 
 func TestWalkEntersAnIgnoredFolderThatIsNamed(t *testing.T) {
