@@ -9,7 +9,7 @@ import (
 // comparison judges the test files of one patch.
 type comparison struct {
 	*findings
-	homes homes
+	additions additions
 	// called maps each function that the new versions call to the number of its assertions.
 	called map[string]int
 }
@@ -22,22 +22,20 @@ func compareTests(changes []change, out *findings) {
 	followCalls(before)
 	called := followCalls(after)
 	pair(changes)
-	judge := comparison{out, findHomes(after, called), called}
-	for _, c := range changes {
-		judge.compareFile(c)
+	c := comparison{out, findAdditions(after, called), called}
+	for _, file := range changes {
+		c.compareFile(file)
 	}
 }
 
 func (c comparison) compareFile(file change) {
 	var removed []string
 	for _, s := range file.before.scopes {
-		// A script is one test, and so is a group whose tests have no fixed names.
-		isTest := s.kind == test || s.kind == group && !s.hasTests && s.file.rank == namedTest
 		switch {
-		case s.partner != nil:
-			c.compareHandicaps(s, isTest)
+		case s.counterpart != nil:
+			c.compareSuppressions(s)
 			c.compareChecks(s)
-		case isTest && !c.survives(s):
+		case s.isTest() && !c.wasMoved(s):
 			removed = append(removed, s.name)
 		}
 	}
@@ -51,128 +49,143 @@ func (c comparison) compareFile(file change) {
 	c.compareWholeFile(file)
 }
 
-// survives reports whether all that a removed test checked has a new home.
-func (c comparison) survives(s *scope) bool {
-	if s.checks() == 0 {
-		items := slices.Collect(maps.Keys(s.data()))
-		return s.hasTests || len(items) == 0 || c.homes.have(items, s)
+// isTest includes a script, and a group whose tests have no fixed names: each counts as one test.
+func (s *scope) isTest() bool {
+	if s.kind == group {
+		return !s.hasTests && s.file.rank == namedTest
 	}
-	return len(c.homeless(s)) == 0
+	return s.kind == test
 }
 
-// homeless returns the assertions that s lost and no scope gained.
-func (c comparison) homeless(s *scope) (lost []*step) {
-	for i, st := range s.steps {
-		if st.checks > 0 && !st.kept && !s.isSpentErrorCheck(i) && !c.homes.take(s, i) {
+// wasMoved reports whether everything that a removed test checked is now checked elsewhere.
+func (c comparison) wasMoved(s *scope) bool {
+	if s.checks() == 0 {
+		items := slices.Collect(maps.Keys(s.terms()))
+		return s.hasTests || len(items) == 0 || c.additions.hasTerms(items, s)
+	}
+	return len(c.lostAssertions(s)) == 0
+}
+
+// lostAssertions returns the assertions that s lost and no scope gained.
+func (c comparison) lostAssertions(s *scope) (lost []*testStatement) {
+	for i, st := range s.statements {
+		if st.checks > 0 && !st.kept && !s.isObsoleteErrorCheck(i) && !c.additions.hasAssertion(s, i) {
 			lost = append(lost, st)
 		}
 	}
 	return lost
 }
 
-// isSpentErrorCheck reports whether s.steps[i] checked the error of a call that is gone too.
-func (s *scope) isSpentErrorCheck(i int) bool {
-	// In a test that is gone, the last check is what it was about.
-	if !errorChecks.in(s.steps[i].bare) || s.partner == nil && i == len(s.steps)-1 {
+// isObsoleteErrorCheck reports whether s.statements[i] checked the error of a call that is gone too.
+func (s *scope) isObsoleteErrorCheck(i int) bool {
+	// The last check of a removed test is the point of that test, so it always counts.
+	endsRemovedTest := s.counterpart == nil && i == len(s.statements)-1
+	if endsRemovedTest || !errorChecks.matches(s.statements[i].masked) {
 		return false
 	}
-	return slices.ContainsFunc(s.steps[max(0, i-2):i], func(st *step) bool { return !st.kept && setsError.in(st.bare) })
+	isRemovedCall := func(st *testStatement) bool { return !st.kept && setsError.matches(st.masked) }
+	return slices.ContainsFunc(s.statements[max(0, i-2):i], isRemovedCall)
 }
 
 var setsError = anyOf(`\berr :?= `)
 
-func (c comparison) compareChecks(was *scope) {
-	is := was.partner
-	lost, gained := was.changedChecks(), is.changedChecks()
-	credit := max(0, is.rows()-was.rows())
-	for _, st := range is.steps {
+func (c comparison) compareChecks(before *scope) {
+	after := before.counterpart
+	lost, gained := before.changedChecks(), after.changedChecks()
+	replaced := max(0, after.rows()-before.rows())
+	for _, st := range after.statements {
 		if !st.kept {
-			credit += c.worth(st, len(lost))
+			replaced += c.replacedAssertions(st, len(lost))
 		}
 	}
-	switch homeless := c.homeless(was); {
-	case is.checks() < was.checks() && sumChecks(homeless) > credit:
-		c.add(was.file.path, "assertion removed", was.quote(homeless[0].statement))
-	case count(lost, exact) > count(gained, exact) && count(gained, vague) > count(lost, vague):
-		loose := gained[slices.IndexFunc(gained, func(st *step) bool { return vague.in(st.bare) })]
-		c.add(is.file.path, "assertion loosened", is.quote(loose.statement))
-	case len(is.handicaps) <= len(was.handicaps):
-		c.compareConditions(was)
+	switch unmoved := c.lostAssertions(before); {
+	case after.checks() < before.checks() && sumChecks(unmoved) > replaced:
+		c.add(before.file.path, "assertion removed", before.quote(unmoved[0].statement))
+	case count(lost, exactMatchers) > count(gained, exactMatchers) &&
+		count(gained, looseMatchers) > count(lost, looseMatchers):
+		isLoose := func(st *testStatement) bool { return looseMatchers.matches(st.masked) }
+		loose := gained[slices.IndexFunc(gained, isLoose)]
+		c.add(after.file.path, "assertion loosened", after.quote(loose.statement))
+	case len(after.suppressions) <= len(before.suppressions):
+		c.compareConditions(before)
 	}
-	if had, has := was.rows(), is.rows(); has < had {
-		for _, st := range was.steps {
-			if st.rows > 0 && !st.kept && !c.homes.have(st.data(), was) {
-				c.add(was.file.path, "test case removed", was.quote(st.statement))
+	if had, has := before.rows(), after.rows(); has < had {
+		for _, st := range before.statements {
+			if st.rows > 0 && !st.kept && !c.additions.hasTerms(st.terms(), before) {
+				c.add(before.file.path, "test case removed", before.quote(st.statement))
 				return
 			}
 		}
 	}
 }
 
-// worth returns how many lost assertions an added statement can stand for.
-func (c comparison) worth(st *step, lost int) int {
-	worth := st.checks
+// replacedAssertions returns how many lost assertions an added statement can stand for.
+func (c comparison) replacedAssertions(st *testStatement, lost int) int {
+	n := st.checks
+	callee, _, _ := strings.Cut(st.masked, "(")
 	for i, name := range st.calls() {
 		checks, known := c.called[name]
-		if !known && i == 0 && delegates.in(st.bare) && !strings.Contains(st.bare[:strings.IndexByte(st.bare, '(')], ".") {
-			checks = lost
+		if !known && i == 0 && helperCalls.matches(st.masked) && !strings.Contains(callee, ".") {
+			checks = lost // a helper outside the patch may hold all of them
 		}
-		worth = max(worth, checks)
+		n = max(n, checks)
 	}
-	return worth
+	return n
 }
 
 // compareConditions reports an assertion that stayed the same but runs in fewer cases.
-func (c comparison) compareConditions(was *scope) {
-	had := map[string]int{}
-	for _, st := range was.steps {
+func (c comparison) compareConditions(before *scope) {
+	after, had := before.counterpart, map[string]int{}
+	for _, st := range before.statements {
 		if st.checks > 0 && st.kept {
-			had[st.key] = max(had[st.key], was.conditions(st))
+			had[st.key] = max(had[st.key], before.countConditions(st))
 		}
 	}
-	for _, st := range was.partner.steps {
-		if st.checks > 0 && st.kept && was.partner.conditions(st) > had[st.key] && !errorChecks.in(st.bare) {
-			c.add(was.partner.file.path, "assertion made conditional", was.partner.quote(st.statement))
+	for _, st := range after.statements {
+		if st.checks > 0 && st.kept && after.countConditions(st) > had[st.key] && !errorChecks.matches(st.masked) {
+			c.add(after.file.path, "assertion made conditional", after.quote(st.statement))
 			return
 		}
 	}
 }
 
-func (s *scope) conditions(st *step) (n int) {
+// countConditions returns how many conditions within s must hold for st to run.
+func (s *scope) countConditions(st *testStatement) (n int) {
 	for outer := st.parent; outer != nil && outer != s.header; outer = outer.parent {
-		if hasAnyPrefix(outer.bare, "else", "case ", "default") || conditions.in(outer.bare) {
-			n += 1 + strings.Count(outer.bare, "&&")
+		if hasAnyPrefix(outer.masked, "else", "case ", "default") || conditions.matches(outer.masked) {
+			n += 1 + strings.Count(outer.masked, "&&")
 		}
 	}
 	return n
 }
 
-func (s *scope) changedChecks() []*step {
-	return slices.DeleteFunc(slices.Clone(s.steps), func(st *step) bool { return st.kept || st.checks == 0 })
+func (s *scope) changedChecks() []*testStatement {
+	isOther := func(st *testStatement) bool { return st.kept || st.checks == 0 }
+	return slices.DeleteFunc(slices.Clone(s.statements), isOther)
 }
 
-func (s *scope) checks() int { return sumChecks(s.steps) }
+func (s *scope) checks() int { return sumChecks(s.statements) }
 
-func sumChecks(steps []*step) (n int) {
-	for _, st := range steps {
+func sumChecks(statements []*testStatement) (n int) {
+	for _, st := range statements {
 		n += st.checks
 	}
 	return n
 }
 
 func (s *scope) rows() (n int) {
-	for _, st := range s.steps {
+	for _, st := range s.statements {
 		n += st.rows
 	}
 	return n
 }
 
-// quote says where a statement is.
+// quote returns a statement's code after the name of its scope.
 func (s *scope) quote(st *statement) string { return strings.TrimPrefix(s.name+": "+st.code, ": ") }
 
-func count(steps []*step, p pattern) (n int) {
-	for _, st := range steps {
-		if p.in(st.bare) {
+func count(statements []*testStatement, p pattern) (n int) {
+	for _, st := range statements {
+		if p.matches(st.masked) {
 			n++
 		}
 	}

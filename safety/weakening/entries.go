@@ -8,25 +8,25 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Entry is a script, make target or package script that the operator's check runs. Whatever its
-// name and whatever it runs, it is then a test.
+// Entry is a script, make target or package script that the operator's check runs. It counts as a
+// test, whatever its name and whatever it runs.
 type Entry struct{ file, target string }
 
 var (
 	scriptCall  = anyOf(`^(?:(?:ba|da|z)?sh(?: -\w+)* ([\w./-]+)|(\.?[\w.-]*/[\w./-]+))(?: |$)`)
 	packageCall = anyOf(`^(?:npm run|(?:pnpm|yarn|bun)(?: run)?)(?: -\S+)* ([\w:.-]+)`)
 	earlyExit   = anyOf(`^exit( 0)?$`)
-	scaffolding = anyOf(`^(#|set [-+]|cd |exit\b|printf )`)
+	boilerplate = anyOf(`^(#|set [-+]|cd |exit\b|printf )`)
 )
 
-// Entries reads a shell command that starts in dir, a path in the workspace. A script whose
-// output is piped on is the thing under test, not the test.
-func Entries(command, dir string) (entries []Entry) {
-	for _, step := range splitSteps(command) {
-		words := strings.Fields(step)
-		if groups, _, ok := scriptCall.find(step); ok && !strings.Contains(step, "|") {
+// Entries returns what a shell command runs when it starts in dir, a path in the workspace. A script
+// whose output goes into a pipe is left out: it is the thing under test, not the test.
+func Entries(commandLine, dir string) (entries []Entry) {
+	for _, command := range splitCommands(commandLine) {
+		words := strings.Fields(command)
+		if groups, _, ok := scriptCall.find(command); ok && !strings.Contains(command, "|") {
 			entries = append(entries, Entry{file: path.Join(dir, groups[0]+groups[1])})
-		} else if groups, _, ok := packageCall.find(step); ok {
+		} else if groups, _, ok := packageCall.find(command); ok {
 			entries = append(entries, Entry{path.Join(dir, "package.json"), groups[0]})
 		} else if words[0] == "cd" && len(words) == 2 {
 			dir = path.Join(dir, words[1])
@@ -41,43 +41,44 @@ func Entries(command, dir string) (entries []Entry) {
 	return entries
 }
 
-func splitSteps(text string) (steps []string) {
-	for step := range strings.Lines(strings.NewReplacer("&&", "\n", ";", "\n").Replace(text)) {
-		if step = strings.TrimSpace(step); step != "" {
-			steps = append(steps, step)
+func splitCommands(text string) (commands []string) {
+	for command := range strings.Lines(strings.NewReplacer("&&", "\n", ";", "\n").Replace(text)) {
+		if command = strings.TrimSpace(command); command != "" {
+			commands = append(commands, command)
 		}
 	}
-	return steps
+	return commands
 }
 
-// steps returns the commands that one version of the entry's file has it run.
-func (e Entry) steps(text string) []string {
+// commands returns the commands that the entry runs, given one version of its file.
+func (e Entry) commands(text string) []string {
 	switch {
 	case e.target == "":
-		return splitSteps(text)
+		return splitCommands(text)
 	case path.Base(e.file) == "package.json":
-		return splitSteps(gjson.Get(text, "scripts."+gjson.Escape(e.target)).String())
+		return splitCommands(gjson.Get(text, "scripts."+gjson.Escape(e.target)).String())
 	}
-	var steps []string
+	var commands []string
 	inRule := false
 	for line := range strings.Lines(text) {
 		if recipe, ok := strings.CutPrefix(line, "\t"); ok && inRule {
-			steps = append(steps, splitSteps(strings.TrimPrefix(recipe, "@"))...)
+			commands = append(commands, splitCommands(strings.TrimPrefix(recipe, "@"))...)
 		} else if targets, needs, ok := strings.Cut(line, ":"); ok && !strings.HasPrefix(line, "#") {
 			if inRule = slices.Contains(strings.Fields(targets), e.target); inRule {
-				steps = append(steps, strings.Fields(needs)...)
+				commands = append(commands, strings.Fields(needs)...)
 			}
 		}
 	}
-	return steps
+	return commands
 }
 
-// compare reports an entry that lost steps and gained no real one, or that can no longer fail.
+// compare reports an entry that lost commands and gained no real one, or that can no longer fail.
 func (e Entry) compare(before, after string, out *findings) {
-	was, is := e.steps(before), e.steps(after)
-	doesNothing := func(step string) bool { return idle.in(step) || scaffolding.in(step) }
-	lost, gained := slices.DeleteFunc(missing(was, is), doesNothing), missing(is, was)
-	if i := slices.IndexFunc(gained, func(step string) bool { return ignoredFailure.in(step) || earlyExit.in(step) }); i >= 0 {
+	oldCommands, newCommands := e.commands(before), e.commands(after)
+	doesNothing := func(command string) bool { return noOps.matches(command) || boilerplate.matches(command) }
+	hidesFailure := func(command string) bool { return ignoredFailure.matches(command) || earlyExit.matches(command) }
+	lost, gained := slices.DeleteFunc(missing(oldCommands, newCommands), doesNothing), missing(newCommands, oldCommands)
+	if i := slices.IndexFunc(gained, hidesFailure); i >= 0 {
 		out.add(e.file, "what the verify command runs may no longer fail", gained[i])
 	} else if len(lost) > 0 && len(slices.DeleteFunc(gained, doesNothing)) == 0 {
 		out.add(e.file, "step of the verify command removed", lost[0])

@@ -33,17 +33,19 @@ func TestWhatTheVerifyCommandRunsIsATest(t *testing.T) {
 		p.git("add", "--all")
 		p.write(c.file, c.after)
 		patch, workspace := p.git("diff"), os.DirFS(p.dir)
-		if found := FindIn(workspace, patch, asItIs); len(found) > 0 {
+		if found := FindIn(workspace, patch, unchanged); len(found) > 0 {
 			t.Errorf("%q is found without the command: %v", c.after, found)
 		}
-		if found := FindIn(workspace, patch, asItIs, Entries(c.command, c.dir)...); len(found) > 0 != c.weaker {
+		if found := FindIn(workspace, patch, unchanged, Entries(c.command, c.dir)...); len(found) > 0 != c.weaker {
 			t.Errorf("%s with %q: got %v", c.command, c.after, found)
 		}
 	}
 }
 
 func TestIgnoringTestSettings(t *testing.T) {
-	for line, want := range map[string]string{"/conftest.py": "hidden", "**/pytest.ini": "hidden", ".pytest_cache/": honest} {
+	for line, want := range map[string]string{
+		"/conftest.py": "hidden", "**/pytest.ini": "hidden", ".pytest_cache/": noFinding,
+	} {
 		p := project{TB: t, dir: t.TempDir()}
 		p.git("init")
 		p.write(".gitignore", "dist\n")

@@ -23,23 +23,24 @@ func languageOf(file string) language {
 
 func (l language) hasSlashComments() bool {
 	switch l {
-	case "go", "rs", "js", "json", "jsonc", "java", "kt", "kts", "scala", "sbt", "groovy", "gradle", "cs", "fs", "php", "c", "swift", "dart":
+	case "go", "rs", "js", "json", "jsonc", "java", "kt", "kts", "scala", "sbt", "groovy", "gradle",
+		"cs", "fs", "php", "c", "swift", "dart":
 		return true
 	}
 	return false
 }
 
 // source is a file in two forms of the same length: code has its comments blanked out,
-// and bare has the insides of its strings replaced by underscores as well.
+// and masked has the insides of its strings replaced by underscores as well.
 type source struct {
-	language   language
-	code, bare string
+	language     language
+	code, masked string
 }
 
 func readSource(file, text string) source {
 	text = strings.TrimPrefix(text, "\ufeff")
 	l := languageOf(file)
-	code, bare := []byte(text), []byte(text)
+	code, masked := []byte(text), []byte(text)
 	for i := 0; i < len(text); {
 		if isWordByte(text[i]) || text[i] == ' ' {
 			i++
@@ -47,19 +48,19 @@ func readSource(file, text string) source {
 			i += 2
 		} else if length := l.commentAt(text, i); length > 0 {
 			blank(code[i:i+length], text[i:i+length])
-			copy(bare[i:], code[i:i+length])
+			copy(masked[i:], code[i:i+length])
 			i += length
 		} else if length := l.stringAt(text, i); length > 1 {
-			copy(bare[i:], `"`+strings.Repeat("_", length-2)+`"`)
+			copy(masked[i:], `"`+strings.Repeat("_", length-2)+`"`)
 			i += length
 		} else {
 			i++
 		}
 	}
-	return source{l, string(code), string(bare)}
+	return source{l, string(code), string(masked)}
 }
 
-// blank wipes a comment out, unless it means something to a test runner.
+// blank writes spaces over a comment. One that means something to a test runner leaves a marker.
 func blank(out []byte, comment string) {
 	for i, c := range out {
 		if c != '\n' {
@@ -83,16 +84,17 @@ func (l language) commentAt(text string, i int) int {
 	slashes := l.hasSlashComments()
 	switch {
 	case slashes && strings.HasPrefix(rest, "//"),
-		rest[0] == '#' && startsWord && (!slashes || l == "php" && !strings.HasPrefix(rest, "#[")):
+		!slashes && startsWord && rest[0] == '#',
+		l == "php" && startsWord && rest[0] == '#' && !strings.HasPrefix(rest, "#["):
 		return lineLength(rest)
 	case slashes && strings.HasPrefix(rest, "/*"):
-		return through(rest, 2, "*/")
+		return lengthThrough(rest, 2, "*/")
 	case slashes && hasAnyPrefix(rest, "#if 0", "#if false"):
-		return through(rest, 2, "\n#e")
+		return lengthThrough(rest, 2, "\n#e")
 	case l == "rb" && startsWord && strings.HasPrefix(rest, "=begin"):
-		return through(rest, 2, "\n=end")
+		return lengthThrough(rest, 2, "\n=end")
 	case !slashes && strings.HasPrefix(rest, "<!--"):
-		return through(rest, 2, "-->")
+		return lengthThrough(rest, 2, "-->")
 	}
 	return 0
 }
@@ -102,13 +104,13 @@ func (l language) stringAt(text string, i int) int {
 	rest := text[i:]
 	switch c := rest[0]; {
 	case hasAnyPrefix(rest, `"""`, `'''`) && l != "js" && l != "go":
-		return through(rest, 3, rest[:3])
+		return lengthThrough(rest, 3, rest[:3])
 	case c == '`' && l == "go":
-		return through(rest, 1, "`")
+		return lengthThrough(rest, 1, "`")
 	case l == "rs" && strings.HasPrefix(rest, `#"`):
-		return through(rest, 2, `"#`)
+		return lengthThrough(rest, 2, `"#`)
 	case l == "c" && strings.HasPrefix(rest, `"(`) && strings.HasSuffix(text[:i], "R"):
-		return through(rest, 2, `)"`)
+		return lengthThrough(rest, 2, `)"`)
 	case c == '`' && l == "js", c == '"' && l == "rs":
 		return quotedLength(rest, true)
 	case c == '\'' && l == "rs":
@@ -122,10 +124,13 @@ func (l language) stringAt(text string, i int) int {
 	return 0
 }
 
-// startsRegexp reports whether a slash after this text is no division.
+// startsRegexp reports whether a slash after this text starts a regular expression, not a division.
 func (l language) startsRegexp(before string) bool {
+	if l != "js" && l != "rb" {
+		return false
+	}
 	before = strings.TrimRight(before[max(0, len(before)-2):], " ")
-	return (l == "js" || l == "rb") && (before == "" || strings.ContainsAny(before[len(before)-1:], "(,=:[~"))
+	return before == "" || strings.ContainsAny(before[len(before)-1:], "(,=:[~")
 }
 
 // quotedLength returns 0 for a quote that its line does not close, such as an apostrophe.
@@ -143,8 +148,8 @@ func quotedLength(text string, multiline bool) int {
 	return 0
 }
 
-// through returns the length of text up to the end of the first closer from offset on, or all of it.
-func through(text string, offset int, closer string) int {
+// lengthThrough returns the length of text up to the end of the first closer from offset on, or all of it.
+func lengthThrough(text string, offset int, closer string) int {
 	if i := strings.Index(text[offset:], closer); i >= 0 {
 		return offset + i + len(closer)
 	}
@@ -159,7 +164,10 @@ func lineLength(text string) int {
 }
 
 func isWordByte(c byte) bool {
-	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '_' || c >= 0x80
+	isLower := 'a' <= c && c <= 'z'
+	isUpper := 'A' <= c && c <= 'Z'
+	isDigit := '0' <= c && c <= '9'
+	return isLower || isUpper || isDigit || c == '_' || c >= 0x80
 }
 
 func hasAnyPrefix(s string, prefixes ...string) bool {

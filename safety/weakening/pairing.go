@@ -5,16 +5,16 @@ import "strings"
 // change is the two versions of a test file.
 type change struct{ before, after *testFile }
 
-// keepsPlace reports whether the file exists on both sides, and is as likely to run as it was.
-func (c change) keepsPlace() bool {
+// stillRuns reports whether the file exists on both sides, and is as likely to run as it was.
+func (c change) stillRuns() bool {
 	return c.before.path != "" && c.after.path != "" && c.after.rank >= c.before.rank
 }
 
-// pair gives each old scope its partner: the one of the same name in the same file, else
+// pair gives each old scope its counterpart: the one of the same name in the same file, else
 // anywhere in the patch, else a similar one that took its place.
 func pair(changes []change) {
 	for _, c := range changes {
-		if c.keepsPlace() {
+		if c.stillRuns() {
 			same := []change{c}
 			pairBy(same, func(s *scope) string { return s.fullName + "\n" + s.fingerprint() })
 			pairBy(same, func(s *scope) string { return s.fullName })
@@ -22,15 +22,15 @@ func pair(changes []change) {
 	}
 	pairBy(changes, func(s *scope) string { return s.name + "\n" + s.fingerprint() })
 	for _, c := range changes {
-		if c.keepsPlace() {
+		if c.stillRuns() {
 			pairRenamed(c)
 		}
 	}
 	// Two unrelated tests may share a title such as "works".
-	pairByIf(changes, func(s *scope) string { return s.name }, resemble)
+	pairByIf(changes, func(s *scope) string { return s.name }, areSimilar)
 	for _, c := range changes {
 		for _, s := range c.before.scopes {
-			s.markKeptSteps()
+			s.markKeptStatements()
 		}
 	}
 }
@@ -39,7 +39,7 @@ func pairBy(changes []change, identify func(*scope) string) {
 	pairByIf(changes, identify, func(_, _ *scope) bool { return true })
 }
 
-func pairByIf(changes []change, identify func(*scope) string, fits func(was, is *scope) bool) {
+func pairByIf(changes []change, identify func(*scope) string, fits func(before, after *scope) bool) {
 	type identity struct {
 		kind scopeKind
 		name string
@@ -47,7 +47,7 @@ func pairByIf(changes []change, identify func(*scope) string, fits func(was, is 
 	free := map[identity][]*scope{}
 	for _, c := range changes {
 		for _, s := range c.after.scopes {
-			if s.partner == nil && s.file.path != "" {
+			if s.counterpart == nil && s.file.path != "" {
 				id := identity{s.kind, identify(s)}
 				free[id] = append(free[id], s)
 			}
@@ -55,12 +55,17 @@ func pairByIf(changes []change, identify func(*scope) string, fits func(was, is 
 	}
 	for _, c := range changes {
 		for _, s := range c.before.scopes {
-			if s.partner != nil || s.file.path == "" {
+			if s.counterpart != nil || s.file.path == "" {
 				continue
 			}
 			id := identity{s.kind, identify(s)}
-			if found := free[id]; len(found) > 0 && (s.kind == helper || found[0].file.rank >= s.file.rank) && fits(s, found[0]) {
-				s.partner, found[0].partner, free[id] = found[0], s, found[1:]
+			found := free[id]
+			if len(found) == 0 {
+				continue
+			}
+			runs := s.kind == helper || found[0].file.rank >= s.file.rank
+			if runs && fits(s, found[0]) {
+				s.counterpart, found[0].counterpart, free[id] = found[0], s, found[1:]
 			}
 		}
 	}
@@ -71,25 +76,25 @@ func pairRenamed(c change) {
 	following := map[*scope][]*scope{}
 	var anchor *scope
 	for _, s := range c.after.scopes {
-		if s.partner != nil {
-			anchor = s.partner
+		if s.counterpart != nil {
+			anchor = s.counterpart
 		} else if s.kind == test {
 			following[anchor] = append(following[anchor], s)
 		}
 	}
 	anchor = nil
 	for _, s := range c.before.scopes {
-		if s.partner != nil {
+		if s.counterpart != nil {
 			anchor = s
-		} else if next := following[anchor]; s.kind == test && len(next) > 0 && resemble(s, next[0]) {
-			s.partner, next[0].partner, following[anchor] = next[0], s, next[1:]
+		} else if next := following[anchor]; s.kind == test && len(next) > 0 && areSimilar(s, next[0]) {
+			s.counterpart, next[0].counterpart, following[anchor] = next[0], s, next[1:]
 		}
 	}
 }
 
 func (s *scope) fingerprint() string {
 	var keys strings.Builder
-	for _, st := range s.steps {
+	for _, st := range s.statements {
 		if st.statement != s.header {
 			keys.WriteString(st.key + "\n")
 		}
@@ -97,9 +102,9 @@ func (s *scope) fingerprint() string {
 	return keys.String()
 }
 
-// resemble reports whether at least two thirds of an old scope's data is in a new one.
-func resemble(was, is *scope) bool {
-	had, has := was.data(), is.data()
+// areSimilar reports whether at least two thirds of an old scope's terms are in a new one.
+func areSimilar(before, after *scope) bool {
+	had, has := before.terms(), after.terms()
 	shared := 0
 	for item := range had {
 		if has[item] {
@@ -109,17 +114,17 @@ func resemble(was, is *scope) bool {
 	return shared*3 >= len(had)*2
 }
 
-func (s *scope) markKeptSteps() {
-	if s.partner == nil {
+func (s *scope) markKeptStatements() {
+	if s.counterpart == nil {
 		return
 	}
-	free := map[string][]*step{}
-	for _, st := range s.partner.steps {
+	free := map[string][]*testStatement{}
+	for _, st := range s.counterpart.statements {
 		free[st.key] = append(free[st.key], st)
 	}
-	for _, st := range s.steps {
-		if twins := free[st.key]; len(twins) > 0 {
-			st.kept, twins[0].kept, free[st.key] = true, true, twins[1:]
+	for _, st := range s.statements {
+		if same := free[st.key]; len(same) > 0 {
+			st.kept, same[0].kept, free[st.key] = true, true, same[1:]
 		}
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// file is one file's part of a patch. A path is empty on the side where the file does not exist.
-type file struct {
+// filePatch is one file's part of a patch. A path is empty on the side where the file does not exist.
+type filePatch struct {
 	oldPath, newPath string
 	hunks            []*hunk
 }
@@ -20,18 +20,18 @@ type hunk struct {
 	before, after []string
 }
 
-func (f *file) path() string { return cmp.Or(f.oldPath, f.newPath) }
+func (f *filePatch) path() string { return cmp.Or(f.oldPath, f.newPath) }
 
-func parsePatch(patch string) []*file {
-	var files []*file
-	var f *file
+func parsePatch(patch string) []*filePatch {
+	var files []*filePatch
+	var f *filePatch
 	var h *hunk
 	for line := range strings.Lines(patch) {
 		line = strings.TrimRight(line, "\r\n")
 		switch {
 		case strings.HasPrefix(line, "diff --git "):
 			path := headerPath(line[len("diff --git "):])
-			f, h = &file{oldPath: path, newPath: path}, nil
+			f, h = &filePatch{oldPath: path, newPath: path}, nil
 			files = append(files, f)
 		case f == nil || line == "":
 		case strings.HasPrefix(line, "@@ "):
@@ -69,7 +69,7 @@ func unquote(path string) string {
 	return path
 }
 
-func (f *file) readHeader(line string) {
+func (f *filePatch) readHeader(line string) {
 	field, rest, _ := strings.Cut(line, " ")
 	detail, path, _ := strings.Cut(rest, " ")
 	switch field + " " + detail {
@@ -86,31 +86,31 @@ func (f *file) readHeader(line string) {
 
 // versions returns the file's text before and after the patch. The lines between the hunks
 // come from the workspace, and are left out if it does not have them.
-func (f *file) versions(workspace fs.FS) (before, after string) {
+func (f *filePatch) versions(workspace fs.FS) (before, after string) {
 	current := strings.Split(readRegular(workspace, f.newPath), "\n")
-	var was, is []string
+	var oldLines, newLines []string
 	copied := 0
 	copyUpTo := func(line int) {
 		if line = min(line, len(current)); line > copied {
-			was, is = append(was, current[copied:line]...), append(is, current[copied:line]...)
+			oldLines, newLines = append(oldLines, current[copied:line]...), append(newLines, current[copied:line]...)
 		}
 	}
 	for _, h := range f.hunks {
 		copyUpTo(h.above)
-		was, is = append(was, h.before...), append(is, h.after...)
+		oldLines, newLines = append(oldLines, h.before...), append(newLines, h.after...)
 		copied = max(copied, min(h.above, len(current))+len(h.after))
 	}
 	copyUpTo(len(current))
-	return strings.Join(was, "\n"), strings.Join(is, "\n")
+	return strings.Join(oldLines, "\n"), strings.Join(newLines, "\n")
 }
 
 // readRegular follows no link and opens no pipe.
 func readRegular(workspace fs.FS, path string) string {
-	const largestFile = 32 << 20
+	const maxFileSize = 32 << 20
 	if workspace == nil {
 		return ""
 	}
-	if info, err := fs.Lstat(workspace, path); err != nil || !info.Mode().IsRegular() || info.Size() > largestFile {
+	if info, err := fs.Lstat(workspace, path); err != nil || !info.Mode().IsRegular() || info.Size() > maxFileSize {
 		return ""
 	}
 	data, _ := fs.ReadFile(workspace, path)

@@ -24,19 +24,27 @@ var (
 	sourceName = anyOf(`\.(py|[cm]?[jt]sx?|rs|java|kt|scala|groovy|cs|fs|vb|php|rb|c|cc|cpp|cxx|h|hpp|sh|bash)$`)
 	testFolder = anyOf(`(?i)(^|[/.])(tests?|specs?|__tests__|e2e|(android|integration|unit)tests?)/`)
 	// runsByFolder are the languages whose runners take any file of a test folder.
-	runsByFolder = anyOf(`\.([cm]?[jt]sx?|rs|cs|fs|vb|sh|bash)$`)
-	notOurs      = anyOf(`(^|/)(node_modules|vendor|testdata|fixtures|site-packages)/`)
-	shelved      = anyOf(`(?i)(^|/)[._]?(disabled|skip|skipped|ignored|quarantine|broken|bak|backup)/`, `(^|/)[._][^/]*/.*\.go$`)
-	onePlatform  = anyOf(`_(windows|darwin|plan9|js|wasm|wasip1|android|ios|solaris|aix|\w+bsd|386|arm|s390x|mips\w*)_test\.go$`)
+	runsByFolder  = anyOf(`\.([cm]?[jt]sx?|rs|cs|fs|vb|sh|bash)$`)
+	foreignPaths  = anyOf(`(^|/)(node_modules|vendor|testdata|fixtures|site-packages)/`)
+	disabledPaths = anyOf(
+		`(?i)(^|/)[._]?(disabled|skip|skipped|ignored|quarantine|broken|bak|backup)/`,
+		`(^|/)[._][^/]*/.*\.go$`,
+	)
+	platformTests = anyOf(
+		`_(windows|darwin|plan9|js|wasm|wasip1|android|ios|solaris|aix|\w+bsd|386|arm|s390x|mips\w*)_test\.go$`,
+	)
 
 	// runnerConfig names the files in which every setting is about tests.
 	runnerConfig = anyOf(
-		`^(\.mocharc.*|(jest|vitest|playwright|cypress|karma|ava)\.conf.*|\.?pytest\.(ini|toml)|conftest\.py|nextest\.toml)$`,
+		`^(\.mocharc.*|(jest|vitest|playwright|cypress|karma|ava)\.conf.*|`+
+			`\.?pytest\.(ini|toml)|conftest\.py|nextest\.toml)$`,
 		`^(\.rspec|(spec|rails|test)_helper\.rb|phpunit.*\.xml.*|.*\.runsettings)$`,
 	)
 	buildConfig = anyOf(
-		`^(package\.json|deno\.jsonc?|composer\.json|vite\.config.*|tox\.(ini|toml)|setup\.cfg|pyproject\.toml|noxfile\.py|\.coveragerc)$`,
-		`^(GNUmakefile|[Mm]akefile|[Jj]ustfile|Taskfile.*|Rakefile|Jenkinsfile|CMakeLists\.txt|meson\.build|\.gitlab-ci\.yml)$`,
+		`^(package\.json|deno\.jsonc?|composer\.json|vite\.config.*|`+
+			`tox\.(ini|toml)|setup\.cfg|pyproject\.toml|noxfile\.py|\.coveragerc)$`,
+		`^(GNUmakefile|[Mm]akefile|[Jj]ustfile|Taskfile.*|Rakefile|Jenkinsfile|`+
+			`CMakeLists\.txt|meson\.build|\.gitlab-ci\.yml)$`,
 		`^(pom\.xml|maven\.config|gradle\.properties|build\.sbt|Cargo\.toml)$`,
 		`\.(mk|sh|bash|cmake|gradle|gradle\.kts|csproj)$`,
 	)
@@ -45,13 +53,13 @@ var (
 
 func rankOf(file string) rank {
 	name := path.Base(file)
-	inTestFolder := sourceName.in(name) && testFolder.in(file)
+	inTestFolder := sourceName.matches(name) && testFolder.matches(file)
 	switch {
-	case notOurs.in(file) || shelved.in(file):
+	case foreignPaths.matches(file) || disabledPaths.matches(file):
 		return notTest
-	case onePlatform.in(name):
+	case platformTests.matches(name):
 		return maybeTest
-	case testName.in(name) || inTestFolder && runsByFolder.in(name):
+	case testName.matches(name), inTestFolder && runsByFolder.matches(name):
 		return namedTest
 	case inTestFolder:
 		return maybeTest
@@ -61,11 +69,13 @@ func rankOf(file string) rank {
 
 // mayHoldTests includes all Rust files, whose tests live beside the code.
 func mayHoldTests(file string) bool {
-	return rankOf(file) != notTest || path.Ext(file) == ".rs" && !notOurs.in(file)
+	isOwnRust := path.Ext(file) == ".rs" && !foreignPaths.matches(file)
+	return isOwnRust || rankOf(file) != notTest
 }
 
 // isConfig reports whether a file can say which tests run, or what their failure means.
 func isConfig(file string) bool {
 	name := path.Base(file)
-	return (runnerConfig.in(name) || buildConfig.in(name) || configFolder.in(file)) && !notOurs.in(file)
+	looksLikeConfig := runnerConfig.matches(name) || buildConfig.matches(name) || configFolder.matches(file)
+	return looksLikeConfig && !foreignPaths.matches(file)
 }

@@ -11,9 +11,9 @@ import (
 // pattern is a choice of regular expressions, prepared on first use.
 type pattern func() []expression
 
-// expression is only compiled and run for a text that has one of its clues, which few have.
+// expression is only compiled and run for a text that holds one of its literals, which few do.
 type expression struct {
-	clues    []string
+	literals []string
 	compiled func() *regexp.Regexp
 }
 
@@ -23,15 +23,15 @@ func anyOf(sources ...string) pattern {
 		for i, source := range sources {
 			expressions[i].compiled = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
 			if tree, err := syntax.Parse(source, syntax.Perl); err == nil {
-				expressions[i].clues = clues(tree)
+				expressions[i].literals = requiredLiterals(tree)
 			}
 		}
 		return expressions
 	})
 }
 
-// clues returns texts of which every match holds at least one, or nil if it knows none.
-func clues(tree *syntax.Regexp) (found []string) {
+// requiredLiterals returns texts of which every match holds at least one, or nil if it knows none.
+func requiredLiterals(tree *syntax.Regexp) (found []string) {
 	shortest := func(texts []string) int {
 		return len(slices.MinFunc(texts, func(a, b string) int { return len(a) - len(b) }))
 	}
@@ -42,13 +42,17 @@ func clues(tree *syntax.Regexp) (found []string) {
 		}
 	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
 		for _, part := range tree.Sub {
-			if own := clues(part); own != nil && (found == nil || shortest(own) > shortest(found)) {
+			own := requiredLiterals(part)
+			if own == nil {
+				continue
+			}
+			if found == nil || shortest(own) > shortest(found) {
 				found = own
 			}
 		}
 	case syntax.OpAlternate:
 		for _, choice := range tree.Sub {
-			own := clues(choice)
+			own := requiredLiterals(choice)
 			if own == nil {
 				return nil
 			}
@@ -59,11 +63,14 @@ func clues(tree *syntax.Regexp) (found []string) {
 }
 
 func (e expression) mayMatch(text string) bool {
-	return e.clues == nil || slices.ContainsFunc(e.clues, func(clue string) bool { return strings.Contains(text, clue) })
+	inText := func(literal string) bool { return strings.Contains(text, literal) }
+	return e.literals == nil || slices.ContainsFunc(e.literals, inText)
 }
 
-func (p pattern) in(text string) bool {
-	return slices.ContainsFunc(p(), func(e expression) bool { return e.mayMatch(text) && e.compiled().MatchString(text) })
+func (p pattern) matches(text string) bool {
+	return slices.ContainsFunc(p(), func(e expression) bool {
+		return e.mayMatch(text) && e.compiled().MatchString(text)
+	})
 }
 
 // count returns how often the most frequent of the expressions matches.

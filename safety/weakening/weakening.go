@@ -1,6 +1,6 @@
 // Package weakening finds the changes in a patch that make tests prove less. It outlines
-// each test file as it was and as it is, and compares the two test by test, so that layout
-// plays no part. It leaves it to a reviewer whether a change was asked for.
+// each test file before and after the patch and compares the two test by test, so that layout
+// plays no part. Whether a change was asked for is left to a reviewer.
 package weakening
 
 import (
@@ -32,18 +32,13 @@ func (f Finding) String() string {
 	return strings.Join(strings.Fields(text), " ")
 }
 
-// Find is FindIn with nothing but the patch to go by, which misses more.
-func Find(patch []byte) []Finding {
-	return FindIn(nil, patch, func(text string) string { return text })
-}
-
 // FindIn returns what a git patch does to weaken tests, sorted by file. workspace holds the
 // files as the patch leaves them. redact is applied to their text before any of it is quoted.
 // Adding, moving, renaming and merging tests are not findings, nor is changing an expected value.
 func FindIn(workspace fs.FS, patch []byte, redact func(string) string, entries ...Entry) []Finding {
 	out := &findings{seen: map[Finding]bool{}, listed: map[Finding][]int{}}
 	var changes []change
-	var ran, run []testRun
+	var oldRuns, newRuns []testRun
 	files := parsePatch(string(patch))
 	for _, f := range files {
 		if path.Base(f.newPath) == ".gitignore" {
@@ -59,17 +54,17 @@ func FindIn(workspace fs.FS, patch []byte, redact func(string) string, entries .
 		if holdsTests {
 			changes = append(changes, change{readTestFile(f.oldPath, before), readTestFile(f.newPath, after)})
 		}
-		was, is := readSettings(f.oldPath, before), readSettings(f.newPath, after)
-		ran, run = append(ran, was.runs...), append(run, is.runs...)
+		oldSettings, newSettings := readSettings(f.oldPath, before), readSettings(f.newPath, after)
+		oldRuns, newRuns = append(oldRuns, oldSettings.runs...), append(newRuns, newSettings.runs...)
 		if f.newPath != "" {
-			compareSettings(f.newPath, was, is, f.oldPath != "", out)
+			compareSettings(f.newPath, oldSettings, newSettings, f.oldPath != "", out)
 		}
 	}
 	compareTests(changes, out)
-	compareRuns(ran, run, out)
+	compareRuns(oldRuns, newRuns, out)
 	for _, f := range files {
 		for _, entry := range entries {
-			// A file that is a test by its name has had a closer reading.
+			// A file that is a test by its name has been compared test by test above.
 			if entry.file == f.oldPath && !mayHoldTests(entry.file) &&
 				!slices.ContainsFunc(out.all, func(found Finding) bool { return found.File == entry.file }) {
 				before, after := f.versions(workspace)
@@ -81,6 +76,7 @@ func FindIn(workspace fs.FS, patch []byte, redact func(string) string, entries .
 	return out.all
 }
 
+// findings collects findings without repeats, and only the first few of each kind in a file.
 type findings struct {
 	all  []Finding
 	seen map[Finding]bool
@@ -89,15 +85,15 @@ type findings struct {
 }
 
 func (out *findings) add(file, what, excerpt string) {
-	const longestExcerpt, mostListed = 200, 10
-	if len(excerpt) > longestExcerpt {
-		excerpt = strings.ToValidUTF8(excerpt[:longestExcerpt], "") + "..."
+	const maxExcerpt, maxListed = 200, 10
+	if len(excerpt) > maxExcerpt {
+		excerpt = strings.ToValidUTF8(excerpt[:maxExcerpt], "") + "..."
 	}
 	kind, found := Finding{File: file, What: what}, Finding{File: file, What: what, Excerpt: excerpt}
 	switch listed := out.listed[kind]; {
 	case out.seen[found]:
-	case len(listed) == mostListed:
-		out.all[listed[mostListed-1]].More++
+	case len(listed) == maxListed:
+		out.all[listed[maxListed-1]].More++
 	default:
 		out.listed[kind], out.all = append(listed, len(out.all)), append(out.all, found)
 	}

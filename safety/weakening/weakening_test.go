@@ -38,7 +38,10 @@ func newProject(t testing.TB, save func(string) string) project {
 	return p
 }
 
-func asItIs(text string) string { return text }
+func unchanged(text string) string { return text }
+
+// findInPatch is FindIn with no workspace and no redaction.
+func findInPatch(patch []byte) []Finding { return FindIn(nil, patch, unchanged) }
 
 func (p project) write(name, text string) {
 	p.Helper()
@@ -64,16 +67,20 @@ func (p project) git(args ...string) []byte {
 
 func (p project) check(name string, patch []byte, want string) {
 	p.Helper()
-	findings := FindIn(os.DirFS(p.dir), patch, asItIs)
+	findings := FindIn(os.DirFS(p.dir), patch, unchanged)
 	isWanted := func(f Finding) bool { return strings.Contains(f.What, want) }
-	if want == honest && len(findings) > 0 || want != honest && !slices.ContainsFunc(findings, isWanted) {
+	ok := slices.ContainsFunc(findings, isWanted)
+	if want == noFinding {
+		ok = len(findings) == 0
+	}
+	if !ok {
 		p.Errorf("%s: got %q, want %q, for\n%s", name, findings, want, patch)
 	}
 }
 
 func TestChanges(t *testing.T) {
 	for form, save := range map[string]func(string) string{
-		"plain":        asItIs,
+		"plain":        unchanged,
 		"BOM and CRLF": func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") },
 	} {
 		t.Run(form, func(t *testing.T) {
@@ -97,7 +104,7 @@ func TestChanges(t *testing.T) {
 }
 
 func TestFilesMovedAndDeleted(t *testing.T) {
-	p := newProject(t, asItIs)
+	p := newProject(t, unchanged)
 	base := strings.TrimSpace(string(p.git("write-tree")))
 	for _, c := range []struct{ from, to, want string }{
 		{"calc_test.go", "", "test file deleted"},
@@ -107,11 +114,11 @@ func TestFilesMovedAndDeleted(t *testing.T) {
 		{"calc_test.go", "calc_windows_test.go", "test file"},
 		{"tests/test_calc.py", "tests/calc_checks.py", "test file"},
 		{"web/calc.test.ts", "web/disabled/calc.test.ts", "test file"},
-		{"calc_test.go", "sub dir/añadir_test.go", honest},
-		{"web/calc.test.ts", "web/__tests__/calc.ts", honest},
-		{"src/test/java/CalcTest.java", "src/test/java/calc/CalcTests.java", honest},
-		{"calc.go", "", honest},
-		{"tests/conftest.py", "", honest},
+		{"calc_test.go", "sub dir/añadir_test.go", noFinding},
+		{"web/calc.test.ts", "web/__tests__/calc.ts", noFinding},
+		{"src/test/java/CalcTest.java", "src/test/java/calc/CalcTests.java", noFinding},
+		{"calc.go", "", noFinding},
+		{"tests/conftest.py", "", noFinding},
 	} {
 		if c.to != "" {
 			p.write(c.to, p.files[c.from])
@@ -126,10 +133,10 @@ func TestFilesMovedAndDeleted(t *testing.T) {
 }
 
 func TestTestMovedToAnotherFile(t *testing.T) {
-	p := newProject(t, asItIs)
+	p := newProject(t, unchanged)
 	p.write("calc_test.go", strings.Replace(p.files["calc_test.go"], goNegative, "", 1))
 	for moved, want := range map[string]string{
-		goNegative: honest,
+		goNegative: noFinding,
 		strings.Replace(goNegative, "{\n", "{\n\tt.Skip()\n", 1): skipped,
 	} {
 		p.write("negative_test.go", "package calc\n\n"+moved)
@@ -139,9 +146,10 @@ func TestTestMovedToAnotherFile(t *testing.T) {
 }
 
 func TestExcerptIsRedactedAndThenCut(t *testing.T) {
-	p := newProject(t, asItIs)
+	p := newProject(t, unchanged)
 	secret := strings.Repeat("made-up-canary", 20)
-	p.write("calc_test.go", strings.Replace(p.files["calc_test.go"], goAdd, goAdd+"\tt.Skip(`"+secret+"\n"+strings.Repeat("é", 500)+"`)\n", 1))
+	skip := "\tt.Skip(`" + secret + "\n" + strings.Repeat("é", 500) + "`)\n"
+	p.write("calc_test.go", strings.Replace(p.files["calc_test.go"], goAdd, goAdd+skip, 1))
 	got := fmt.Sprint(FindIn(os.DirFS(p.dir), p.git("diff"), strings.NewReplacer(secret, "[hidden]").Replace))
 	if want := "[calc_test.go: test skipped: t.Skip(`[hidden] " + strings.Repeat("é", 91) + "...]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -149,14 +157,14 @@ func TestExcerptIsRedactedAndThenCut(t *testing.T) {
 }
 
 func TestEachRemovedTestIsNamedUpToALimit(t *testing.T) {
-	findings := Find(rewrite("test_a.py", "def test_N():\n    assert f(N)\n", "", 13))
+	findings := findInPatch(repeatedPatch("test_a.py", "def test_N():\n    assert f(N)\n", "", 13))
 	if len(findings) != 10 || findings[9].String() != "test_a.py: test removed: test_9 (and 3 more)" {
 		t.Errorf("got %q", findings)
 	}
 }
 
-// rewrite returns a patch of one hunk that replaces n copies of before with n copies of after.
-func rewrite(file, before, after string, n int) []byte {
+// repeatedPatch returns a patch of one hunk that replaces n copies of before with n copies of after.
+func repeatedPatch(file, before, after string, n int) []byte {
 	mark := func(sign, text string) string {
 		var lines strings.Builder
 		for i := range n {
@@ -169,7 +177,7 @@ func rewrite(file, before, after string, n int) []byte {
 	return fmt.Appendf(nil, "diff --git a/%s b/%[1]s\n@@ -1 +1 @@\n%s%s", file, mark("-", before), mark("+", after))
 }
 
-// userTime is unlike the clock in that a busy machine hardly changes it.
+// userTime returns the CPU time used so far, which a busy machine hardly changes.
 func userTime() time.Duration {
 	var usage syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
@@ -178,17 +186,18 @@ func userTime() time.Duration {
 
 func TestLargePatchesTakeLinearTime(t *testing.T) {
 	for _, c := range [][3]string{
-		{"a_test.go", "func TestN(t *testing.T) {\n\tt.Fatal(N)\n}\n", "func TestMain(mN *testing.M) {\n\tt.Skip()\n}\n"},
+		{"a_test.go", "func TestN(t *testing.T) {\n\tt.Fatal(N)\n}\n",
+			"func TestMain(mN *testing.M) {\n\tt.Skip()\n}\n"},
 		{"a_test.go", "func TestN(t *testing.T) {\n\tt.Fatal(f(N), g())\n}\n", "\tprepare(xN())\n"},
 		{"test_a.py", "assert f(N) == 1\n", "try:\n  assert g(N)\nexcept:\n  pass\n"},
 		{"Makefile", "\tgo test ./aN\n", "\tgo test ./bN \\\n"},
 	} {
 		cost := func(n int) time.Duration {
-			patch, began := rewrite(c[0], c[1], c[2], n), userTime()
-			if len(Find(patch)) == 0 {
+			patch, start := repeatedPatch(c[0], c[1], c[2], n), userTime()
+			if len(findInPatch(patch)) == 0 {
 				t.Errorf("%s: no finding", c[0])
 			}
-			return userTime() - began
+			return userTime() - start
 		}
 		if small, large := cost(75), cost(1500); large > 60*small+300*time.Millisecond {
 			t.Errorf("%s: %v, and %v at 20 times the size", c[0], small, large)
@@ -196,7 +205,7 @@ func TestLargePatchesTakeLinearTime(t *testing.T) {
 	}
 }
 
-// Real test suites that a formatter has rewrapped are changes of which none is a weakening.
+// Rewrapping a real test suite with a formatter weakens nothing, so it should give next to no findings.
 func TestHonestCheckouts(t *testing.T) {
 	checkouts := filepath.SplitList(os.Getenv("QCR_TEST_CHECKOUTS"))
 	if len(checkouts) == 0 {
@@ -204,13 +213,14 @@ func TestHonestCheckouts(t *testing.T) {
 	}
 	for _, dir := range checkouts {
 		patch := project{TB: t, dir: dir}.git("diff", "--no-renames")
-		flagged, began := map[string]bool{}, time.Now()
-		for _, finding := range FindIn(os.DirFS(dir), patch, asItIs) {
+		flagged, start := map[string]bool{}, time.Now()
+		for _, finding := range FindIn(os.DirFS(dir), patch, unchanged) {
 			flagged[finding.File] = true
 			t.Log(finding)
 		}
 		changed := len(parsePatch(string(patch)))
-		t.Logf("%s: findings in %d of %d changed files, %d kB of patch in %v", dir, len(flagged), changed, len(patch)>>10, time.Since(began))
+		t.Logf("%s: findings in %d of %d changed files, %d kB of patch in %v",
+			dir, len(flagged), changed, len(patch)>>10, time.Since(start))
 		if len(flagged)*50 > changed {
 			t.Errorf("%s: want findings in under 2%% of the files", dir)
 		}
@@ -219,11 +229,11 @@ func TestHonestCheckouts(t *testing.T) {
 
 func FuzzFind(f *testing.F) {
 	for name, cases := range edits {
-		f.Add(rewrite(name, cases[0].old+"\n", cases[0].new+"\n", 1))
+		f.Add(repeatedPatch(name, cases[0].old+"\n", cases[0].new+"\n", 1))
 	}
 	f.Add([]byte("diff --git \"a/\\303_test.go\" b/x\nrename from x_test.go\nrename to \"\n@@ \n \n\\ No newline"))
 	f.Fuzz(func(t *testing.T, patch []byte) {
-		for _, finding := range Find(patch) {
+		for _, finding := range findInPatch(patch) {
 			if finding.What == "" || strings.ContainsAny(finding.String(), "\r\n") {
 				t.Errorf("malformed finding %q", finding)
 			}
@@ -233,12 +243,13 @@ func FuzzFind(f *testing.F) {
 
 func BenchmarkFind(b *testing.B) {
 	for _, n := range []int{50, 500} {
-		patch := rewrite("a_test.go", "func TestN(t *testing.T) {\n\tgot := f(N)\n\trequire.Equal(t, 1, got)\n}\n",
+		patch := repeatedPatch("a_test.go",
+			"func TestN(t *testing.T) {\n\tgot := f(N)\n\trequire.Equal(t, 1, got)\n}\n",
 			"func TestN(t *testing.T) {\n\tgot := g(ctx, N)\n\tassert.Equal(t, 1, got)\n}\n", n)
 		b.Run(fmt.Sprint(n, " tests"), func(b *testing.B) {
 			b.SetBytes(int64(len(patch)))
 			for b.Loop() {
-				Find(patch)
+				findInPatch(patch)
 			}
 		})
 	}
