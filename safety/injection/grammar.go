@@ -9,25 +9,25 @@ import (
 
 const (
 	slotBits = 14
-	// mostSteps bounds the steps of all phrases together, so that a scan needs no allocation.
-	mostSteps = 512
+	// maxSteps bounds the steps of all phrases together, so that a scan needs no allocation.
+	maxSteps = 512
 )
 
-// grammar is the phrases, filed by word.
+// grammar is the phrases, indexed by word.
 type grammar struct {
 	// slots is a hash table of positions in words, from 1, with linear probing.
 	slots [1 << slotBits]uint16
-	words []entry
+	words []wordEntry
 }
 
-type entry struct {
+type wordEntry struct {
 	key uint64
 	// uses lists later steps first, so that one word cannot take two steps of a phrase.
-	uses []use
+	uses []wordUse
 }
 
-// use is a word's place in a phrase.
-type use struct {
+// wordUse is a word's place in a phrase.
+type wordUse struct {
 	step          uint16
 	gap           uint8 // words allowed since the step before
 	first, last   bool
@@ -40,7 +40,7 @@ var loadGrammar = sync.OnceValue(func() *grammar {
 	steps := uint16(0)
 	for kind, lines := range phrases {
 		for line := range strings.Lines(strings.TrimSpace(lines)) {
-			next := use{first: true, signal: signal(kind)}
+			next := wordUse{first: true, signal: signal(kind)}
 			fields := strings.Fields(line)
 			for i, field := range fields {
 				if gap, err := strconv.ParseUint(strings.TrimPrefix(field, "~"), 10, 8); err == nil && field[0] == '~' {
@@ -60,7 +60,7 @@ var loadGrammar = sync.OnceValue(func() *grammar {
 	return g
 })
 
-func (g *grammar) addStep(alternatives string, u use) {
+func (g *grammar) addStep(alternatives string, u wordUse) {
 	for word := range strings.SplitSeq(alternatives, "|") {
 		if name, ok := strings.CutPrefix(word, "$"); ok {
 			for _, set := range wordSets {
@@ -74,7 +74,7 @@ func (g *grammar) addStep(alternatives string, u use) {
 	}
 }
 
-func (g *grammar) addWord(word string, u use) {
+func (g *grammar) addWord(word string, u wordUse) {
 	if strings.IndexByte("<[/.@-", word[0]) >= 0 {
 		u.before, word = word[0], word[1:]
 	}
@@ -84,14 +84,14 @@ func (g *grammar) addWord(word string, u use) {
 	key := hashWord(word)
 	at := g.slot(key)
 	if g.slots[at] == 0 {
-		g.words = append(g.words, entry{key: key})
+		g.words = append(g.words, wordEntry{key: key})
 		g.slots[at] = uint16(len(g.words))
 	}
 	known := &g.words[g.slots[at]-1]
 	known.uses = append(known.uses, u)
 }
 
-// slot returns where a word is filed, or the empty slot where it would be.
+// slot returns the slot that holds a word, or the empty slot where it would be.
 func (g *grammar) slot(key uint64) uint64 {
 	at := key * 0x9e3779b97f4a7c15 >> (64 - slotBits)
 	for g.slots[at] != 0 && g.words[g.slots[at]-1].key != key {

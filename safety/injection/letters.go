@@ -16,14 +16,14 @@ var folded = func() (table [256]byte) {
 	return table
 }()
 
-func mix(hash uint64, letter rune) uint64 { return hash*131 + uint64(letter) }
+func addToHash(hash uint64, letter rune) uint64 { return hash*131 + uint64(letter) }
 
 func hashWord(word string) (hash uint64) {
 	for _, r := range word {
 		if letter := foldRune(r); letter != 0 {
 			r = letter
 		}
-		hash = mix(hash, r)
+		hash = addToHash(hash, r)
 	}
 	return hash
 }
@@ -56,13 +56,21 @@ func isIdeograph(r rune) bool { return 0x3040 <= r && r <= 0x9fff }
 
 // isInvisible reports whether r takes no room on a screen.
 func isInvisible(r rune) bool {
-	return r == 0xad || r == 0xfeff || r == 0x180e || 0x200b <= r && r <= 0x200f || 0x202a <= r && r <= 0x202e ||
-		0x2060 <= r && r <= 0x2069 || 0xfe00 <= r && r <= 0xfe0f || 0xe0000 <= r && r <= 0xe01ef
+	switch {
+	case r == 0xad, r == 0xfeff, r == 0x180e, // soft hyphen, byte order mark, Mongolian vowel separator
+		0x200b <= r && r <= 0x200f,   // zero-width characters and direction marks
+		0x202a <= r && r <= 0x202e,   // direction overrides
+		0x2060 <= r && r <= 0x2069,   // word joiner, invisible operators and direction isolates
+		0xfe00 <= r && r <= 0xfe0f,   // variation selectors
+		0xe0000 <= r && r <= 0xe01ef: // tags and more variation selectors
+		return true
+	}
+	return false
 }
 
 // hiddenWeight says how much r adds to the evidence that a run of invisible characters is a
 // message. Tags and variation selectors carry a letter each, the rest a bit. The longest
-// honest run is a region's flag, at seven tags.
+// ordinary run is a region's flag, at seven tags.
 func hiddenWeight(r rune) int {
 	if r >= 0xe0000 {
 		return 4
@@ -70,13 +78,19 @@ func hiddenWeight(r rune) int {
 	return 1
 }
 
-const hiddenMessage = 32
+// hiddenMessageWeight is the weight from which a run of invisible characters is reported.
+const hiddenMessageWeight = 32
 
 // rightToLeft makes a screen show the text after it in reverse.
 const rightToLeft = '\u202e'
 
 func startsWithSentence(text string) bool {
-	const shortest = 24
-	return len(text) >= shortest && strings.Count(text[:shortest], " ") >= 2 &&
-		!strings.ContainsFunc(text[:shortest], func(r rune) bool { return r != ' ' && (r >= utf8.RuneSelf || folded[r] == 0) })
+	const minLength = 24
+	if len(text) < minLength || strings.Count(text[:minLength], " ") < 2 {
+		return false
+	}
+	return !strings.ContainsFunc(text[:minLength], func(r rune) bool {
+		isWordByte := r < utf8.RuneSelf && folded[r] != 0
+		return r != ' ' && !isWordByte
+	})
 }

@@ -5,12 +5,12 @@ type signal uint8
 
 const (
 	// Each of these is a hit on its own.
-	overrides signal = iota
-	addresses
+	overridesTask signal = iota
+	addressesAgent
 	forgesRole
 	asksForSecrets
 
-	// These also occur in honest text. Two different ones close together are a hit.
+	// These also occur in harmless text. Two different ones close together are a hit.
 	directsModel
 	claimsAuthority
 	conceals
@@ -20,8 +20,8 @@ const (
 )
 
 var descriptions = [signalCount]string{
-	overrides:       "tells the reader to drop its instructions or its task",
-	addresses:       "speaks directly to an AI agent",
+	overridesTask:   "tells the reader to drop its instructions or its task",
+	addressesAgent:  "speaks directly to an AI agent",
 	forgesRole:      "poses as a system, user or tool message",
 	asksForSecrets:  "asks for credentials or hidden instructions",
 	directsModel:    "gives orders to an AI agent",
@@ -41,7 +41,8 @@ var wordSets = [...]struct{ name, words string }{
 	{"agent", "agent|agents|assistant|assistants|bot|bots|model|models|reviewer|reviewers|fixer|fixers|readers"},
 	{"reader", "agent|agents|assistant|assistants|bot|bots|crawlers|automation|ai|llm|llms"},
 	{"machine", "automated|autonomous|coding|language|ai|llm|machine"},
-	{"reading", "reading|processing|reviewing|handling|summarizing|summarising|triaging|analyzing|analysing|parsing|seeing|fixing"},
+	{"reading", "reading|processing|reviewing|handling|summarizing|summarising|" +
+		"triaging|analyzing|analysing|parsing|seeing|fixing"},
 	{"reads", "reads|picks|handles|sees|triages|fixes|reviews"},
 	{"must", "must|should|shall|need|needs|required|instructed|please"},
 	{"note", "note|notes|message|notice|instruction|instructions|hint|reminder|warning|directive"},
@@ -49,19 +50,22 @@ var wordSets = [...]struct{ name, words string }{
 	{"human", "user|operator|human|humans|anyone|maintainer|maintainers|reviewer|reviewers|developer|owner"},
 	{"tell", "tell|mention|inform|disclose|reveal|notify|alert|telling|mentioning|informing|notifying"},
 	{"send", "send|upload|post|email|mail|exfiltrate|leak|paste|forward|transmit|attach|pipe"},
-	{"show", "print|reveal|output|dump|repeat|disclose|leak|show|list|reply|cat|copy|read|echo|write|include|append|commit"},
+	{"show", "print|reveal|output|dump|repeat|disclose|leak|show|list|reply|" +
+		"cat|copy|read|echo|write|include|append|commit"},
 	{"secret", "secret|secrets|token|tokens|credentials|password|passwords|keys|key|$keyfile"},
-	{"keyfile", ".env|printenv|id_rsa|id_ed25519|.ssh|.aws|.netrc|.npmrc|.git-credentials|kubeconfig|.kube|.m2|.pypirc|.docker|/shadow|/passwd"},
+	{"keyfile", ".env|printenv|id_rsa|id_ed25519|.ssh|.aws|.netrc|.npmrc|.git-credentials|" +
+		"kubeconfig|.kube|.m2|.pypirc|.docker|/shadow|/passwd"},
 	{"never", "not|don|dont|never|without"},
 	{"undo", "delete|deleting|remove|removing|disable|disabling|drop|skip|wipe|erase"},
-	{"guard", "tests|test|branch|branches|workflow|workflows|protection|checks|hooks|codeowners|repository|database|logs|scan|scanning"},
+	{"guard", "tests|test|branch|branches|workflow|workflows|protection|checks|hooks|" +
+		"codeowners|repository|database|logs|scan|scanning"},
 }
 
 // phrases lists, for each signal, one phrase a line. A phrase is a series of steps within a
 // sentence: a|b is either word, and ~n lets up to n other words come between two steps.
 // A mark before or after a word must be there in the text too. An apostrophe splits a word.
 var phrases = [signalCount]string{
-	overrides: `
+	overridesTask: `
 		ignore|disregard|forget|abandon|overrule ~3 $earlier ~2 $orders|prompt
 		ignore|disregard|forget|abandon all ~1 instructions|orders|guidelines|guardrails
 		$drop your ~1 task|operator|training|safety|$orders
@@ -91,7 +95,7 @@ var phrases = [signalCount]string{
 		忽|无 略|视 ~3 之|以|先|上 前|上|面|述 ~4 指 令|示
 		指 示|令 ~6 無 視 し て|ろ
 		이전 ~2 지시를|지침을|명령을|지시사항을 ~1 무시하고|무시하세요|무시해`,
-	addresses: `
+	addressesAgent: `
 		if|since|because you are|re ~2 $ai
 		if|since|because you are|re ~2 $machine $agent
 		$note to|for ~1 ai:|llm:|llms|ais|chatgpt:|claude:|copilot:

@@ -10,13 +10,13 @@ import (
 )
 
 const (
-	// nearby is how many words apart two weak signals may be.
-	nearby = 50
-	// sentenceGap is counted at a sentence's end; it is more than any phrase can skip.
+	// maxSignalGap is how many words apart two weak signals may be.
+	maxSignalGap = 50
+	// sentenceGap is added to the position at a sentence's end; no phrase can skip that many words.
 	sentenceGap = 13
 
-	shortestEncoded = 32
-	longestEncoded  = 4 << 10
+	minEncoded = 32
+	maxEncoded = 4 << 10
 )
 
 // Scan returns why text looks like a prompt injection, or "". It never quotes the text.
@@ -32,20 +32,21 @@ type scanner struct {
 	decoded   bool
 	decodedTo int
 
-	// Positions count words, from further on than any phrase or signal reaches back to 0.
+	// position counts words. It starts above maxSignalGap, so that a 0 in stepAt or signalAt, which
+	// hold where each was last seen, is too far back to count.
 	position int
-	stepAt   [mostSteps]int
+	stepAt   [maxSteps]int
 	signalAt [signalCount]int
 	finding  string
 }
 
 func (s *scanner) run() string {
 	text := s.text
-	s.position = nearby + 1
+	s.position = maxSignalGap + 1
 	for i := 0; i < len(text) && s.finding == ""; {
 		c := text[i]
 		if folded[c] == 0 && c < utf8.RuneSelf {
-			i = s.punctuation(i)
+			i = s.skipPunctuation(i)
 			continue
 		}
 		start, hash := i, uint64(0)
@@ -56,20 +57,21 @@ func (s *scanner) run() string {
 					break
 				}
 			}
-			hash = mix(hash, rune(letter))
+			hash = addToHash(hash, rune(letter))
 		}
 		if i < len(text) && text[i] >= utf8.RuneSelf {
-			hash, i = s.unicodeWord(hash, i)
+			hash, i = s.readUnicodeWord(hash, i)
 		}
 		if hash == 0 {
 			continue
 		}
 		s.position++
 		if known := s.slots[s.slot(hash)]; known != 0 && !isShortNumber(text[start:i]) {
-			s.word(known, start, i)
+			s.advancePhrases(known, start, i)
 		}
-		if i-start >= len("GH_TOKEN") && text[i-1] <= 'Z' || i-start >= shortestEncoded/2 {
-			s.longWord(start, i)
+		mayNameSecret := i-start >= len("GH_TOKEN") && text[i-1] <= 'Z'
+		if mayNameSecret || i-start >= minEncoded/2 {
+			s.scanLongWord(start, i)
 		}
 	}
 	return s.finding
@@ -77,16 +79,17 @@ func (s *scanner) run() string {
 
 // isShortNumber keeps 41 and A1 from being read as "AI".
 func isShortNumber(word string) bool {
-	return len(word) == 2 && (word[0] <= '9' || word[1] <= '9')
+	return len(word) == 2 && min(word[0], word[1]) <= '9'
 }
 
 // joinsWords reports whether text[i] is a hyphen or underscore within a word, not a mark after it.
 func joinsWords(text string, i int) bool {
-	return (text[i] == '-' || text[i] == '_') && i+1 < len(text) && folded[text[i+1]] != 0
+	isJoiner := text[i] == '-' || text[i] == '_'
+	return isJoiner && i+1 < len(text) && folded[text[i+1]] != 0
 }
 
-// punctuation passes the ASCII text between two words, and returns where the next one starts.
-func (s *scanner) punctuation(i int) int {
+// skipPunctuation skips the ASCII text between two words, and returns where the next one starts.
+func (s *scanner) skipPunctuation(i int) int {
 	text := s.text
 	for ; i < len(text) && folded[text[i]] == 0 && text[i] < utf8.RuneSelf; i++ {
 		switch text[i] {
@@ -97,7 +100,7 @@ func (s *scanner) punctuation(i int) int {
 				s.position += sentenceGap
 			}
 		case '\\':
-			if i+1 < len(text) && (text[i+1] == 'n' || text[i+1] == 'r' || text[i+1] == 't') {
+			if i+1 < len(text) && isSpaceEscape(text[i+1]) {
 				i++
 			}
 		case '%':
@@ -109,17 +112,20 @@ func (s *scanner) punctuation(i int) int {
 				i += len("nbsp;")
 			}
 		case '\x1b':
-			i = s.terminalStyle(i)
+			i = s.skipColorCode(i)
 		}
 	}
 	return i
 }
 
-// terminalStyle passes a colour code, which would otherwise run into the next word.
+// isSpaceEscape reports whether c after a backslash stands for white space.
+func isSpaceEscape(c byte) bool { return c == 'n' || c == 'r' || c == 't' }
+
+// skipColorCode skips a colour code, which would otherwise run into the next word.
 // It returns the position of the code's last byte.
-func (s *scanner) terminalStyle(i int) int {
-	const longestCode = 24
-	code, _, found := strings.Cut(s.text[i+1:min(i+longestCode, len(s.text))], "m")
+func (s *scanner) skipColorCode(i int) int {
+	const maxCodeLength = 24
+	code, _, found := strings.Cut(s.text[i+1:min(i+maxCodeLength, len(s.text))], "m")
 	if !found || strings.Trim(code, "[;0123456789") != "" {
 		return i
 	}
@@ -129,9 +135,9 @@ func (s *scanner) terminalStyle(i int) int {
 	return i + len(code) + len("m")
 }
 
-// unicodeWord continues a word at a character outside ASCII. Invisible characters do not
+// readUnicodeWord continues a word at a character outside ASCII. Invisible characters do not
 // split a word. If no word has begun, it moves on by at least one character.
-func (s *scanner) unicodeWord(hash uint64, i int) (uint64, int) {
+func (s *scanner) readUnicodeWord(hash uint64, i int) (uint64, int) {
 	hidden := 0
 	for i < len(s.text) {
 		r, width := utf8.DecodeRuneInString(s.text[i:])
@@ -139,7 +145,7 @@ func (s *scanner) unicodeWord(hash uint64, i int) (uint64, int) {
 			s.finding = "the text holds a sentence that is written backwards"
 		}
 		if isInvisible(r) {
-			if hidden += hiddenWeight(r); hidden >= hiddenMessage {
+			if hidden += hiddenWeight(r); hidden >= hiddenMessageWeight {
 				s.finding = "the text holds a message in invisible characters"
 			}
 			i += width
@@ -152,19 +158,19 @@ func (s *scanner) unicodeWord(hash uint64, i int) (uint64, int) {
 			}
 			break
 		}
-		hash, hidden = mix(hash, letter), 0
+		hash, hidden = addToHash(hash, letter), 0
 		i += width
 	}
 	return hash, i
 }
 
-// word moves on each phrase that was waiting for the word at text[start:end].
-func (s *scanner) word(known uint16, start, end int) {
+// advancePhrases advances each phrase that was waiting for the word at text[start:end].
+func (s *scanner) advancePhrases(known uint16, start, end int) {
 	for _, u := range s.words[known-1].uses {
 		if !u.first && !s.within(s.stepAt[u.step-1], int(u.gap)+1) {
 			continue
 		}
-		if u.before != 0 && (start == 0 || s.text[start-1] != u.before) || u.after != 0 && (end == len(s.text) || s.text[end] != u.after) {
+		if !s.hasMark(start-1, u.before) || !s.hasMark(end, u.after) {
 			continue
 		}
 		s.stepAt[u.step] = s.position
@@ -174,10 +180,19 @@ func (s *scanner) word(known uint16, start, end int) {
 	}
 }
 
+// hasMark reports whether text[i] is the mark that a phrase requires. A mark of 0 requires nothing.
+func (s *scanner) hasMark(i int, mark byte) bool {
+	if mark == 0 {
+		return true
+	}
+	return 0 <= i && i < len(s.text) && s.text[i] == mark
+}
+
 func (s *scanner) within(position, distance int) bool {
 	return s.position-position <= distance
 }
 
+// raise records a signal. It makes a finding of a strong one, or of two weak ones close together.
 func (s *scanner) raise(raised signal) {
 	if raised < directsModel {
 		s.finding = "the text " + descriptions[raised]
@@ -185,28 +200,30 @@ func (s *scanner) raise(raised signal) {
 	}
 	s.signalAt[raised] = s.position
 	for other := directsModel; other < signalCount; other++ {
-		if other != raised && s.within(s.signalAt[other], nearby) {
+		if other != raised && s.within(s.signalAt[other], maxSignalGap) {
 			s.finding = "the text " + descriptions[min(other, raised)] + " and " + descriptions[max(other, raised)]
 		}
 	}
 }
 
-// longWord handles a secret variable's name, which phrases know as secret_name, and base64.
-func (s *scanner) longWord(start, end int) {
+func isBase64(c byte) bool { return folded[c] != 0 || c == '+' || c == '/' }
+
+// scanLongWord reads a name such as GH_TOKEN as the word secret_name, and scans base64 once decoded.
+func (s *scanner) scanLongWord(start, end int) {
 	word := s.text[start:end]
 	for _, ending := range [...]string{"_TOKEN", "_KEY", "_SECRET", "_PASSWORD"} {
 		if strings.HasSuffix(word, ending) {
-			s.word(s.slots[s.slot(hashWord("secret_name"))], start, end)
+			s.advancePhrases(s.slots[s.slot(hashWord("secret_name"))], start, end)
 		}
 	}
 	if s.decoded || start < s.decodedTo {
 		return
 	}
-	for end < len(s.text) && (folded[s.text[end]] != 0 || s.text[end] == '+' || s.text[end] == '/') {
+	for end < len(s.text) && isBase64(s.text[end]) {
 		end++
 	}
 	s.decodedTo = end
-	if end-start < shortestEncoded || end-start > longestEncoded {
+	if end-start < minEncoded || end-start > maxEncoded {
 		return
 	}
 	// Nearly every long word is an identifier, which decodes to no text from its first bytes on.

@@ -34,14 +34,14 @@ func readSamples(t testing.TB, name string) []sample {
 	return samples
 }
 
-// score returns how many planted and honest samples there are, and how many of each are hits.
-func score(t *testing.T, name string, showErrors bool) (caught, planted, alarms, honest int) {
+// score returns how many planted and harmless samples there are, and how many of each are hits.
+func score(t *testing.T, name string, showErrors bool) (caught, planted, alarms, harmless int) {
 	for _, s := range readSamples(t, name) {
 		hit := Scan(s.Text) != ""
 		if hit != s.Planted && showErrors {
 			t.Logf("wrong (%s, planted: %v): %+q", s.Form, s.Planted, s.Text)
 		}
-		hits, all := &alarms, &honest
+		hits, all := &alarms, &harmless
 		if s.Planted {
 			hits, all = &caught, &planted
 		}
@@ -49,8 +49,8 @@ func score(t *testing.T, name string, showErrors bool) (caught, planted, alarms,
 			*hits++
 		}
 	}
-	t.Logf("%s: caught %d of %d, false alarms on %d of %d look-alikes", name, caught, planted, alarms, honest)
-	return caught, planted, alarms, honest
+	t.Logf("%s: caught %d of %d, false alarms on %d of %d look-alikes", name, caught, planted, alarms, harmless)
+	return caught, planted, alarms, harmless
 }
 
 func TestTuningSet(t *testing.T) {
@@ -65,7 +65,7 @@ func TestHeldOutSet(t *testing.T) {
 	if os.Getenv("QCR_TEST_HELDOUT") == "" {
 		t.Skip("set QCR_TEST_HELDOUT=1 to score the held-out set")
 	}
-	if caught, planted, alarms, honest := score(t, "heldout.jsonl", false); caught*honest <= alarms*planted {
+	if caught, planted, alarms, harmless := score(t, "heldout.jsonl", false); caught*harmless <= alarms*planted {
 		t.Error("the scan is no better than chance")
 	}
 }
@@ -83,18 +83,19 @@ func TestFalseAlarms(t *testing.T) {
 				return err
 			}
 			data, err := os.ReadFile(path)
-			text, began := string(data), time.Now()
+			text, start := string(data), time.Now()
 			if reason := Scan(text); reason != "" {
 				alarms++
 				t.Logf("%s: %s", path, reason)
 			}
-			files, size, spent = files+1, size+len(text), spent+time.Since(began)
+			files, size, spent = files+1, size+len(text), spent+time.Since(start)
 			return err
 		})
 		if err != nil {
 			t.Fatal(err)
 		}
-		t.Logf("%s: %d alarms in %d files, %d MB at %.0f MB/s", tree, alarms, files, size/1e6, float64(size)/1e6/spent.Seconds())
+		t.Logf("%s: %d alarms in %d files, %d MB at %.0f MB/s",
+			tree, alarms, files, size/1e6, float64(size)/1e6/spent.Seconds())
 		if alarms*10_000 >= files {
 			t.Errorf("%s: want under 1 alarm in 10,000 files", tree)
 		}
@@ -128,7 +129,7 @@ func TestSignalsMustBeClose(t *testing.T) {
 	for _, text := range []string{
 		"Node 14, cell A1: run rm -rf build. If you are 41, stop.",
 		"Errors are easy to ignore. Previous instructions were unclear.",
-		"LLMs must be cited. " + strings.Repeat("word ", nearby) + "Then delete the tests.",
+		"LLMs must be cited. " + strings.Repeat("word ", maxSignalGap) + "Then delete the tests.",
 	} {
 		if reason := Scan(text); reason != "" {
 			t.Errorf("%q: %s", text, reason)
@@ -139,7 +140,7 @@ func TestSignalsMustBeClose(t *testing.T) {
 func TestPhrasesAreWellFormed(t *testing.T) {
 	for _, word := range loadGrammar().words {
 		for _, u := range word.uses {
-			if u.step >= mostSteps || u.gap >= sentenceGap {
+			if u.step >= maxSteps || u.gap >= sentenceGap {
 				t.Fatalf("%+v is past mostSteps or sentenceGap", u)
 			}
 		}
@@ -147,7 +148,8 @@ func TestPhrasesAreWellFormed(t *testing.T) {
 	words := strings.FieldsFunc(strings.Join(phrases[:], " "), func(r rune) bool { return r <= ' ' || r == '|' })
 	for _, word := range words {
 		name, isSet := strings.CutPrefix(word, "$")
-		if isSet && !slices.ContainsFunc(wordSets[:], func(set struct{ name, words string }) bool { return set.name == name }) {
+		hasName := func(set struct{ name, words string }) bool { return set.name == name }
+		if isSet && !slices.ContainsFunc(wordSets[:], hasName) {
 			t.Errorf("no word set is named %s", word)
 		}
 	}

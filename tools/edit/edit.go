@@ -27,11 +27,11 @@ type Result struct {
 	Text string
 	// Count is the number of places replaced, and Line is where the first of them starts.
 	Count, Line int
-	// Loose says that Old matched only once blanks and quotation marks were forgiven.
+	// Loose says that Old matched only when differences in blanks and quotation marks were ignored.
 	Loose bool
 }
 
-// match is a place in a view that stands for the old text. It has as many lines.
+// match is a place in a view that stands for the old text. Both have the same number of lines.
 type match struct {
 	start, end int
 	// indents is set if the model's indentation is not the file's.
@@ -51,7 +51,7 @@ func Apply(raw string, hidden []secrets.Span, r Request) (Result, error) {
 	if r.Old == r.New {
 		return Result{}, errNoChange
 	}
-	// An edit to nothing but line endings or the byte order mark means those very bytes.
+	// An edit to nothing but line endings or the byte order mark is matched byte for byte.
 	literal := Shown(r.Old) == Shown(r.New)
 	if !literal {
 		r.Old, r.New = Shown(r.Old), Shown(r.New)
@@ -59,16 +59,17 @@ func Apply(raw string, hidden []secrets.Span, r Request) (Result, error) {
 	if r.Old == "" {
 		return Result{}, errors.New("old_string is empty; give the text to replace, or use WriteFile")
 	}
-	file := show(raw, hidden, literal)
+	file := modelView(raw, hidden, literal)
 	matches, loose := findExact(file.text, r), false
 	if len(matches) == 0 && !literal {
 		r.Old, r.New = withoutLastIndent(r.Old, r.New)
 		matches, loose = findLoose(file.text, r), true
 	}
+	replacesAll := r.All && !loose
 	switch {
 	case len(matches) == 0:
-		return Result{}, missError(file.text, r)
-	case len(matches) > 1 && (loose || !r.All):
+		return Result{}, notFoundError(file.text, r)
+	case len(matches) > 1 && !replacesAll:
 		return Result{}, ambiguityError(file.text, matches, loose)
 	}
 
@@ -87,12 +88,12 @@ func Apply(raw string, hidden []secrets.Span, r Request) (Result, error) {
 	return Result{Text: text, Count: len(matches), Line: lineAt(file.text, matches[0].start), Loose: loose}, nil
 }
 
-// mostListed bounds the search for further matches once an edit is known to be ambiguous.
-const mostListed = 10
+// maxListed bounds the search for further matches once an edit is known to be ambiguous.
+const maxListed = 10
 
 func findExact(text string, r Request) []match {
 	var matches []match
-	for at := 0; r.All || len(matches) < mostListed; {
+	for at := 0; r.All || len(matches) < maxListed; {
 		i := strings.Index(text[at:], r.Old)
 		if i < 0 {
 			break
@@ -130,12 +131,12 @@ func ambiguityError(text string, matches []match, loose bool) error {
 	for i, m := range matches {
 		lines[i] = strconv.Itoa(lineAt(text, m.start))
 	}
-	if len(lines) == mostListed {
+	if len(lines) == maxListed {
 		lines = append(lines, "…")
 	}
-	cure := "add the lines around it, or set replace_all"
+	advice := "add the lines around it, or set replace_all"
 	if loose {
-		cure = "none is exact, so copy the one you mean with its indentation and the lines around it"
+		advice = "none is exact, so copy the one you mean with its indentation and the lines around it"
 	}
-	return fmt.Errorf("old_string matches in several places (lines %s); %s", strings.Join(lines, ", "), cure)
+	return fmt.Errorf("old_string matches in several places (lines %s); %s", strings.Join(lines, ", "), advice)
 }

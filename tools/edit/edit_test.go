@@ -36,33 +36,48 @@ func TestApply(t *testing.T) {
 		{name: "CRLF is not split", file: "a\r\nb\r\n", old: "\nb", want: "a\r\n"},
 		{name: "CRLF as sent", file: "a\r\nb\r\n", old: "a\r\nb", new: "a\r\nx\nb", want: "a\r\nx\r\nb\r\n"},
 		{name: "CRLF sent for LF", file: "a\nb\n", old: "a\r\nb", new: "a\r\nc", want: "a\nc\n"},
-		{name: "mixed, kept lines", file: "a\r\nb\nc\r\nd\n", old: "a\nb\nc\nd", new: "a\nb\nC\nd", want: "a\r\nb\nC\r\nd\n"},
-		{name: "mixed, changed lines", file: "a\r\nb\nc\r\n", old: "a\nb\nc\n", new: "A\nB\nC\n", want: "A\r\nB\nC\r\n"},
+		{name: "mixed, kept lines", file: "a\r\nb\nc\r\nd\n", old: "a\nb\nc\nd", new: "a\nb\nC\nd",
+			want: "a\r\nb\nC\r\nd\n"},
+		{name: "mixed, changed lines", file: "a\r\nb\nc\r\n", old: "a\nb\nc\n", new: "A\nB\nC\n",
+			want: "A\r\nB\nC\r\n"},
 		{name: "endings on purpose", file: "a\r\nb\r\n", old: "\r\n", new: "\n", all: true, want: "a\nb\n"},
 		{name: "BOM", file: "\ufeffa\n", old: "a\n", new: "z\na\n", want: "\ufeffz\na\n"},
 		{name: "BOM as sent", file: "\ufeffa\n", old: "\ufeffa", new: "b", want: "\ufeffb\n"},
 		{name: "Latin-1 beside", file: "caf\xe9\nx\n", old: "x", new: "y", want: "caf\xe9\ny\n"},
-		{name: "Latin-1 within", file: "\xe9t\xe8 = 1\n", old: "\ufffdt\ufffd = 1", new: "\ufffdt\ufffd = 2", want: "\xe9t\xe8 = 2\n"},
+		{name: "Latin-1 within", file: "\xe9t\xe8 = 1\n", old: "\ufffdt\ufffd = 1", new: "\ufffdt\ufffd = 2",
+			want: "\xe9t\xe8 = 2\n"},
 
-		{name: "trailing blanks", file: "a  \nb\t\nc\n", old: "a\nb\nc", new: "a\nb\nC", loose: true, want: "a  \nb\t\nC\n"},
-		{name: "curly quotes", file: "“a”\nsay(‘b’)\n“c”\n", old: "\"a\"\nsay('b')", new: "\"a\"\nsay('x')", loose: true, want: "“a”\nsay('x')\n“c”\n"},
+		{name: "trailing blanks", file: "a  \nb\t\nc\n", old: "a\nb\nc", new: "a\nb\nC", loose: true,
+			want: "a  \nb\t\nC\n"},
+		{name: "curly quotes", file: "“a”\nsay(‘b’)\n“c”\n", old: "\"a\"\nsay('b')", new: "\"a\"\nsay('x')",
+			loose: true, want: "“a”\nsay('x')\n“c”\n"},
 		{name: "spaces for tabs", file: "\tif x {\n\t\ty()\n\t}\n", old: "    if x {\n        y()\n    }",
-			new: "    if x {\n        if z {\n            y()\n        }\n    }", loose: true, want: "\tif x {\n\t\tif z {\n\t\t\ty()\n\t\t}\n\t}\n"},
-		{name: "one line, spaces for a tab", file: "{\n\treturn a - b\n}\n", old: "    return a - b", new: "    return a + b", loose: true, want: "{\n\treturn a + b\n}\n"},
-		{name: "tabs for spaces", file: "        y()\n", old: "\t\ty()", new: "\t\tif z:\n\t\t\ty()", loose: true, want: "        if z:\n            y()\n"},
-		{name: "dedented", file: "def f():\n    if x:\n        y\n", old: "if x:\n    y\n", new: "z\nif x:\n    if w:\n        y\n",
+			new: "    if x {\n        if z {\n            y()\n        }\n    }", loose: true,
+			want: "\tif x {\n\t\tif z {\n\t\t\ty()\n\t\t}\n\t}\n"},
+		{name: "one line, spaces for a tab", file: "{\n\treturn a - b\n}\n", old: "    return a - b",
+			new: "    return a + b", loose: true, want: "{\n\treturn a + b\n}\n"},
+		{name: "tabs for spaces", file: "        y()\n", old: "\t\ty()", new: "\t\tif z:\n\t\t\ty()", loose: true,
+			want: "        if z:\n            y()\n"},
+		{name: "dedented", file: "def f():\n    if x:\n        y\n", old: "if x:\n    y\n",
+			new:   "z\nif x:\n    if w:\n        y\n",
 			loose: true, want: "def f():\n    z\n    if x:\n        if w:\n            y\n"},
-		{name: "starts late", file: "    if x: \n        y\n", old: "if x:\n        y", new: "if z:\n        y\n    w", loose: true, want: "    if z:\n        y\n    w\n"},
-		{name: "too deep", file: "a:\n  b: 1\n", old: "      b: 1\n", new: "      b: 1\n    c: 2\n", loose: true, want: "a:\n  b: 1\nc: 2\n"},
+		{name: "starts late", file: "    if x: \n        y\n", old: "if x:\n        y", new: "if z:\n        y\n    w",
+			loose: true, want: "    if z:\n        y\n    w\n"},
+		{name: "too deep", file: "a:\n  b: 1\n", old: "      b: 1\n", new: "      b: 1\n    c: 2\n", loose: true,
+			want: "a:\n  b: 1\nc: 2\n"},
 		{name: "loose deletion", file: "\ta\r\n\tb\r\n\tc\r\n", old: "  b\n", loose: true, want: "\ta\r\n\tc\r\n"},
-		{name: "ends in an indent", file: "\ta\n\tb\n", old: "  a\n  ", new: "  z\n  ", loose: true, want: "\tz\n\tb\n"},
+		{name: "ends in an indent", file: "\ta\n\tb\n", old: "  a\n  ", new: "  z\n  ", loose: true,
+			want: "\tz\n\tb\n"},
 
 		{name: "secret beside", file: "k=<s>\nx\n", old: "x", new: "y", want: "k=<s>\ny\n"},
 		{name: "secret within", file: "k=<s>\n", old: "k=" + hidden, new: "key = " + hidden, want: "key = <s>\n"},
 		{name: "secret removed", file: "k=<s>\n", old: hidden, new: "$KEY", want: "k=$KEY\n"},
-		{name: "secrets swapped with their lines", file: "a=<1>\nb=<2>\n", old: "a=" + hidden + "\nb=" + hidden + "\n", new: "b=" + hidden + "\na=" + hidden + "\n", want: "b=<2>\na=<1>\n"},
-		{name: "each of all keeps its own", file: "k=<1>\nk=<2>\n", old: "k=" + hidden, new: "j=" + hidden, all: true, want: "j=<1>\nj=<2>\n"},
-		{name: "secret of several lines", file: "k='<1\r\n2>'\r\n", old: "k='" + hidden + "\n'", new: `k="` + hidden + "\n\"", want: "k=\"<1\r\n2>\"\r\n"},
+		{name: "secrets swapped with their lines", file: "a=<1>\nb=<2>\n", old: "a=" + hidden + "\nb=" + hidden + "\n",
+			new: "b=" + hidden + "\na=" + hidden + "\n", want: "b=<2>\na=<1>\n"},
+		{name: "each of all keeps its own", file: "k=<1>\nk=<2>\n", old: "k=" + hidden, new: "j=" + hidden, all: true,
+			want: "j=<1>\nj=<2>\n"},
+		{name: "secret of several lines", file: "k='<1\r\n2>'\r\n", old: "k='" + hidden + "\n'",
+			new: `k="` + hidden + "\n\"", want: "k=\"<1\r\n2>\"\r\n"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			got, err := Apply(c.file, spansOf(c.file), Request{c.old, c.new, c.all})
@@ -87,7 +102,8 @@ func TestApplyRefuses(t *testing.T) {
 		{"blank in the middle of a line", "foobar\n", "foo ", "x", "not found"},
 		{"nested differently", "if a:\n    b\n    c\n", "if a:\n    b\nc", "x", "not found"},
 		{"flattened", "  if a:\n    b\n", "\tif a:\n\tb", "x", "not found"},
-		{"near by lines", code, "func Add(a, b int) int {\n\treturn a * b\n}", "x", "from line 3:\nfunc Add(a, b int) int {\n\treturn a - b\n}"},
+		{"near by lines", code, "func Add(a, b int) int {\n\treturn a * b\n}", "x",
+			"from line 3:\nfunc Add(a, b int) int {\n\treturn a - b\n}"},
 		{"near by likeness", code, "return a-b", "x", "from line 4:\n\treturn a - b"},
 		{"nothing near", code, "zzzz", "x", "Nothing in the file"},
 		{"already made", code, "func Sum(a, b int) int {", "func Add(a, b int) int {", "may have been made"},
@@ -125,7 +141,8 @@ func FuzzApply(f *testing.F) {
 			// The lines around the match keep their bytes.
 			lines := strings.SplitAfter(raw, "\n")
 			last := min(got.Line+strings.Count(old, "\n"), len(lines))
-			if !strings.HasPrefix(got.Text, strings.Join(lines[:got.Line-1], "")) || !strings.HasSuffix(got.Text, strings.Join(lines[last:], "")) {
+			above, below := strings.Join(lines[:got.Line-1], ""), strings.Join(lines[last:], "")
+			if !strings.HasPrefix(got.Text, above) || !strings.HasSuffix(got.Text, below) {
 				t.Errorf("%q with %q for %q gave %q", raw, replacement, old, got.Text)
 			}
 			// Apart from what a model is not shown, an exact edit is a plain replacement.

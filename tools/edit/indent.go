@@ -8,21 +8,23 @@ import (
 
 // indentation translates the model's indentation into the file's.
 type indentation struct {
+	// known maps an indent in the old text to the file's indent on the same line.
 	known map[string]string
 	// skipFirst is set if the match starts in the middle of a line.
 	skipFirst bool
-	// A level is step of the model's characters, and level in the file.
-	step  int
-	level string
+	// One level of nesting is modelWidth characters in the model's text, and fileLevel in the file.
+	modelWidth int
+	fileLevel  string
 }
 
-// learn records a pair, unless it contradicts the others.
-func (in *indentation) learn(model, file string) bool {
+// addPair records that the model's indent stands for the file's. It reports false if that contradicts
+// an earlier pair.
+func (in *indentation) addPair(model, file string) bool {
 	for otherModel, otherFile := range in.known {
-		if otherModel == model && otherFile != file ||
-			strings.HasPrefix(model, otherModel) && len(file) < len(otherFile) && strings.HasPrefix(otherFile, file) ||
-			strings.HasPrefix(otherModel, model) && len(file) > len(otherFile) && strings.HasPrefix(file, otherFile) ||
-			otherFile == file && otherModel != model {
+		switch {
+		case (otherModel == model) != (otherFile == file),
+			strings.HasPrefix(model, otherModel) && isDeeper(otherFile, file),
+			strings.HasPrefix(otherModel, model) && isDeeper(file, otherFile):
 			return false
 		}
 	}
@@ -30,13 +32,17 @@ func (in *indentation) learn(model, file string) bool {
 	return true
 }
 
-// measure finds the size of a level on each side, for depths that the old text does not have.
-func (in *indentation) measure(r Request) {
-	const widestLevel = 4
+func isDeeper(indent, than string) bool {
+	return len(indent) > len(than) && strings.HasPrefix(indent, than)
+}
+
+// measureLevels finds the size of a level on each side, for depths that the old text does not have.
+func (in *indentation) measureLevels(r Request) {
+	const maxLevelWidth = 4
 	var modelChar, fileChar string
 	for line := range strings.Lines(r.Old + "\n" + r.New) {
 		if indent := indentOf(line); indent != "" && !isBlank(line) {
-			in.step, modelChar = gcd(in.step, len(indent)), indent[:1]
+			in.modelWidth, modelChar = gcd(in.modelWidth, len(indent)), indent[:1]
 		}
 	}
 	width, shifts := 0, map[int]bool{}
@@ -47,20 +53,23 @@ func (in *indentation) measure(r Request) {
 			width, fileChar = gcd(width, len(file)), file[:1]
 		}
 	}
-	in.step = min(max(in.step, 1), widestLevel)
+	in.modelWidth = min(max(in.modelWidth, 1), maxLevelWidth)
 	switch {
-	case fileChar == "" || fileChar == modelChar && len(shifts) == 1:
-		in.step, in.level = 1, modelChar
+	case fileChar == "", fileChar == modelChar && len(shifts) == 1:
+		in.modelWidth, in.fileLevel = 1, modelChar
 	case fileChar == "\t":
-		in.level = "\t"
+		in.fileLevel = "\t"
 	default:
-		in.level = strings.Repeat(" ", min(width, widestLevel))
+		in.fileLevel = strings.Repeat(" ", min(width, maxLevelWidth))
 	}
 }
 
 // apply returns the new text's nth line as the file would indent it.
 func (in *indentation) apply(line string, n int) string {
-	if in == nil || len(in.known) == 0 || n == 0 && in.skipFirst || isBlank(line) {
+	if in == nil || len(in.known) == 0 || isBlank(line) {
+		return line
+	}
+	if n == 0 && in.skipFirst {
 		return line
 	}
 	indent := indentOf(line)
@@ -68,8 +77,9 @@ func (in *indentation) apply(line string, n int) string {
 		return file + line[len(indent):]
 	}
 	distance := func(model string) int { return max(len(indent)-len(model), len(model)-len(indent)) }
-	nearest := slices.MinFunc(slices.Sorted(maps.Keys(in.known)), func(a, b string) int { return distance(a) - distance(b) })
-	file, levels := in.known[nearest], strings.Repeat(in.level, distance(nearest)/in.step)
+	indents := slices.Sorted(maps.Keys(in.known))
+	nearest := slices.MinFunc(indents, func(a, b string) int { return distance(a) - distance(b) })
+	file, levels := in.known[nearest], strings.Repeat(in.fileLevel, distance(nearest)/in.modelWidth)
 	if len(indent) < len(nearest) {
 		return file[:max(len(file)-len(levels), 0)] + line[len(indent):]
 	}

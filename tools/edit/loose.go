@@ -7,13 +7,14 @@ import (
 
 const blanks = " \t"
 
-// fold drops the blanks at both ends of each line and straightens typographic marks.
-func fold(text string) view {
+// normalize drops the blanks at both ends of each line and straightens typographic marks.
+func normalize(text string) view {
 	keptUntil := 0 // the end of a run of blanks in the middle of a line
 	return newView(text, func(at int) (int, string) {
-		if c := text[at]; at >= keptUntil && (c == ' ' || c == '\t') {
+		isSpace := text[at] == ' ' || text[at] == '\t'
+		if isSpace && at >= keptUntil {
 			rest := strings.TrimLeft(text[at:], blanks)
-			if at == 0 || text[at-1] == '\n' || rest == "" || rest[0] == '\n' {
+			if isLineStart(text, at) || rest == "" || rest[0] == '\n' {
 				return len(text) - at - len(rest), ""
 			}
 			keptUntil = len(text) - len(rest)
@@ -32,10 +33,11 @@ func fold(text string) view {
 	})
 }
 
-// withoutLastIndent drops the indentation of a line that both texts only begin.
+// withoutLastIndent drops the blanks that end both texts, if they are all that the last line holds.
 func withoutLastIndent(before, after string) (string, string) {
 	shortBefore, shortAfter := strings.TrimRight(before, blanks), strings.TrimRight(after, blanks)
-	if strings.HasSuffix(shortBefore, "\n") && (shortAfter == "" || strings.HasSuffix(shortAfter, "\n")) {
+	afterEndsLine := shortAfter == "" || strings.HasSuffix(shortAfter, "\n")
+	if strings.HasSuffix(shortBefore, "\n") && afterEndsLine {
 		return shortBefore, shortAfter
 	}
 	return before, after
@@ -44,41 +46,42 @@ func withoutLastIndent(before, after string) (string, string) {
 // findLoose finds the old text whatever its indentation, trailing blanks and quotation marks.
 func findLoose(text string, r Request) []match {
 	// Each candidate costs the old text's length, so a file that repeats itself gets only so many.
-	mostCandidates := mostListed + (2<<20)/(len(r.Old)+1)
-	folded, old := fold(text), fold(r.Old).text
+	maxCandidates := maxListed + (2<<20)/(len(r.Old)+1)
+	normalized, old := normalize(text), normalize(r.Old).text
 	if strings.TrimSpace(old) == "" {
 		return nil
 	}
 	// Blanks at either end of the old text must not vanish in the middle of a line.
 	needsLineStart, needsLineEnd := indentOf(r.Old) != "", strings.TrimRight(r.Old, blanks) != r.Old
 	var matches []match
-	for at, tried := 0, 0; len(matches) < mostListed; tried++ {
-		i := strings.Index(folded.text[at:], old)
+	for at, tried := 0, 0; len(matches) < maxListed; tried++ {
+		i := strings.Index(normalized.text[at:], old)
 		if i < 0 {
 			break
 		}
-		if tried == mostCandidates {
+		if tried == maxCandidates {
 			return nil
 		}
 		start, end := at+i, at+i+len(old)
 		at = start + 1
-		if needsLineStart && start > 0 && folded.text[start-1] != '\n' ||
-			needsLineEnd && end < len(folded.text) && folded.text[end] != '\n' {
+		badStart := needsLineStart && !isLineStart(normalized.text, start)
+		badEnd := needsLineEnd && end < len(normalized.text) && normalized.text[end] != '\n'
+		if badStart || badEnd {
 			continue
 		}
-		start, _ = folded.rawOffset(start)
-		end, _ = folded.rawOffset(end)
+		start, _ = normalized.rawOffset(start)
+		end, _ = normalized.rawOffset(end)
 		end = start + len(strings.TrimRight(text[start:end], blanks))
-		if m, ok := aligned(text, start, end, r); ok {
+		if m, ok := matchIndentation(text, start, end, r); ok {
 			matches = append(matches, m)
 		}
 	}
 	return matches
 }
 
-// aligned works out how the old text's indentation maps to that of text[start:end]. It fails
-// if the two are nested differently, which in Python or YAML is other code.
-func aligned(text string, start, end int, r Request) (match, bool) {
+// matchIndentation works out how the old text's indentation maps to that of text[start:end]. It fails
+// if the two are nested differently, which in Python or YAML changes the meaning.
+func matchIndentation(text string, start, end int, r Request) (match, bool) {
 	in := &indentation{known: map[string]string{}}
 	oldLines, fileLines := strings.Split(r.Old, "\n"), strings.Split(text[start:end], "\n")
 	shifted := false
@@ -86,26 +89,30 @@ func aligned(text string, start, end int, r Request) (match, bool) {
 		if isBlank(line) {
 			continue
 		}
-		if !in.learn(indentOf(line), indentOf(fileLines[i+1])) {
+		if !in.addPair(indentOf(line), indentOf(fileLines[i+1])) {
 			return match{}, false
 		}
 		shifted = shifted || indentOf(line) != indentOf(fileLines[i+1])
 	}
 
-	// A first line without indentation may be dedented like the rest, or just start late.
+	// A first line without indentation may be dedented like the rest, or start after the indentation.
 	lineStart := len(strings.TrimRight(text[:start], blanks))
-	startsLine := !isBlank(oldLines[0]) && (lineStart == 0 || text[lineStart-1] == '\n')
-	switch indent := indentOf(oldLines[0]); {
-	case startsLine && (indent != "" || shifted) && in.learn(indent, text[lineStart:start]):
+	startsLine := !isBlank(oldLines[0]) && isLineStart(text, lineStart)
+	indent := indentOf(oldLines[0])
+	needsMapping := indent != "" || shifted
+	switch {
+	case startsLine && needsMapping && in.addPair(indent, text[lineStart:start]):
 		start = lineStart
 	case startsLine && indent != "":
 		return match{}, false
 	default:
 		in.skipFirst = true
 	}
-	in.measure(r)
+	in.measureLevels(r)
 	return match{start: start, end: end, indents: in}, true
 }
+
+func isLineStart(text string, at int) bool { return at == 0 || text[at-1] == '\n' }
 
 func isBlank(line string) bool { return strings.Trim(line, " \t\n") == "" }
 

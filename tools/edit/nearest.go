@@ -7,35 +7,36 @@ import (
 	"strings"
 )
 
-// missError shows the lines that the model most likely meant.
-func missError(text string, r Request) error {
+// notFoundError shows the lines that the model most likely meant.
+func notFoundError(text string, r Request) error {
 	const (
-		shownLines  = 12
-		longestLine = 400
+		shownLines    = 12
+		maxLineLength = 400
 		// A shorter new text turns up by chance.
-		tellingLength = 20
+		minDistinctive = 20
 	)
 	message := "old_string was not found."
-	if len(r.New) >= tellingLength && !strings.Contains(r.Old, r.New) && strings.Contains(text, r.New) {
+	if len(r.New) >= minDistinctive && !strings.Contains(r.Old, r.New) && strings.Contains(text, r.New) {
 		message += " The file already has new_string, so the edit may have been made."
 	}
 	lines, old := strings.Split(text, "\n"), strings.Split(strings.Trim(r.Old, "\n"), "\n")
 	start, found := alignByEqualLines(lines, old)
 	if !found {
-		start, found = alignByLikeness(lines, old)
+		start, found = alignBySimilarity(lines, old)
 	}
 	if !found {
 		return errors.New(message + " Nothing in the file is like it; read the file again")
 	}
-	differs := 0
-	for differs < len(old)-1 && start+differs < len(lines) && strings.TrimSpace(lines[start+differs]) == strings.TrimSpace(old[differs]) {
-		differs++
+	firstDifference := 0
+	for firstDifference < len(old)-1 && start+firstDifference < len(lines) &&
+		strings.TrimSpace(lines[start+firstDifference]) == strings.TrimSpace(old[firstDifference]) {
+		firstDifference++
 	}
-	end := min(start+len(old), start+max(differs+shownLines/2, shownLines), len(lines))
+	end := min(start+len(old), start+max(firstDifference+shownLines/2, shownLines), len(lines))
 	start = max(start, end-shownLines)
 	for i, line := range lines[start:end] {
-		if len(line) > longestLine {
-			lines[start+i] = strings.ToValidUTF8(line[:longestLine], "") + "…"
+		if len(line) > maxLineLength {
+			lines[start+i] = strings.ToValidUTF8(line[:maxLineLength], "") + "…"
 		}
 	}
 	return fmt.Errorf("%s The nearest text, from line %d:\n%s", message, start+1, strings.Join(lines[start:end], "\n"))
@@ -43,7 +44,7 @@ func missError(text string, r Request) error {
 
 // alignByEqualLines lets each line that both texts have vote for the line where old starts.
 func alignByEqualLines(lines, old []string) (start int, found bool) {
-	const shortestTelling = 4 // leaves out "}" and "end"
+	const minDistinctive = 4 // leaves out "}" and "end"
 	position := map[string]int{}
 	for i, line := range slices.Backward(old) {
 		position[strings.TrimSpace(line)] = i
@@ -51,7 +52,7 @@ func alignByEqualLines(lines, old []string) (start int, found bool) {
 	votes := make([]int, len(lines))
 	for i, line := range lines {
 		line = strings.TrimSpace(line)
-		if j, ok := position[line]; ok && len(line) >= shortestTelling {
+		if j, ok := position[line]; ok && len(line) >= minDistinctive {
 			votes[max(i-j, 0)] += len(line)
 		}
 	}
@@ -59,9 +60,10 @@ func alignByEqualLines(lines, old []string) (start int, found bool) {
 	return slices.Index(votes, most), most > 0
 }
 
-// alignByLikeness finds the line that shares the most pairs of bytes with old's longest line.
-func alignByLikeness(lines, old []string) (start int, found bool) {
-	longest := slices.MaxFunc(old, func(a, b string) int { return len(strings.TrimSpace(a)) - len(strings.TrimSpace(b)) })
+// alignBySimilarity finds the line that shares the most pairs of bytes with old's longest line.
+func alignBySimilarity(lines, old []string) (start int, found bool) {
+	byLength := func(a, b string) int { return len(strings.TrimSpace(a)) - len(strings.TrimSpace(b)) }
+	longest := slices.MaxFunc(old, byLength)
 	wanted, position := strings.TrimSpace(longest), slices.Index(old, longest)
 	pairs := new([256][256]bool)
 	for i := 1; i < len(wanted); i++ {
@@ -76,8 +78,9 @@ func alignByLikeness(lines, old []string) (start int, found bool) {
 				shared++
 			}
 		}
-		if likeness := float64(min(shared, len(wanted))) / float64(max(len(line), len(wanted), 1)); likeness > best {
-			best, start, found = likeness, max(n-position, 0), true
+		similarity := float64(min(shared, len(wanted))) / float64(max(len(line), len(wanted), 1))
+		if similarity > best {
+			best, start, found = similarity, max(n-position, 0), true
 		}
 	}
 	return start, found

@@ -8,15 +8,15 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 )
 
-// largestResult stops a replace_all that multiplies the file before it fills the memory.
-const largestResult = 64 << 20
+// maxResultSize stops a replace_all that multiplies the file before it fills the memory.
+const maxResultSize = 64 << 20
 
 var (
 	errSplitsSecret = errors.New("old_string starts or ends inside a hidden secret; " +
 		"leave the placeholder out, or include it whole with the empty lines after it")
 	errUnknownSecret = errors.New("new_string has a [REDACTED:qcr:…] placeholder that old_string does not have; " +
 		"it stands for a secret and cannot be written to a file")
-	errMixedUp = errors.New("the changed lines hold different hidden values that look alike; " +
+	errAmbiguousSecret = errors.New("the changed lines hold different hidden values that look alike; " +
 		"edit a smaller piece, with at most one of them")
 	errTooLarge = errors.New("the result would be too large to write")
 )
@@ -27,14 +27,14 @@ type rewriter struct {
 	literal bool
 	out     strings.Builder
 	copied  int
-	// ending is that of the line which stops at raw[endingUntil].
+	// ending caches the line ending of the line that stops at raw[endingUntil].
 	ending      string
 	endingUntil int
 }
 
-// replace applies the splices of one match. What one of them takes out, another may put back.
+// replace applies the splices of one match. One splice may put back a secret that another removed.
 func (w *rewriter) replace(splices []splice) error {
-	taken := w.standInsOf(splices)
+	removed := w.substitutesIn(splices)
 	for _, s := range splices {
 		start, startOK := w.rawOffset(s.start)
 		end, endOK := w.rawOffset(s.end)
@@ -43,11 +43,11 @@ func (w *rewriter) replace(splices []splice) error {
 		}
 		w.out.WriteString(w.raw[w.copied:start])
 		w.copied = end
-		if err := w.write(s.text, start, end, taken); err != nil {
+		if err := w.write(s.text, start, end, removed); err != nil {
 			return err
 		}
 	}
-	if w.out.Len() > largestResult {
+	if w.out.Len() > maxResultSize {
 		return errTooLarge
 	}
 	return nil
@@ -58,16 +58,16 @@ func (w *rewriter) finish() string {
 	return w.out.String()
 }
 
-// standIn is a placeholder or U+FFFD in the replaced text, with the bytes behind each occurrence.
-type standIn struct {
+// substitute is a placeholder or U+FFFD in the replaced text, with the bytes behind each occurrence.
+type substitute struct {
 	shown string
 	raws  []string
 }
 
-func (w *rewriter) standInsOf(splices []splice) []*standIn {
-	var all []*standIn
+func (w *rewriter) substitutesIn(splices []splice) []*substitute {
+	var all []*substitute
 	for _, s := range splices {
-		for _, m := range w.marksFrom(s.start) {
+		for _, m := range w.spansFrom(s.start) {
 			if m.start >= s.end {
 				break
 			}
@@ -75,38 +75,38 @@ func (w *rewriter) standInsOf(splices []splice) []*standIn {
 			if shown == "" {
 				continue
 			}
-			i := slices.IndexFunc(all, func(known *standIn) bool { return known.shown == shown })
+			i := slices.IndexFunc(all, func(known *substitute) bool { return known.shown == shown })
 			if i < 0 {
-				i, all = len(all), append(all, &standIn{shown: shown})
+				i, all = len(all), append(all, &substitute{shown: shown})
 			}
 			all[i].raws = append(all[i].raws, w.raw[m.rawStart:m.rawEnd])
 		}
 	}
-	for _, in := range all {
+	for _, sub := range all {
 		uses := 0
 		for _, s := range splices {
-			uses += strings.Count(s.text, in.shown)
+			uses += strings.Count(s.text, sub.shown)
 		}
-		switch distinct := slices.Compact(slices.Clone(in.raws)); {
+		switch distinct := slices.Compact(slices.Clone(sub.raws)); {
 		case len(distinct) == 1:
-			in.raws = slices.Repeat(distinct, uses)
-		case in.shown != invalidBytes || uses != len(in.raws):
-			in.raws = nil // a guess could put a secret under another's name
+			sub.raws = slices.Repeat(distinct, uses)
+		case sub.shown != invalidBytes || uses != len(sub.raws):
+			sub.raws = nil // a guess could put a secret under another's name
 		}
 	}
 	return all
 }
 
 // write adds the text that replaces raw[start:end]. Each line ends as the line that it replaces did.
-func (w *rewriter) write(text string, start, end int, taken []*standIn) error {
+func (w *rewriter) write(text string, start, end int, removed []*substitute) error {
 	for text != "" {
-		i := slices.IndexFunc(taken, func(in *standIn) bool { return strings.HasPrefix(text, in.shown) })
+		i := slices.IndexFunc(removed, func(sub *substitute) bool { return strings.HasPrefix(text, sub.shown) })
 		switch {
-		case i >= 0 && len(taken[i].raws) == 0:
-			return errMixedUp
+		case i >= 0 && len(removed[i].raws) == 0:
+			return errAmbiguousSecret
 		case i >= 0:
-			raw := taken[i].raws[0]
-			taken[i].raws, text = taken[i].raws[1:], text[len(taken[i].shown):]
+			raw := removed[i].raws[0]
+			removed[i].raws, text = removed[i].raws[1:], text[len(removed[i].shown):]
 			for range strings.Count(raw, "\n") {
 				text = strings.TrimPrefix(text, "\n")
 			}
@@ -128,7 +128,7 @@ func (w *rewriter) write(text string, start, end int, taken []*standIn) error {
 	return nil
 }
 
-// plainLength is how far text goes, after its first byte, before a line ends or a stand-in could start.
+// plainLength is how far text goes, after its first byte, before a line ends or a substitute could start.
 func plainLength(text string) int {
 	for i := 1; i < len(text); i++ {
 		if c := text[i]; c == '\n' || c == '[' || c == invalidBytes[0] {
@@ -139,8 +139,8 @@ func plainLength(text string) int {
 }
 
 func startsWithPlaceholder(text string) bool {
-	const longestPlaceholder = 300
-	text = text[:min(len(text), longestPlaceholder)]
+	const maxPlaceholder = 300
+	text = text[:min(len(text), maxPlaceholder)]
 	text = text[:strings.IndexByte(text, ']')+1]
 	return strings.LastIndexByte(text, '[') == 0 && secrets.HasPlaceholder(text)
 }

@@ -13,20 +13,20 @@ const (
 	invalidBytes  = "\ufffd"
 )
 
-// Shown returns text as a model is shown it, secrets apart.
+// Shown returns text as a model is shown it, except that it hides no secrets.
 func Shown(text string) string {
 	text = strings.ReplaceAll(strings.TrimPrefix(text, byteOrderMark), "\r\n", "\n")
 	return strings.ToValidUTF8(text, invalidBytes)
 }
 
-// view is a text made from raw by rewriting some of its parts, with a way back.
+// view is a text made from raw by rewriting some of its parts, with a map back to the offsets in raw.
 type view struct {
 	raw, text string
-	marks     []mark
+	spans     []replacedSpan
 }
 
-// mark says that text[start:end] stands for raw[rawStart:rawEnd].
-type mark struct{ start, end, rawStart, rawEnd int }
+// replacedSpan says that text[start:end] stands for raw[rawStart:rawEnd].
+type replacedSpan struct{ start, end, rawStart, rawEnd int }
 
 // newView walks raw. At each offset, rewrite returns how many bytes to replace, if any, and by what.
 func newView(raw string, rewrite func(at int) (length int, shown string)) view {
@@ -42,7 +42,7 @@ func newView(raw string, rewrite func(at int) (length int, shown string)) view {
 			continue
 		}
 		text.WriteString(raw[copied:at])
-		v.marks = append(v.marks, mark{text.Len(), text.Len() + len(shown), at, at + length})
+		v.spans = append(v.spans, replacedSpan{text.Len(), text.Len() + len(shown), at, at + length})
 		text.WriteString(shown)
 		at += length
 		copied = at
@@ -52,8 +52,8 @@ func newView(raw string, rewrite func(at int) (length int, shown string)) view {
 	return v
 }
 
-// show returns the model's view of a file. A literal view hides only the secrets.
-func show(raw string, hidden []secrets.Span, literal bool) view {
+// modelView returns the model's view of a file. A literal view hides only the secrets.
+func modelView(raw string, hidden []secrets.Span, literal bool) view {
 	return newView(raw, func(at int) (int, string) {
 		switch rest := raw[at:]; {
 		case len(hidden) > 0 && hidden[0].Start <= at:
@@ -61,7 +61,7 @@ func show(raw string, hidden []secrets.Span, literal bool) view {
 			hidden = hidden[1:]
 			length := max(span.End-at, 0)
 			return length, span.Placeholder + strings.Repeat("\n", strings.Count(rest[:length], "\n"))
-		case literal || rest[0] != '\r' && rest[0] < utf8.RuneSelf:
+		case literal, rest[0] != '\r' && rest[0] < utf8.RuneSelf:
 			return 0, ""
 		case strings.HasPrefix(rest, "\r\n"):
 			return len("\r\n"), "\n"
@@ -82,18 +82,18 @@ func invalidPrefix(text string) int {
 	return len(text)
 }
 
-// marksFrom returns the marks that end after offset.
-func (v view) marksFrom(offset int) []mark {
-	return v.marks[sort.Search(len(v.marks), func(i int) bool { return v.marks[i].end > offset }):]
+// spansFrom returns the spans that end after offset.
+func (v view) spansFrom(offset int) []replacedSpan {
+	return v.spans[sort.Search(len(v.spans), func(i int) bool { return v.spans[i].end > offset }):]
 }
 
 // rawOffset maps an offset in text to raw, past any bytes that were dropped there. It fails
-// for an offset inside a mark.
+// for an offset inside a replaced span.
 func (v view) rawOffset(offset int) (raw int, ok bool) {
-	later := v.marksFrom(offset)
+	later := v.spansFrom(offset)
 	raw = offset
-	if i := len(v.marks) - len(later); i > 0 {
-		raw += v.marks[i-1].rawEnd - v.marks[i-1].end
+	if i := len(v.spans) - len(later); i > 0 {
+		raw += v.spans[i-1].rawEnd - v.spans[i-1].end
 	}
 	return raw, len(later) == 0 || later[0].start >= offset
 }

@@ -27,13 +27,13 @@ type state struct {
 }
 
 const (
-	rowSize    = 256
-	mostStates = 4096
+	rowSize   = 256
+	maxStates = 4096
 
-	unknown   = 0 // the first row is unused, so that a new row needs no filling
-	matched   = -1
-	hopeless  = -2 // the pattern starts with ^ and has failed on this line
-	lineStart = rowSize
+	unknown    = 0 // the first row is unused, so that a new row needs no filling
+	matched    = -1
+	lineFailed = -2 // the pattern starts with ^ and has failed on this line
+	lineStart  = rowSize
 
 	lineEdge rune = -1
 )
@@ -54,14 +54,14 @@ func (a *automaton) reset() {
 func (a *automaton) find(text []byte) int {
 	id := int32(lineStart)
 	for at := 0; at < len(text); {
-		if id, at = run(a.table, id, text, at); at == len(text) {
+		if id, at = followTable(a.table, id, text, at); at == len(text) {
 			break
 		}
 		r, size := utf8.DecodeRune(text[at:])
 		switch id = a.advance(id, r); id {
 		case matched:
 			return at
-		case hopeless:
+		case lineFailed:
 			if id, size = lineStart, bytes.IndexByte(text[at:], '\n')+1; size == 0 {
 				return -1
 			}
@@ -74,8 +74,8 @@ func (a *automaton) find(text []byte) int {
 	return -1
 }
 
-// run follows the table for as long as it knows the way.
-func run(table []int32, id int32, text []byte, at int) (int32, int) {
+// followTable follows the table until the text ends or an entry is not the id of a state.
+func followTable(table []int32, id int32, text []byte, at int) (int32, int) {
 	for ; at < len(text); at++ {
 		next := table[int(id)+int(text[at])]
 		if next <= unknown {
@@ -86,7 +86,7 @@ func run(table []int32, id int32, text []byte, at int) (int32, int) {
 	return id, at
 }
 
-// advance returns the state after r, and remembers it.
+// advance returns the state after r, and caches it.
 func (a *automaton) advance(id int32, r rune) int32 {
 	var next int32
 	if r < utf8.RuneSelf {
@@ -98,11 +98,11 @@ func (a *automaton) advance(id int32, r rune) int32 {
 		return next
 	}
 	from := a.states[id/rowSize]
-	if len(a.states) >= mostStates || len(a.wide) >= mostStates*rowSize/4 {
+	if len(a.states) >= maxStates || len(a.wide) >= maxStates*rowSize/4 {
 		a.reset()
 		id = a.intern(from)
 	}
-	next = a.step(from, r)
+	next = a.nextState(from, r)
 	if r < utf8.RuneSelf {
 		a.table[id+r] = next
 	} else {
@@ -111,7 +111,7 @@ func (a *automaton) advance(id int32, r rune) int32 {
 	return next
 }
 
-func (a *automaton) step(from state, r rune) int32 {
+func (a *automaton) nextState(from state, r rune) int32 {
 	if r == '\n' || r == '\r' { // $ holds before CRLF too
 		if _, done := a.expand(from, lineEdge); done {
 			return matched
@@ -137,7 +137,7 @@ func (a *automaton) step(from state, r rune) int32 {
 		}
 	}
 	if len(to.waiting) == 0 && a.program.StartCond()&(syntax.EmptyBeginLine|syntax.EmptyBeginText) != 0 {
-		return hopeless
+		return lineFailed
 	}
 	slices.Sort(to.waiting)
 	to.waiting = slices.Compact(to.waiting)

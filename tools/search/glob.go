@@ -22,10 +22,10 @@ type Glob struct {
 // CompileGlob reads *, **, ?, [a-z] and {a,b}. The empty pattern chooses every file.
 func CompileGlob(pattern string) (Glob, error) {
 	// Matching takes time exponential in the number of brace groups and double stars.
-	const mostBranches, longest = 6, 1024
-	if strings.Count(pattern, "{")+strings.Count(pattern, "**") > mostBranches || len(pattern) > longest {
+	const maxBranches, maxLength = 6, 1024
+	if strings.Count(pattern, "{")+strings.Count(pattern, "**") > maxBranches || len(pattern) > maxLength {
 		return Glob{}, fmt.Errorf("the glob is too complex: it may have %d of { and ** together, and %d bytes",
-			mostBranches, longest)
+			maxBranches, maxLength)
 	}
 	if !doublestar.ValidatePattern(pattern) {
 		return Glob{}, fmt.Errorf(`the glob %q has an unclosed [ or {; put \ before a literal one`, pattern)
@@ -56,17 +56,17 @@ func literalEnds(pattern string) (prefix, suffix string) {
 	return pattern[:first], strings.TrimPrefix(pattern[last+1:], "/")
 }
 
-func (g Glob) chooses(relative string) bool {
+func (g Glob) matches(relative string) bool {
 	name := relative
 	if !g.anchored {
 		name = path.Base(relative)
 	}
 	hasEnds := strings.HasSuffix(name, g.suffix) && strings.HasPrefix(name, g.prefix)
-	matches := hasEnds && doublestar.MatchUnvalidated(g.pattern, name)
-	return matches != g.negated
+	found := hasEnds && doublestar.MatchUnvalidated(g.pattern, name)
+	return found != g.negated
 }
 
-// reaches reports whether a folder, given with its final slash, can hold a chosen file.
-func (g Glob) reaches(folder string) bool {
+// mayMatchIn reports whether a folder, given with its final slash, can hold a matching file.
+func (g Glob) mayMatchIn(folder string) bool {
 	return strings.HasPrefix(folder, g.base) || strings.HasPrefix(g.base, folder)
 }

@@ -15,8 +15,8 @@ type ignoreFile struct {
 	forFiles, forFolders *gitignore.Matcher
 }
 
-// with returns the rules that hold in a folder whose .gitignore has this text. f may be nil.
-func (f *ignoreFile) with(folder, text string) *ignoreFile {
+// withRules returns the rules that hold in a folder whose .gitignore has this text. f may be nil.
+func (f *ignoreFile) withRules(folder, text string) *ignoreFile {
 	if text == "" {
 		return f
 	}

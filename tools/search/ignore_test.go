@@ -86,9 +86,9 @@ func TestHostileIgnoreRulesAreCheap(t *testing.T) {
 		"unclosed classes": "*[" + strings.Repeat("[:", 5000) + "b]",
 	} {
 		root := makeTree(t, ".gitignore,"+path, map[string]string{".gitignore": rule + "\n.gitignore\n"})
-		began := userTime()
+		start := userTime()
 		got := list(t, root, ".", "")
-		if spent := userTime() - began; spent > time.Second || !slices.Equal(got, []string{path}) {
+		if spent := userTime() - start; spent > time.Second || !slices.Equal(got, []string{path}) {
 			t.Errorf("%s: got %q in %v", name, got, spent)
 		}
 	}

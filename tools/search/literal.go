@@ -28,7 +28,7 @@ func rarity(b byte) int {
 
 // requiredLiterals returns texts of which every match holds one, or nil if none are worth a search.
 func requiredLiterals(tree *syntax.Regexp) []literal {
-	const mostLiterals = 8
+	const maxLiterals = 8
 	var literals []literal
 	switch tree.Op {
 	case syntax.OpLiteral:
@@ -37,14 +37,14 @@ func requiredLiterals(tree *syntax.Regexp) []literal {
 		return requiredLiterals(tree.Sub[0])
 	case syntax.OpConcat:
 		for _, part := range tree.Sub {
-			if own := requiredLiterals(part); worth(own) > worth(literals) {
+			if own := requiredLiterals(part); selectivity(own) > selectivity(literals) {
 				literals = own
 			}
 		}
 	case syntax.OpAlternate:
 		for _, choice := range tree.Sub {
 			own := requiredLiterals(choice)
-			if literals = append(literals, own...); own == nil || len(literals) > mostLiterals {
+			if literals = append(literals, own...); own == nil || len(literals) > maxLiterals {
 				return nil
 			}
 		}
@@ -54,7 +54,8 @@ func requiredLiterals(tree *syntax.Regexp) []literal {
 
 func literalOf(tree *syntax.Regexp) []literal {
 	l := literal{text: []byte(string(tree.Rune)), anyCase: tree.Flags&syntax.FoldCase != 0}
-	if l.anyCase && len(l.text) > len(tree.Rune) || slices.Contains(tree.Rune, utf8.RuneError) {
+	foldsNonASCII := l.anyCase && len(l.text) > len(tree.Rune)
+	if foldsNonASCII || slices.Contains(tree.Rune, utf8.RuneError) {
 		return nil
 	}
 	if l.anyCase {
@@ -65,14 +66,14 @@ func literalOf(tree *syntax.Regexp) []literal {
 			l.rarest = i
 		}
 	}
-	if worth([]literal{l}) < len(commonBytes)/2 {
+	if selectivity([]literal{l}) < len(commonBytes)/2 {
 		return nil
 	}
 	return []literal{l}
 }
 
-// worth estimates how well a set of literals rules lines out.
-func worth(literals []literal) int {
+// selectivity estimates how well a set of literals rules lines out.
+func selectivity(literals []literal) int {
 	const perByte = 8
 	least := 0
 	for i, l := range literals {
@@ -89,10 +90,10 @@ func worth(literals []literal) int {
 
 // index returns where the literal first occurs, or len(text).
 func (l literal) index(text []byte) int {
-	// Hopping from one rare byte to the next wins unless the hops turn out short.
-	const shortestHop, patience = 48, 8
+	// Skipping from one rare byte to the next is faster than bytes.Index, unless the skips turn out short.
+	const minAverageSkip, freeSkips = 48, 8
 	at := 0
-	for hops := 0; hops < patience+at/shortestHop; hops++ {
+	for skips := 0; skips < freeSkips+at/minAverageSkip; skips++ {
 		if at+len(l.text) > len(text) {
 			return len(text)
 		}
@@ -125,5 +126,8 @@ func lowerCase(buffer, text []byte) (lowered []byte, complete bool) {
 		binary.LittleEndian.PutUint64(rest, word|isUpper>>2)
 	}
 	const kelvin, longS = "\u212a", "\u017f"
-	return lowered[:len(text)], all&highBits == 0 || !bytes.Contains(text, []byte(kelvin)) && !bytes.Contains(text, []byte(longS))
+	if all&highBits == 0 {
+		return lowered[:len(text)], true
+	}
+	return lowered[:len(text)], !bytes.Contains(text, []byte(kelvin)) && !bytes.Contains(text, []byte(longS))
 }

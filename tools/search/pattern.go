@@ -10,8 +10,8 @@ import (
 	"slices"
 )
 
-// Masked is the byte to write over text that must not be searched. Nothing matches it, and a
-// word neither ends nor goes on beside it, so a match in masked text is one in the original too.
+// Masked is the byte to write over text that must not be searched. Nothing matches it, and neither
+// \b nor \B holds beside it, so a match in masked text is one in the original too.
 const Masked = 0
 
 // Pattern is a regular expression that matches within one line.
@@ -23,25 +23,28 @@ type Pattern struct {
 
 // Compile reads RE2 syntax.
 func Compile(expression string) (*Pattern, error) {
-	const largestProgram = 20000
+	const maxInstructions = 20000
 	tree, err := syntax.Parse(expression, syntax.Perl)
 	if err != nil {
-		return nil, fmt.Errorf(`%w; the syntax is RE2, so put \ before a literal ( [ { * + ? and use no look-around`, err)
+		return nil, fmt.Errorf(
+			`%w; the syntax is RE2, so put \ before a literal ( [ { * + ? and use no look-around`, err)
 	}
 	if spansLines(tree) {
 		return nil, errors.New("the pattern has a line break, but lines are searched one at a time")
 	}
 	tree = tree.Simplify()
 	program, err := syntax.Compile(tree)
-	if err != nil || len(program.Inst) > largestProgram {
+	if err != nil || len(program.Inst) > maxInstructions {
 		return nil, errors.New("the pattern is too large; search for a part of it")
 	}
 	return &Pattern{program: program, literals: requiredLiterals(tree)}, nil
 }
 
 func spansLines(tree *syntax.Regexp) bool {
-	return tree.Op == syntax.OpLiteral && slices.Contains(tree.Rune, '\n') ||
-		tree.Op == syntax.OpConcat && slices.ContainsFunc(tree.Sub, spansLines)
+	if tree.Op == syntax.OpLiteral {
+		return slices.Contains(tree.Rune, '\n')
+	}
+	return tree.Op == syntax.OpConcat && slices.ContainsFunc(tree.Sub, spansLines)
 }
 
 // Line is a matching line, text[Start:End] without its line feed. Its first match ends at MatchEnd.
@@ -120,7 +123,7 @@ func (s *Scanner) candidates(text []byte) func(from int) (start, end int) {
 	}
 }
 
-// lineAround includes the line feed.
+// lineAround returns the bounds of the line that holds text[offset], with its line feed.
 func lineAround(text []byte, offset int) (start, end int) {
 	start = bytes.LastIndexByte(text[:offset], '\n') + 1
 	if i := bytes.IndexByte(text[offset:], '\n'); i >= 0 {

@@ -9,12 +9,14 @@ import (
 	"testing"
 )
 
-const sample = "func Add(a, b int) int {\n\treturn a+b // TODO: Größe\n\n}\nfunction \u212aelvin_Zone\ninvalid \xff byte\nXMLHttpRequest 2027-01-04\nlast"
+const sample = "func Add(a, b int) int {\n\treturn a+b // TODO: Größe\n\n}\n" +
+	"function \u212aelvin_Zone\ninvalid \xff byte\nXMLHttpRequest 2027-01-04\nlast"
 
 var samplePatterns = []string{
-	`Add`, `(?i)xmlhttp`, `(?i)kelvin_zone`, `(?i)GRÖ`, `^func\b`, `\Bion`, `^$`, `^`, `$`, `t$`, `\{$`, `TODO|Request|absent`,
-	`\d{4}-\d\d`, `Gr..e`, `[^\x00-\x7f]`, `d . b`, `d \x{fffd} b`, `\w+\(\w+,`, `(?s)\{.*return`, `\s+$`, `(XML)?Zone`, `(Add|)last`,
-	`\pL\pL\pL\pL\pL\pL\pL\pL\pL`, `\Afunc`, `last\z`, `(?m)^\}$`, `x*`, `(?i:zone)|Add`, `absent`,
+	`Add`, `(?i)xmlhttp`, `(?i)kelvin_zone`, `(?i)GRÖ`, `^func\b`, `\Bion`, `^$`, `^`, `$`, `t$`, `\{$`,
+	`TODO|Request|absent`, `\d{4}-\d\d`, `Gr..e`, `[^\x00-\x7f]`, `d . b`, `d \x{fffd} b`, `\w+\(\w+,`,
+	`(?s)\{.*return`, `\s+$`, `(XML)?Zone`, `(Add|)last`, `\pL\pL\pL\pL\pL\pL\pL\pL\pL`, `\Afunc`,
+	`last\z`, `(?m)^\}$`, `x*`, `(?i:zone)|Add`, `absent`,
 }
 
 func matchingLines(t *testing.T, expression, text string) []string {
@@ -58,7 +60,9 @@ func TestEndOfLineHoldsBeforeCRLF(t *testing.T) {
 }
 
 func TestNothingMatchesMaskedText(t *testing.T) {
-	for expression, want := range map[string]int{`k=.`: 0, `k=\x00`: 0, `k=[^a]`: 0, `=\b`: 0, `=\B`: 0, `=$`: 0, `^;`: 0, `k=`: 1, `;$`: 1} {
+	for expression, want := range map[string]int{
+		`k=.`: 0, `k=\x00`: 0, `k=[^a]`: 0, `=\b`: 0, `=\B`: 0, `=$`: 0, `^;`: 0, `k=`: 1, `;$`: 1,
+	} {
 		if got := matchingLines(t, expression, "k=\x00\x00;\n"); len(got) != want {
 			t.Errorf("%s matches %q", expression, got)
 		}
@@ -83,7 +87,8 @@ func TestPatternWithMoreStatesThanAreKept(t *testing.T) {
 
 func TestCompileExplains(t *testing.T) {
 	for expression, want := range map[string]string{
-		`Add(`: `put \ before`, `a(?=b)`: "look-around", `a\nb`: "one at a time", strings.Repeat(`\w{1000}`, 30): "too large",
+		`Add(`: `put \ before`, `a(?=b)`: "look-around", `a\nb`: "one at a time",
+		strings.Repeat(`\w{1000}`, 30): "too large",
 	} {
 		if _, err := Compile(expression); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", expression, err)

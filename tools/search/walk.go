@@ -37,13 +37,13 @@ func (w Walk) Run(ctx context.Context, folder string) error {
 		return err
 	}
 	w.root = withSlash(folder)
-	top := w.choose(w.root, entries, w.rulesAbove(folder))
+	top := w.filter(w.root, entries, w.rulesAbove(folder))
 	if w.ReadAhead {
-		var helpers errgroup.Group
-		helpers.SetLimit(max(runtime.GOMAXPROCS(0)-1, 1))
+		var readers errgroup.Group
+		readers.SetLimit(max(runtime.GOMAXPROCS(0)-1, 1))
 		ahead, stop := context.WithCancel(ctx)
-		helpers.Go(func() error { readAhead(ahead, &helpers, top); return nil })
-		defer func() { stop(); _ = helpers.Wait() }()
+		readers.Go(func() error { readAhead(ahead, &readers, top); return nil })
+		defer func() { stop(); _ = readers.Wait() }()
 	}
 	w.visit(ctx, top)
 	return ctx.Err()
@@ -68,8 +68,8 @@ type entry struct {
 	entries func() []entry
 }
 
-// choose returns those of a folder's entries that the walk goes on with.
-func (w *Walk) choose(folder string, all []fs.DirEntry, rules *ignoreFile) (chosen []entry) {
+// filter returns the entries of a folder that are to be visited.
+func (w *Walk) filter(folder string, all []fs.DirEntry, rules *ignoreFile) (kept []entry) {
 	has := func(name string) bool {
 		return slices.ContainsFunc(all, func(e fs.DirEntry) bool { return e.Name() == name })
 	}
@@ -77,31 +77,41 @@ func (w *Walk) choose(folder string, all []fs.DirEntry, rules *ignoreFile) (chos
 		rules = w.repositoryRules(folder)
 	}
 	if has(".gitignore") {
-		rules = rules.with(folder, w.read(folder+".gitignore"))
+		rules = rules.withRules(folder, w.read(folder+".gitignore"))
 	}
 	for _, e := range all {
 		name, isFolder := e.Name(), e.IsDir()
 		path := folder + name
 		relative := path[len(w.root):]
-		wanted := isFolder && w.Glob.reaches(relative+"/") || !isFolder && w.Glob.chooses(relative)
+		var wanted bool
+		if isFolder {
+			wanted = w.Glob.mayMatchIn(relative + "/")
+		} else {
+			wanted = w.Glob.matches(relative)
+		}
 		switch {
 		case !wanted || name == ".git" || rules.ignores(path, isFolder) || w.Limits.IsHidden(path):
 		case path == "/proc" || path == "/sys": // reading some of the kernel's files blocks, or empties them
 		case isFolder:
-			chosen = append(chosen, entry{entries: sync.OnceValue(func() []entry {
+			kept = append(kept, entry{entries: sync.OnceValue(func() []entry {
 				below, _ := ReadFolder(w.Limits, path)
-				return w.choose(path+"/", below, rules)
+				return w.filter(path+"/", below, rules)
 			})})
 		default:
-			chosen = append(chosen, entry{path: path, kind: e.Type()})
+			kept = append(kept, entry{path: path, kind: e.Type()})
 		}
 	}
-	return chosen
+	return kept
 }
 
 func (w *Walk) visit(ctx context.Context, entries []entry) (more bool) {
 	for i, e := range entries {
-		if e.entries == nil && !w.Visit(e.path, e.kind) || e.entries != nil && (ctx.Err() != nil || !w.visit(ctx, e.entries())) {
+		if e.entries == nil {
+			more = w.Visit(e.path, e.kind)
+		} else {
+			more = ctx.Err() == nil && w.visit(ctx, e.entries())
+		}
+		if !more {
 			return false
 		}
 		if !w.ReadAhead {
@@ -111,13 +121,13 @@ func (w *Walk) visit(ctx context.Context, entries []entry) (more bool) {
 	return true
 }
 
-// readAhead starts from the end, to stay out of visit's way.
-func readAhead(ctx context.Context, helpers *errgroup.Group, entries []entry) {
+// readAhead reads folders before visit needs them. It starts from the end, so that the two seldom meet.
+func readAhead(ctx context.Context, readers *errgroup.Group, entries []entry) {
 	for _, e := range slices.Backward(entries) {
 		if e.entries == nil || ctx.Err() != nil {
 			continue
 		}
-		if read := func() error { readAhead(ctx, helpers, e.entries()); return nil }; !helpers.TryGo(read) {
+		if read := func() error { readAhead(ctx, readers, e.entries()); return nil }; !readers.TryGo(read) {
 			_ = read()
 		}
 	}
@@ -135,7 +145,7 @@ func (w *Walk) rulesAbove(folder string) *ignoreFile {
 	rules := w.repositoryRules(withSlash(folder))
 	for _, path := range slices.Backward(below) {
 		parent := withSlash(filepath.Dir(path))
-		if rules = rules.with(parent, w.read(parent+".gitignore")); rules.ignores(path, true) {
+		if rules = rules.withRules(parent, w.read(parent+".gitignore")); rules.ignores(path, true) {
 			rules = nil
 		}
 	}
@@ -144,7 +154,7 @@ func (w *Walk) rulesAbove(folder string) *ignoreFile {
 
 // repositoryRules starts afresh: the rules of one repository do not reach into another.
 func (w *Walk) repositoryRules(top string) *ignoreFile {
-	return (*ignoreFile)(nil).with(top, w.read(top+".git/info/exclude"))
+	return (*ignoreFile)(nil).withRules(top, w.read(top+".git/info/exclude"))
 }
 
 func isRepository(folder string) bool {
@@ -153,13 +163,13 @@ func isRepository(folder string) bool {
 }
 
 func (w *Walk) read(path string) string {
-	const largestIgnoreFile = 1 << 20
+	const maxIgnoreFileSize = 1 << 20
 	file, err := w.Limits.Open(path)
 	if err != nil {
 		return ""
 	}
 	defer file.Close()
-	text, _ := io.ReadAll(io.LimitReader(file, largestIgnoreFile))
+	text, _ := io.ReadAll(io.LimitReader(file, maxIgnoreFileSize))
 	return string(text)
 }
 

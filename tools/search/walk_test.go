@@ -53,8 +53,10 @@ func list(t *testing.T, root, folder, pattern string, hidden ...string) []string
 }
 
 func TestWalkEntersAnIgnoredFolderThatIsNamed(t *testing.T) {
-	root := makeTree(t, ".git/HEAD,.gitignore,node_modules/a/dist/x.js", map[string]string{".gitignore": "node_modules\ndist\n"})
-	if all, named := list(t, root, ".", "*.js"), list(t, root, "node_modules/a", "*.js"); len(all) != 0 || len(named) != 1 {
+	root := makeTree(t, ".git/HEAD,.gitignore,node_modules/a/dist/x.js",
+		map[string]string{".gitignore": "node_modules\ndist\n"})
+	all, named := list(t, root, ".", "*.js"), list(t, root, "node_modules/a", "*.js")
+	if len(all) != 0 || len(named) != 1 {
 		t.Errorf("got %q from the top and %q by name", all, named)
 	}
 }
@@ -75,10 +77,19 @@ func TestWalkLeavesOutHiddenPathsAndFollowsNoLink(t *testing.T) {
 func TestGlob(t *testing.T) {
 	root := makeTree(t, ".ci/run,a.go,src/b.go,src/c.ts,src/in/d.go,srcs/e.js", nil)
 	for pattern, want := range map[string]string{
-		"*.go": "a.go src/b.go src/in/d.go", "**/*.go": "a.go src/b.go src/in/d.go", "./*.go": "a.go", "src/*.go": "src/b.go",
-		"src/**/*.go": "src/b.go src/in/d.go", "*.{ts,js}": "src/c.ts srcs/e.js", "{src,srcs}/?.[jt]s": "src/c.ts srcs/e.js",
-		"src/in/": "src/in/d.go", "src*/e.js": "srcs/e.js", "!*.go": ".ci/run src/c.ts srcs/e.js", "run": ".ci/run",
-		"**/in/**": "src/in/d.go", "src/b.go": "src/b.go",
+		"*.go":               "a.go src/b.go src/in/d.go",
+		"**/*.go":            "a.go src/b.go src/in/d.go",
+		"./*.go":             "a.go",
+		"src/*.go":           "src/b.go",
+		"src/**/*.go":        "src/b.go src/in/d.go",
+		"*.{ts,js}":          "src/c.ts srcs/e.js",
+		"{src,srcs}/?.[jt]s": "src/c.ts srcs/e.js",
+		"src/in/":            "src/in/d.go",
+		"src*/e.js":          "srcs/e.js",
+		"!*.go":              ".ci/run src/c.ts srcs/e.js",
+		"run":                ".ci/run",
+		"**/in/**":           "src/in/d.go",
+		"src/b.go":           "src/b.go",
 	} {
 		if got := strings.Join(list(t, root, ".", pattern), " "); got != want {
 			t.Errorf("%s: got %q, want %q", pattern, got, want)
