@@ -17,7 +17,7 @@ type ignoreFile struct {
 
 // withRules returns the rules that hold in a folder whose .gitignore has this text. f may be nil.
 func (f *ignoreFile) withRules(folder, text string) *ignoreFile {
-	if text == "" {
+	if !hasRules(text) {
 		return f
 	}
 	var forFiles, forFolders []byte
@@ -32,6 +32,16 @@ func (f *ignoreFile) withRules(folder, text string) *ignoreFile {
 		}
 	}
 	return &ignoreFile{parent: f, folder: folder, forFiles: newMatcher(forFiles), forFolders: newMatcher(forFolders)}
+}
+
+// hasRules saves a look-up for each file when, as is usual in .git/info/exclude, there are only comments.
+func hasRules(text string) bool {
+	for line := range strings.Lines(text) {
+		if line[0] != '#' && line[0] != '\n' {
+			return true
+		}
+	}
+	return false
 }
 
 // newMatcher returns a matcher that judges only the last element of a file's path.
