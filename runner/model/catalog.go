@@ -25,9 +25,7 @@ func (c *Client) Catalog(ctx context.Context) (catalog Catalog) {
 	if err != nil {
 		return catalog
 	}
-	if c.config.APIKey != "" {
-		request.Header.Set("Authorization", "Bearer "+c.config.APIKey)
-	}
+	c.wire.setHeaders(request.Header, c.config.APIKey)
 	response, err := c.http.Do(request)
 	if err != nil {
 		return catalog

@@ -10,12 +10,16 @@ import (
 // chatParser reads Chat Completions. The SDK's accumulator is no use here: it merges
 // calls that lack an index, sums repeated usage and drops every reasoning field.
 type chatParser struct {
-	*draft
+	*partialReply
 	needsReasoning bool
 	calls          []*partialCall
 	reasoning      reasoning
 	// signature is extra_content that came beside the calls instead of inside one.
 	signature string
+}
+
+func (chatWire) newParser(reply *partialReply, e *envelope) parser {
+	return &chatParser{partialReply: reply, needsReasoning: e.profile.needsReasoning}
 }
 
 type partialCall struct {
@@ -142,7 +146,7 @@ func (call *partialCall) endsBefore(index, id, name, arguments string) bool {
 
 func (p *chatParser) message() *Message {
 	message := &Message{Role: Assistant, Text: p.answer()}
-	echo := &message.echo
+	var echo chatEcho
 	for _, call := range p.calls {
 		switch {
 		case p.cutOff:
@@ -161,7 +165,8 @@ func (p *chatParser) message() *Message {
 		// Half a thought has no signature, and a server would refuse it.
 		p.reasoning = reasoning{}
 	}
-	echo.fields = p.reasoning.fields(p.needsReasoning)
+	echo.reasoning = p.reasoning.members(p.needsReasoning)
+	message.echo = echo
 	return message
 }
 

@@ -1,129 +1,127 @@
 package model
 
 import (
-	"fmt"
+	"encoding/json"
+	"errors"
+	"maps"
 	"strings"
+
+	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/packages/param"
 )
 
-const (
-	openAIBreakpoint = `"prompt_cache_breakpoint":{"mode":"explicit"}`
-	claudeBreakpoint = `"cache_control":{"type":"ephemeral"}`
-)
+// chatWire is the Chat Completions API.
+type chatWire struct{ bearerAuth }
 
-// chatEcho is what a server wants back with its own message.
+func (chatWire) path() string { return "chat/completions" }
+
+func (chatWire) cure(failed *failure) string {
+	if errors.Is(failed, ErrPermanent) && containsAny(failed.body, "/v1/responses", `"reasoning_effort"`) {
+		return "use --api responses"
+	}
+	return ""
+}
+
+// chatEcho is what a Chat Completions server wants back with its own message.
 type chatEcho struct {
-	// fields are JSON members of the message, each after a comma.
-	fields string
+	reasoning []member
 	// signatures holds each call's extra_content, by position.
 	signatures []string
 }
 
-func (c *Client) writeChatRequest(b *body, request Request) error {
-	if b.use(extraStreamUsage) {
-		b.raw(`,"stream_options":{"include_usage":true}`)
-	}
-	if request.Quick {
-		b.turnThinkingDown(c.profile.quick)
-	}
-	if b.tokenCap = c.tokenCap(request, b); b.tokenCap > 0 {
-		// Several servers silently ignore the newer name, and OpenAI refuses the older.
-		name := "max_completion_tokens"
-		if !c.profile.openAI && b.use(extraMaxTokens) {
-			name = "max_tokens"
-		}
-		fmt.Fprintf(b, `,%q:%d`, name, b.tokenCap)
-	}
-	c.writeChatMessages(b, request)
-	if len(request.Tools) == 0 {
-		return nil
-	}
-	b.raw(`,"tools":[`)
-	for _, tool := range request.Tools {
-		b.nextItem()
-		b.raw(`{"type":"function","function":{`)
-		if err := b.toolFields(tool); err != nil {
-			return err
-		}
-		b.raw("}}")
-	}
-	b.raw("]")
-	return nil
-}
+func (e chatEcho) redacted(func(string) string) echo { return e }
 
-// writeChatMessages also marks where a cache may end: after the fixed prompt, and for
-// Claude, which caches only on request, after the latest message of a conversation.
-func (c *Client) writeChatMessages(b *body, request Request) {
-	conversation := len(request.Tools) > 0
-	var afterSystem, afterLast string
+func (chatWire) envelopeParams(e *envelope) (json.Marshaler, string) {
+	params := openai.ChatCompletionNewParams{Model: e.model, Messages: []openai.ChatCompletionMessageParamUnion{}}
+	extraFields := fields{"stream": true}
+	maps.Copy(extraFields, useThinkingSwitch(e, e.profile.thinkingSwitches))
+	params.SetExtraFields(extraFields)
+	if e.useZeroTemperature() {
+		params.Temperature = param.NewOpt(0.0)
+	}
+	if e.use(extraStreamUsage) {
+		params.StreamOptions.IncludeUsage = param.NewOpt(true)
+	}
+	// Several servers silently ignore the newer name for the cap, and OpenAI refuses the older.
 	switch {
-	case c.profile.openAI && b.use(extraCaching):
-		b.cacheKey(request.System)
-		if !conversation {
-			afterSystem = openAIBreakpoint
-		}
-	case c.profile.relaysCacheControl && strings.Contains(strings.ToLower(c.config.Model), "claude") && b.use(extraCaching):
-		afterSystem = claudeBreakpoint
-		if conversation {
-			afterLast = claudeBreakpoint
-		}
+	case !e.useTokenCap():
+	case !e.profile.openAI && e.use(extraMaxTokens):
+		params.MaxTokens = param.NewOpt(e.tokenCap)
+	default:
+		params.MaxCompletionTokens = param.NewOpt(e.tokenCap)
 	}
-	b.raw(`,"messages":[`)
-	if request.System != "" {
-		b.chatText(&Message{Role: "system", Text: request.System}, afterSystem)
-	}
-	for i, message := range request.Messages {
-		b.nextItem()
-		if afterLast != "" && i == len(request.Messages)-1 && message.Role != Assistant {
-			b.chatText(message, afterLast)
-		} else {
-			b.Write(c.encoded(message))
+
+	// A cache may end after the system prompt. Claude caches only on request, so it
+	// also needs a breakpoint after the latest message of a conversation.
+	system := openai.SystemMessage(e.system)
+	relaysToClaude := e.profile.relaysCacheControl && strings.Contains(strings.ToLower(e.model), "claude")
+	switch {
+	case e.profile.openAI && e.use(extraCaching):
+		params.PromptCacheKey = param.NewOpt(e.promptCacheKey())
+		if !e.isConversation() {
+			system = openai.SystemMessage([]chatText{withOpenAIBreakpoint(e.system)})
 		}
+	case relaysToClaude && e.use(extraCaching):
+		system = openai.SystemMessage([]chatText{withClaudeBreakpoint(e.system)})
+		e.breakpointAfterLast = e.isConversation()
 	}
-	b.raw("]")
+	if e.system != "" {
+		params.Messages = append(params.Messages, system)
+	}
+
+	for _, tool := range e.tools {
+		function := openai.FunctionDefinitionParam{Name: tool.Name, Description: param.NewOpt(tool.Description)}
+		// The SDK's own field is a map, which would sort the schema's members.
+		function = withMembers(function, member{"parameters", tool.parameters()})
+		params.Tools = append(params.Tools, openai.ChatCompletionFunctionTool(function))
+	}
+	return params, "messages"
 }
 
-// chatText appends a message that has no calls, with a cache breakpoint if one is given.
-func (b *body) chatText(message *Message, breakpoint string) {
-	b.text(`{"role":`, string(message.Role))
-	if message.Role == Tool {
-		b.text(`,"tool_call_id":`, message.CallID)
-	}
-	if breakpoint == "" {
-		b.text(`,"content":`, message.content())
-	} else {
-		b.text(`,"content":[{"type":"text","text":`, message.content())
-		b.raw(",", breakpoint, "}]")
-	}
-	b.raw("}")
+type chatText = openai.ChatCompletionContentPartTextParam
+
+func withOpenAIBreakpoint(text string) chatText {
+	return chatText{Text: text, PromptCacheBreakpoint: openai.NewChatCompletionContentPartTextPromptCacheBreakpointParam()}
 }
 
-func (b *body) chatMessage(message *Message) {
-	if message.Role != Assistant {
-		b.chatText(message, "")
-		return
+func withClaudeBreakpoint(text string) chatText {
+	part := chatText{Text: text}
+	part.SetExtraFields(fields{"cache_control": fields{"type": "ephemeral"}})
+	return part
+}
+
+func (chatWire) messageParams(message *Message, breakpoint bool) []json.Marshaler {
+	var params openai.ChatCompletionMessageParamUnion
+	switch text := message.content(); {
+	case message.Role == Assistant:
+		params = chatAssistantMessage(message)
+	case message.Role == Tool && breakpoint:
+		params = openai.ToolMessage([]chatText{withClaudeBreakpoint(text)}, message.CallID)
+	case message.Role == Tool:
+		params = openai.ToolMessage(text, message.CallID)
+	case breakpoint:
+		params = openai.UserMessage([]openai.ChatCompletionContentPartUnionParam{{OfText: new(withClaudeBreakpoint(text))}})
+	default:
+		params = openai.UserMessage(text)
 	}
-	echo := message.echo
-	b.raw(`{"role":"assistant"`, echo.fields)
+	return []json.Marshaler{params}
+}
+
+func chatAssistantMessage(message *Message) openai.ChatCompletionMessageParamUnion {
+	var params openai.ChatCompletionAssistantMessageParam
+	params.Content.OfString = param.Null[string]()
 	if text := message.content(); strings.TrimSpace(text) != "" {
-		b.text(`,"content":`, text)
-	} else {
-		b.raw(`,"content":null`)
+		params.Content.OfString = param.NewOpt(text)
 	}
-	if len(message.Calls) > 0 {
-		b.raw(`,"tool_calls":[`)
-		for i, call := range message.Calls {
-			call = call.forHistory()
-			b.nextItem()
-			b.text(`{"id":`, call.ID)
-			b.text(`,"type":"function","function":{"name":`, call.Name)
-			b.text(`,"arguments":`, call.Arguments)
-			b.raw("}")
-			if i < len(echo.signatures) && echo.signatures[i] != "" {
-				b.raw(`,"extra_content":`, echo.signatures[i])
-			}
-			b.raw("}")
+	echo, _ := message.echo.(chatEcho)
+	for i, call := range message.Calls {
+		call = call.repaired()
+		toolCall := openai.ChatCompletionMessageFunctionToolCallParam{ID: call.ID}
+		toolCall.Function.Name, toolCall.Function.Arguments = call.Name, call.Arguments
+		if i < len(echo.signatures) && echo.signatures[i] != "" {
+			toolCall = withMembers(toolCall, member{"extra_content", json.RawMessage(echo.signatures[i])})
 		}
-		b.raw("]")
+		params.ToolCalls = append(params.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{OfFunction: &toolCall})
 	}
-	b.raw("}")
+	return withMembers(openai.ChatCompletionMessageParamUnion{OfAssistant: &params}, echo.reasoning...)
 }

@@ -8,12 +8,13 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 	"unicode"
 
+	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
-	"github.com/openai/openai-go/v3/responses"
 )
 
 // A reasoning model is silent while it thinks, and a local one while it reads the prompt.
@@ -22,16 +23,6 @@ const (
 	localStall     = 5 * time.Minute
 	connectTimeout = 8 * time.Second
 )
-
-type api int
-
-const (
-	chatAPI api = iota
-	responsesAPI
-	apiCount
-)
-
-var apiPaths = [apiCount]string{"chat/completions", "responses"}
 
 // Config says which model to reach, and how.
 type Config struct {
@@ -49,6 +40,10 @@ type Config struct {
 	OnRetry func(notice string)
 	// StallTimeout is the longest silence to sit through; zero picks one for the server.
 	StallTimeout time.Duration
+	// Redact, if set, hides secrets from the model. It is applied to the system prompt, and once to each
+	// message's text and call arguments; not to tools, nor to the reasoning that a server wants back.
+	// Replies are returned as they came. It must be safe for concurrent use.
+	Redact func(string) string
 }
 
 // Client talks to one model. It is safe for concurrent use.
@@ -56,27 +51,30 @@ type Client struct {
 	config   Config
 	endpoint *url.URL
 	profile  *profile
-	api      api
+	wire     wire
 	http     *http.Client
-	// sdk carries the requests of both APIs. The SDK's chat service lives in its root
-	// package, which would add 14 MB to the binary for the sake of a different path.
-	sdk responses.ResponseService
+	sdk      openai.Client
+	// envelopes maps each purpose to its latest *envelope.
+	envelopes sync.Map
 
 	// What the server has shown about itself so far.
-	answered atomic.Bool
-	thinks   atomic.Bool
-	refused  atomic.Uint32
+	hasAnswered  atomic.Bool
+	alwaysThinks atomic.Bool
+	refused      atomic.Uint32
 }
 
 // New checks a configuration without any I/O. Its errors are usage errors.
-func New(config Config) (*Client, error) {
+func New(config Config) (_ *Client, err error) {
 	config.APIKey = strings.TrimSpace(config.APIKey)
 	config.Model = strings.TrimSpace(config.Model)
+	if config.Redact == nil {
+		config.Redact = func(text string) string { return text }
+	}
 	c := &Client{config: config}
 	if err := c.locate(); err != nil {
 		return nil, err
 	}
-	if err := c.chooseAPI(); err != nil {
+	if c.wire, err = chooseWire(config.API, c.profile); err != nil {
 		return nil, err
 	}
 	switch {
@@ -88,12 +86,17 @@ func New(config Config) (*Client, error) {
 	case config.Model == "":
 		return nil, errors.New("no model named; set --model or QCR_MODEL")
 	}
-	c.thinks.Store(c.profile.alwaysThinks)
+	c.alwaysThinks.Store(c.profile.alwaysThinks)
 	c.http = &http.Client{Transport: config.Transport, CheckRedirect: followWithinOrigin}
 	if config.Transport == nil {
 		c.http.Transport = newTransport()
 	}
-	c.sdk = responses.NewResponseService(c.sdkOptions()...)
+	// openai.NewClient would also read the OPENAI_* variables, and send them to any server.
+	c.sdk.Options = []option.RequestOption{
+		option.WithBaseURL(c.endpoint.String()),
+		option.WithHTTPClient(c.http),
+		option.WithMaxRetries(0),
+	}
 	return c, nil
 }
 
@@ -112,7 +115,7 @@ func (c *Client) String() string {
 
 // address is the URL that requests go to, without credentials or query.
 func (c *Client) address() string {
-	return c.endpoint.Scheme + "://" + c.endpoint.Host + c.endpoint.Path + apiPaths[c.api]
+	return c.endpoint.Scheme + "://" + c.endpoint.Host + c.endpoint.Path + c.wire.path()
 }
 
 // locate settles the endpoint and the profile, each of which may imply the other.
@@ -144,40 +147,12 @@ func parseBaseURL(base string) (*url.URL, error) {
 	}
 	endpoint.Path = cmp.Or(endpoint.Path, "/")
 	endpoint = endpoint.JoinPath("/")
-	for _, tail := range apiPaths {
-		if strings.HasSuffix(endpoint.Path, "/"+tail+"/") {
+	for _, api := range apis {
+		if tail := api.wire.path(); strings.HasSuffix(endpoint.Path, "/"+tail+"/") {
 			return endpoint.JoinPath(strings.Repeat("../", strings.Count(tail, "/")+1)), nil
 		}
 	}
 	return endpoint, nil
-}
-
-func (c *Client) chooseAPI() error {
-	switch strings.ToLower(c.config.API) {
-	case "", "auto":
-		if c.profile.openAI {
-			c.api = responsesAPI
-		}
-	case "responses":
-		c.api = responsesAPI
-	case "chat":
-	default:
-		return fmt.Errorf("unknown API %q; use auto, chat or responses", c.config.API)
-	}
-	return nil
-}
-
-// sdkOptions is all that the SDK knows; it reads no OPENAI_* variable of its own.
-func (c *Client) sdkOptions() []option.RequestOption {
-	options := []option.RequestOption{
-		option.WithBaseURL(c.endpoint.String()),
-		option.WithHTTPClient(c.http),
-		option.WithMaxRetries(0),
-	}
-	if c.config.APIKey != "" {
-		options = append(options, option.WithAPIKey(c.config.APIKey))
-	}
-	return options
 }
 
 func newTransport() *http.Transport {

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/openai/openai-go/v3/option"
-	"github.com/openai/openai-go/v3/responses"
 )
 
 const (
@@ -26,7 +25,7 @@ const (
 
 // attempt is one request and its reply.
 type attempt struct {
-	draft
+	partialReply
 	parser   parser
 	watchdog *watchdog
 	body     watchedBody
@@ -37,17 +36,14 @@ type attempt struct {
 }
 
 // exchange makes one attempt.
-func (c *Client) exchange(ctx context.Context, request Request, payload *body) (Reply, *failure) {
+func (c *Client) exchange(ctx context.Context, request Request, e *envelope, payload []byte) (Reply, *failure) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	a := &attempt{enough: request.Enough, watchdog: newWatchdog(c.stallTimeout(), cancel)}
 	defer a.watchdog.timer.Stop()
-	a.parser = &chatParser{draft: &a.draft, needsReasoning: c.profile.needsReasoning}
-	if c.api == responsesAPI {
-		a.parser = &responsesParser{draft: &a.draft, tokenCap: int64(payload.tokenCap)}
-	}
+	a.parser = c.wire.newParser(&a.partialReply, e)
 
-	failed := c.post(ctx, a, request.Purpose, payload.Bytes())
+	failed := c.post(ctx, a, request.Purpose, payload)
 	if failed != nil {
 		if failed.status == 0 && errors.Is(context.Cause(ctx), errStalled) {
 			failed = c.stalled(a)
@@ -55,14 +51,14 @@ func (c *Client) exchange(ctx context.Context, request Request, payload *body) (
 		if a.received == 0 {
 			return Reply{}, c.explain(failed)
 		}
-		return Reply{Message: &Message{Role: Assistant}, Usage: a.usageFor(payload.Len())}, c.explain(failed)
+		return Reply{Message: &Message{Role: Assistant}, Usage: a.usageFor(len(payload))}, c.explain(failed)
 	}
-	reply := Reply{Message: &Message{Role: Assistant, Text: a.accepted}, Usage: a.usageFor(payload.Len())}
+	reply := Reply{Message: &Message{Role: Assistant, Text: a.accepted}, Usage: a.usageFor(len(payload))}
 	if !a.satisfied {
 		reply.Message, reply.CutOff = a.parser.message(), a.cutOff
 	}
 	if request.Quick && reply.CutOff && a.thought {
-		c.thinks.Store(true)
+		c.alwaysThinks.Store(true)
 	}
 	return reply, nil
 }
@@ -93,7 +89,9 @@ func (c *Client) post(ctx context.Context, a *attempt, purpose string, payload [
 	var response *http.Response
 	var errorBody strings.Builder
 	watch := func(request *http.Request, next option.MiddlewareNext) (_ *http.Response, err error) {
-		request.URL = c.endpoint.JoinPath(apiPaths[c.api])
+		// The SDK drops the base URL's query, which Azure needs.
+		request.URL = c.endpoint.JoinPath(c.wire.path())
+		c.wire.setHeaders(request.Header, c.config.APIKey)
 		// net/http sends a body with its headers, in one write, only if it can see that it is in memory.
 		request.Body = io.NopCloser(bytes.NewReader(payload))
 		// This sends no header. It lets net/http try again at once if a kept connection turns out to be closed.
@@ -109,14 +107,13 @@ func (c *Client) post(ctx context.Context, a *attempt, purpose string, payload [
 		response.Body = &a.body
 		return response, nil
 	}
-	_, err := c.sdk.New(ctx, responses.ResponseNewParams{},
-		option.WithRequestBody("application/json", payload), option.WithResponseBodyInto(new(*http.Response)),
+	err := c.sdk.Post(ctx, c.wire.path(), payload, new(*http.Response),
 		option.WithHeader("X-Qcr-Purpose", purpose), option.WithMiddleware(watch))
 	if a.body.ReadCloser == nil {
 		return c.unreachable(err)
 	}
 	defer a.body.Close()
-	c.answered.Store(true)
+	c.hasAnswered.Store(true)
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return httpFailure(response.StatusCode, response.Header, errorBody.String())
 	}

@@ -11,8 +11,8 @@ import (
 type extras uint32
 
 const (
-	extraQuick       extras = 1 << iota // the profile's best way to turn thinking down
-	extraQuickSecond                    // its next best
+	extraThinkingSwitch   extras = 1 << iota // the profile's best way to turn thinking down
+	extraThinkingFallback                    // its next best
 	extraStreamUsage
 	extraMaxTokens // replaced by max_completion_tokens
 	extraCaching
@@ -30,7 +30,7 @@ var refusalWords = []struct {
 }{
 	{extraEncryptedReasoning, []string{"encrypted content is not supported", "include"}},
 	{extraTemperature, []string{"temperature"}},
-	{extraQuick | extraQuickSecond, []string{"reasoning", "effort", "thinking", "chat_template_kwargs"}},
+	{extraThinkingSwitch | extraThinkingFallback, []string{"reasoning", "effort", "thinking", "chat_template_kwargs"}},
 	{extraStreamUsage, []string{"stream_options"}},
 	{extraMaxTokens, []string{"max_completion_tokens"}},
 	{extraCaching, []string{"prompt_cache", "cache_control"}},
@@ -52,30 +52,38 @@ func (e extras) refusedIn(failed *failure) extras {
 }
 
 // use reports whether the extra may go into this request, and notes that it did.
-func (b *body) use(extra extras) bool {
-	if b.refused&extra != 0 {
+func (e *envelope) use(extra extras) bool {
+	if e.refused&extra != 0 {
 		return false
 	}
-	b.sent |= extra
+	e.sent |= extra
 	return true
 }
 
-// turnThinkingDown adds the best of the switches that the server has not refused.
-func (b *body) turnThinkingDown(switches []string) {
-	for i, field := range switches {
-		if b.use(extraQuick << i) {
-			b.raw(",", field)
-			return
-		}
-	}
+// useZeroTemperature reports whether to send a temperature of 0. Without it a
+// verdict is partly random, and asking again can overturn a denial.
+func (e *envelope) useZeroTemperature() bool {
+	return e.quick && e.profile.takesTemperature && e.use(extraTemperature)
 }
 
-// tokenCap is the cap to send. Thinking counts against it, so a model that is known
-// to think would otherwise spend a small one before its first word.
-func (c *Client) tokenCap(request Request, b *body) int {
-	onLowEffort := b.sent&extraQuickSecond != 0
-	if request.Quick && request.MaxTokens > 0 && (onLowEffort || c.thinks.Load()) {
-		return request.MaxTokens + thinkingRoom
+// useThinkingSwitch returns, for a quick request, the first of at most two ways to turn
+// thinking down that the server has not refused. Otherwise it returns the zero value.
+func useThinkingSwitch[T any](e *envelope, switches []T) (none T) {
+	for i, candidate := range switches {
+		if e.quick && e.use(extraThinkingSwitch<<i) {
+			return candidate
+		}
 	}
-	return request.MaxTokens
+	return none
+}
+
+// useTokenCap sets e.tokenCap and reports whether there is one. Call it after useThinkingSwitch:
+// thinking counts against the cap, so a model that will think anyway needs a larger one.
+func (e *envelope) useTokenCap() bool {
+	e.tokenCap = int64(e.maxTokens)
+	willThink := e.alwaysThinks || e.sent&extraThinkingFallback != 0
+	if e.quick && e.maxTokens > 0 && willThink {
+		e.tokenCap += thinkingRoom
+	}
+	return e.tokenCap > 0
 }

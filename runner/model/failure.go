@@ -61,11 +61,11 @@ func Diagnose(err error) (what, cure string) {
 
 // explain adds what only the client knows, and removes a key that the server quoted.
 func (c *Client) explain(failed *failure) *failure {
-	switch {
+	switch apiCure := c.wire.cure(failed); {
 	case failed.status == http.StatusUnauthorized && c.config.APIKey == "":
 		failed.cure = "no key was sent: set QCR_API_KEY or OPENAI_API_KEY"
-	case errors.Is(failed, ErrPermanent) && c.api == chatAPI && containsAny(failed.body, "/v1/responses", `"reasoning_effort"`):
-		failed.cure = "use --api responses"
+	case apiCure != "":
+		failed.cure = apiCure
 	case failed.status == http.StatusNotFound:
 		failed.cure = fmt.Sprintf("asked for model %q at %s: check --model, --base-url (most end in /v1) and --api",
 			c.config.Model, c.address())
@@ -96,7 +96,7 @@ func (c *Client) unreachable(err error) *failure {
 	case errors.Is(err, http.ErrSchemeMismatch):
 		failed.kind, failed.retries = ErrPermanent, 0
 		failed.cure = "start --base-url with http://"
-	case c.answered.Load():
+	case c.hasAnswered.Load():
 		// A server that has answered before is probably restarting.
 	case isNetwork && network.Timeout():
 		failed.retries = 0

@@ -42,9 +42,11 @@ func fuzzReplies(f *testing.F, api string) {
 				min(usage.Output, usage.Cached, usage.CacheWrite, usage.Input-usage.Cached-usage.CacheWrite) < 0 {
 				t.Errorf("got %s with %+v", describe(reply), usage)
 			}
-			r := newRig(t, model.Config{API: api}, scripted.Step{Text: "ok"})
-			r.ask(turn(append(answered(reply.Message), reply.Message.Rewrite(strings.ToUpper))...))
-			r.lastSent()
+			for _, redact := range []func(string) string{nil, strings.ToUpper} {
+				r := newRig(t, model.Config{API: api, Redact: redact}, scripted.Step{Text: "ok"})
+				r.ask(turn(answered(reply.Message)...))
+				r.lastSent()
+			}
 		})
 	})
 }

@@ -1,6 +1,7 @@
 package model_test
 
 import (
+	"maps"
 	"strings"
 	"testing"
 
@@ -71,24 +72,83 @@ func TestWhatComesBackWithAReply(t *testing.T) {
 	}
 }
 
-func TestRewriteKeepsReasoningAndLeavesTheOriginal(t *testing.T) {
-	for api, body := range map[string]string{
-		"chat": chatStream(delta(`"reasoning_content":"sealed","content":"a SECRET"`),
-			callDelta(`"id":"c1","function":{"name":"a","arguments":"{\"x\":\"SECRET\"}"}`)),
-		"responses": events(itemDone(reasoningItem), itemDone(messageItem("commentary", "a SECRET")),
-			itemDone(strings.Replace(callItem, `:1}`, `:\"SECRET\"}`, 1)), completed),
+// secretReplies hold SECRET in their text and in a call, and SEALED in what must go back untouched.
+var secretReplies = map[string]string{
+	"chat": chatStream(delta(`"reasoning_content":"SEALED","content":"a SECRET"`),
+		callDelta(`"id":"c1","function":{"name":"a","arguments":"{\"x\":\"SECRET\"}"},"extra_content":{"s":"SEALED"}`)),
+	"responses": events(
+		itemDone(`{"type":"reasoning","content":[{"text":"SEALED"}],"encrypted_content":"SEALED"}`),
+		itemDone(messageItem("commentary", "a SECRET")),
+		itemDone(strings.Replace(callItem, `:1}`, `:\"SECRET\"}`, 1)), completed),
+}
+
+func TestRedactHidesAllButReasoningAndTools(t *testing.T) {
+	hide := strings.NewReplacer("SECRET", "HIDDEN", "SEALED", "HIDDEN").Replace
+	for name, config := range map[string]model.Config{
+		"chat":                     {API: "chat"},
+		"responses":                {API: "responses"},
+		"Claude through a gateway": {API: "chat", Provider: "openrouter", Model: "claude"},
 	} {
-		instantly(t, api, func(t *testing.T) {
-			r := newRig(t, model.Config{API: api}, scripted.Step{Body: body, Repeat: -1})
-			original := r.ask(turn()).Message
-			r.ask(turn(original.Rewrite(strings.NewReplacer("SECRET", "HIDDEN").Replace)))
-			if sent := r.lastSent().Raw; strings.Contains(sent, "SECRET") || strings.Count(sent, "HIDDEN") != 2 || !strings.Contains(sent, "sealed") {
-				t.Errorf("rewritten: %s", sent)
+		instantly(t, name, func(t *testing.T) {
+			step := scripted.Step{Body: secretReplies[config.API], Repeat: -1}
+			plain := newRig(t, config, step)
+			config.Redact = hide
+			redacting := newRig(t, config, step)
+
+			reply := redacting.ask(turn())
+			if got := describe(reply); got != `a SECRET|a({"x":"SECRET"})` {
+				t.Errorf("the reply is %s", got)
 			}
-			if r.ask(turn(original)); strings.Count(r.lastSent().Raw, "SECRET") != 2 {
-				t.Errorf("original: %s", r.lastSent().Raw)
+			request := turn(&model.Message{Role: model.User, Text: "SECRET"}, reply.Message,
+				&model.Message{Role: model.Tool, CallID: "c1", Text: "SECRET"})
+			request.System, request.Tools = "SECRET", []model.ToolSpec{{Name: "a", Description: "SEALED"}}
+			// The clients share the messages, but neither may send what the other has encoded.
+			for _, c := range []struct {
+				client         *rig
+				secret, hidden int
+			}{{plain, 5, 0}, {redacting, 0, 5}, {plain, 5, 0}} {
+				c.client.ask(request)
+				sent := c.client.lastSent().Raw
+				for word, want := range map[string]int{"SECRET": c.secret, "HIDDEN": c.hidden, "SEALED": 3} {
+					if got := strings.Count(sent, word); got != want {
+						t.Errorf("%s is sent %d times, want %d: %s", word, got, want, sent)
+					}
+				}
 			}
 		})
+	}
+}
+
+func TestEachTextIsRedactedOnce(t *testing.T) {
+	for _, api := range bothAPIs {
+		counts := map[string]int{}
+		config := model.Config{API: api, Provider: "openrouter", Model: "claude", Redact: func(text string) string {
+			counts[text]++
+			return text
+		}}
+		r := newRig(t, config, scripted.Step{Text: "ok", Repeat: -1})
+		request := turn()
+		for _, text := range []string{"one", "two"} {
+			request.Messages = append(request.Messages, &model.Message{Role: model.Tool, CallID: "c", Text: text})
+			r.ask(request)
+		}
+		if want := map[string]int{"be brief": 1, "fix it": 1, "one": 1, "two": 1}; !maps.Equal(counts, want) {
+			t.Errorf("%s: redacted %v", api, counts)
+		}
+	}
+}
+
+func TestMarkupIsNotEscaped(t *testing.T) {
+	for api, body := range secretReplies {
+		body = strings.NewReplacer("SECRET", "<&>", "SEALED", "<&>").Replace(body)
+		r := newRig(t, model.Config{API: api}, scripted.Step{Body: body, Repeat: -1})
+		request := turn(r.ask(turn()).Message, &model.Message{Role: model.Tool, CallID: "c1", Text: "<&>"})
+		request.System = "<&>"
+		request.Tools = []model.ToolSpec{{Name: "a", Description: "<&>", Schema: []byte(`{"title":"<&>"}`)}}
+		r.ask(request)
+		if sent := r.lastSent().Raw; strings.Count(sent, "<&>") != 8 {
+			t.Errorf("%s: sent %s", api, sent)
+		}
 	}
 }
 

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"sync/atomic"
-
-	"github.com/tidwall/gjson"
 )
 
 // Errors from Complete that call for more than a report; test for them with errors.Is.
@@ -38,36 +36,21 @@ type Message struct {
 	// CallID names the call that a Tool message answers.
 	CallID string
 
-	// echo and items hold what the server wants back with a message of its own.
-	echo  chatEcho
-	items []gjson.Result
-	// encoded caches the message as each API wants it.
-	encoded [apiCount]atomic.Pointer[[]byte]
+	// echo is nil unless the message came from a server.
+	echo    echo
+	encoded atomic.Pointer[encodedMessage]
 }
 
 // Rewrite returns the message with edit applied to its text and its calls' arguments.
 // The reasoning that the server wants back stays with it, and m does not change.
-func (m *Message) Rewrite(edit func(string) string) *Message {
-	edited := &Message{Role: m.Role, Text: edit(m.Text), CallID: m.CallID, echo: m.echo}
-	for _, call := range m.Calls {
-		call.Arguments = edit(call.Arguments)
-		edited.Calls = append(edited.Calls, call)
-	}
-	for _, item := range m.items {
-		if item.Get("type").Str == "message" {
-			item = rewriteItem(item, edit)
-		}
-		edited.items = append(edited.items, item)
-	}
-	return edited
-}
+func (m *Message) Rewrite(edit func(string) string) *Message { return m.redacted(edit) }
 
 // ToolCall is a call as the model wrote it. ID is never empty; Arguments may be invalid JSON.
 type ToolCall struct {
 	ID, Name, Arguments string
 }
 
-// ToolSpec offers a tool to the model.
+// ToolSpec offers a tool to the model. The bytes of Schema must not change once sent.
 type ToolSpec struct {
 	Name, Description string
 	Schema            json.RawMessage

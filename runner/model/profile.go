@@ -18,11 +18,13 @@ type profile struct {
 	port    string
 	// window is the context size assumed when the operator gives none.
 	window int
-	// quick lists request fields that turn thinking down, best first. Some servers
-	// refuse unknown fields, so each gets only its own.
-	quick []string
+	// api names the row of apis that auto means; empty is the first.
+	api string
+	// thinkingSwitches are at most two ways to turn thinking down in Chat Completions, best first.
+	// Some servers refuse unknown fields, so each gets only its own.
+	thinkingSwitches []fields
 
-	// openAI marks OpenAI's own models: Responses, max_completion_tokens, cache keys.
+	// openAI marks OpenAI's own models, which take max_completion_tokens and cache keys.
 	openAI bool
 	// alwaysThinks marks models whose thinking cannot be turned off reliably.
 	alwaysThinks bool
@@ -34,47 +36,45 @@ type profile struct {
 	relaysCacheControl bool
 }
 
-const (
-	effortNone     = `"reasoning_effort":"none"`
-	effortLow      = `"reasoning_effort":"low"`
-	reasoningNone  = `"reasoning":{"effort":"none"}`
-	reasoningLow   = `"reasoning":{"effort":"low"}`
-	thinkingOff    = `"thinking":{"type":"disabled"}`
-	templateOff    = `"chat_template_kwargs":{"enable_thinking":false}`
-	enableThinking = `"enable_thinking":false`
-)
+// fields are members of a request that the SDK's types do not have, or that vary by server.
+type fields = map[string]any
 
+// The ways to turn thinking down in a Chat Completions request.
 var (
-	efforts    = []string{effortNone, effortLow}
-	reasonings = []string{reasoningNone, reasoningLow}
+	effortNoneOrLow     = []fields{{"reasoning_effort": "none"}, {"reasoning_effort": "low"}}
+	effortLow           = []fields{{"reasoning_effort": "low"}}
+	reasoningNoneOrLow  = []fields{{"reasoning": fields{"effort": "none"}}, {"reasoning": fields{"effort": "low"}}}
+	thinkingDisabled    = []fields{{"thinking": fields{"type": "disabled"}}}
+	enableThinkingOff   = []fields{{"enable_thinking": false}}
+	templateThinkingOff = []fields{{"chat_template_kwargs": fields{"enable_thinking": false}}}
 )
 
 // The first profile is the default, and the last fits any server.
 var profiles = []profile{
 	{name: "openai", baseURL: "https://api.openai.com/v1", domains: []string{"api.openai.com"},
-		window: 272_000, quick: efforts, openAI: true},
+		window: 272_000, thinkingSwitches: effortNoneOrLow, api: "responses", openAI: true},
 	{name: "azure", domains: []string{"openai.azure.com", "cognitiveservices.azure.com"},
-		window: 272_000, quick: efforts, openAI: true},
+		window: 272_000, thinkingSwitches: effortNoneOrLow, api: "responses", openAI: true},
 	{name: "anthropic", baseURL: "https://api.anthropic.com/v1", domains: []string{"api.anthropic.com"},
-		window: 200_000, quick: []string{thinkingOff}},
+		window: 200_000, thinkingSwitches: thinkingDisabled},
 	{name: "gemini", baseURL: "https://generativelanguage.googleapis.com/v1beta/openai",
 		domains: []string{"generativelanguage.googleapis.com"},
-		window:  272_000, quick: []string{effortLow}, alwaysThinks: true},
+		window:  272_000, thinkingSwitches: effortLow, alwaysThinks: true},
 	{name: "dashscope", baseURL: "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
 		domains: []string{"dashscope.aliyuncs.com", "dashscope-intl.aliyuncs.com"},
-		window:  128_000, quick: []string{enableThinking}},
+		window:  128_000, thinkingSwitches: enableThinkingOff},
 	{name: "deepseek", baseURL: "https://api.deepseek.com", domains: []string{"api.deepseek.com"},
-		window: 128_000, quick: []string{thinkingOff}, needsReasoning: true},
+		window: 128_000, thinkingSwitches: thinkingDisabled, needsReasoning: true},
 	{name: "openrouter", baseURL: "https://openrouter.ai/api/v1", domains: []string{"openrouter.ai"},
-		window: 128_000, quick: reasonings, relaysCacheControl: true},
+		window: 128_000, thinkingSwitches: reasoningNoneOrLow, relaysCacheControl: true},
 	{name: "vllm", baseURL: "http://localhost:8000/v1", port: "8000",
-		window: 32_768, quick: []string{templateOff}, takesTemperature: true},
+		window: 32_768, thinkingSwitches: templateThinkingOff, takesTemperature: true},
 	{name: "ollama", baseURL: "http://localhost:11434/v1", port: "11434",
-		window: 4096, quick: efforts, takesTemperature: true},
+		window: 4096, thinkingSwitches: effortNoneOrLow, takesTemperature: true},
 	{name: "llama.cpp", baseURL: "http://localhost:8080/v1", port: "8080",
-		window: 32_768, quick: []string{templateOff}, takesTemperature: true},
+		window: 32_768, thinkingSwitches: templateThinkingOff, takesTemperature: true},
 	{name: "litellm", baseURL: "http://localhost:4000", port: "4000",
-		window: 128_000, quick: efforts, relaysCacheControl: true},
+		window: 128_000, thinkingSwitches: effortNoneOrLow, relaysCacheControl: true},
 	{name: "generic", window: 128_000},
 }
 

@@ -87,6 +87,33 @@ func TestToolsAndCacheBreakpoints(t *testing.T) {
 	}
 }
 
+func TestEachRequestHasItsOwnPromptAndTools(t *testing.T) {
+	for api, paths := range map[string]struct{ system, tool string }{
+		"chat":      {"messages.0.content", "tools.0.function"},
+		"responses": {"instructions", "tools.0"},
+	} {
+		r := newRig(t, model.Config{API: api}, scripted.Step{Text: "ok", Repeat: -1})
+		request := turn()
+		r.ask(request)
+		request.System = "be thorough"
+		r.ask(request)
+		r.expectSent(map[string]string{paths.system: `"be thorough"`})
+
+		// A model reads a schema in the order in which it is written.
+		const schema = `{"type":"object","properties":{"b":{},"a":{}}}`
+		request.Tools[0].Schema = []byte(schema)
+		r.ask(request)
+		if got := r.lastSent().Get(paths.tool + ".parameters").Raw; got != schema {
+			t.Errorf("%s: the schema is %s", api, got)
+		}
+
+		request.Tools[0].Schema = []byte("{oops")
+		if _, err := r.Complete(t.Context(), request); err == nil || !strings.Contains(err.Error(), "tool ReadFile") {
+			t.Errorf("%s: a broken schema gave %v", api, err)
+		}
+	}
+}
+
 func refusal(message string) scripted.Step {
 	return scripted.Step{Status: http.StatusBadRequest, Body: `{"error":{"message":"` + message + `"}}`}
 }

@@ -10,9 +10,13 @@ import (
 // responsesParser reads the Responses API. Deltas only show progress; the reply is
 // its finished items, which alone hold encrypted reasoning and each message's phase.
 type responsesParser struct {
-	*draft
+	*partialReply
 	tokenCap int64
 	items    []gjson.Result
+}
+
+func (responsesWire) newParser(reply *partialReply, e *envelope) parser {
+	return &responsesParser{partialReply: reply, tokenCap: e.tokenCap}
 }
 
 func (p *responsesParser) add(event gjson.Result) *failure {
@@ -103,17 +107,19 @@ func (p *responsesParser) message() *Message {
 	if p.cutOff {
 		return message
 	}
+	var echo responsesEcho
 	for _, item := range p.items {
+		echo = append(echo, outputItem{received: item})
 		if item.Get("type").Str == "function_call" {
 			message.Calls = append(message.Calls, callIn(item))
 		}
 	}
 	tidyCalls(message.Calls)
 	// A server refuses reasoning that nothing follows.
-	message.items = p.items
-	for n := len(p.items); n > 0 && p.items[n-1].Get("type").Str == "reasoning"; n-- {
-		message.items = p.items[:n-1]
+	for len(echo) > 0 && echo[len(echo)-1].received.Get("type").Str == "reasoning" {
+		echo = echo[:len(echo)-1]
 	}
+	message.echo = echo
 	return message
 }
 

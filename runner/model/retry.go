@@ -23,11 +23,15 @@ func (c *Client) Complete(ctx context.Context, request Request) (Reply, error) {
 	var last *failure
 	refused := extras(c.refused.Load())
 	for retries := 0; ; {
-		body, err := c.encode(request, refused)
+		e, err := c.envelopeFor(request, refused)
 		if err != nil {
 			return Reply{}, err
 		}
-		reply, failed := c.exchange(ctx, request, body)
+		body, err := c.encodeBody(e, request.Messages)
+		if err != nil {
+			return Reply{}, err
+		}
+		reply, failed := c.exchange(ctx, request, e, body)
 		switch {
 		case failed == nil:
 			// Only now is it known that what was left out was the cause.
@@ -35,8 +39,8 @@ func (c *Client) Complete(ctx context.Context, request Request) (Reply, error) {
 			return reply, nil
 		case ctx.Err() != nil:
 			return reply, c.interrupted(ctx, last)
-		case body.sent.refusedIn(failed) != 0:
-			refused |= body.sent.refusedIn(failed)
+		case e.sent.refusedIn(failed) != 0:
+			refused |= e.sent.refusedIn(failed)
 			continue
 		}
 		last = failed

@@ -22,8 +22,8 @@ type parser interface {
 	message() *Message
 }
 
-// draft is the part of a reply under way that both APIs share.
-type draft struct {
+// partialReply is the part of a reply under way that both APIs share.
+type partialReply struct {
 	text    strings.Builder
 	refusal strings.Builder
 	usage   Usage
@@ -38,13 +38,13 @@ type draft struct {
 }
 
 // append adds output to one of the reply's parts.
-func (d *draft) append(part *strings.Builder, piece string) {
+func (d *partialReply) append(part *strings.Builder, piece string) {
 	part.WriteString(piece)
 	d.received += len(piece)
 }
 
 // answer is the text without the thinking that some servers leave at its start.
-func (d *draft) answer() string {
+func (d *partialReply) answer() string {
 	text := d.text.String()
 	thinking, found := strings.CutPrefix(strings.TrimLeft(text, " \r\n"), "<think>")
 	if !found {
@@ -56,7 +56,7 @@ func (d *draft) answer() string {
 }
 
 // readUsage takes either API's counts. They are running totals, so the latest wins.
-func (d *draft) readUsage(usage gjson.Result) {
+func (d *partialReply) readUsage(usage gjson.Result) {
 	if !usage.IsObject() {
 		return
 	}
@@ -93,7 +93,7 @@ func largest(object gjson.Result, paths ...string) (n int64) {
 }
 
 // usageFor fills in what the server left out, so that budgets hold on any server.
-func (d *draft) usageFor(requestBytes int) Usage {
+func (d *partialReply) usageFor(requestBytes int) Usage {
 	usage := d.usage
 	if usage.Input == 0 {
 		usage.Input = int64(requestBytes / bytesPerToken)

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"encoding/json"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -77,38 +78,34 @@ func textMember(block gjson.Result) string {
 	return ""
 }
 
-// fields returns the members to send back, each after a comma.
-func (r *reasoning) fields(evenIfEmpty bool) string {
-	var b body
+// members returns what the message must hold when it is sent back.
+func (r *reasoning) members(evenIfEmpty bool) (members []member) {
 	switch {
 	case evenIfEmpty:
-		b.text(`,"reasoning_content":`, r.text.String())
+		members = append(members, member{"reasoning_content", r.text.String()})
 	case r.textField != "" && r.blockField != "reasoning_details":
-		b.text(`,"`+r.textField+`":`, r.text.String())
+		members = append(members, member{r.textField, r.text.String()})
 	}
-	if r.blockField != "" {
-		b.raw(`,"`, r.blockField, `":[`)
-		for _, block := range r.blocks {
-			b.nextItem()
-			block.write(&b)
-		}
-		b.raw("]")
+	if r.blockField == "" {
+		return members
 	}
-	return b.String()
+	var blocks []patchedObject
+	for _, block := range r.blocks {
+		blocks = append(blocks, block.assembled())
+	}
+	return append(members, member{r.blockField, blocks})
 }
 
-// write appends the block's first fragment, with the whole text and the signature.
-func (b *block) write(out *body) {
-	member := textMember(b.first)
-	if member == "" {
-		out.raw(b.first.Raw)
-		return
+// assembled returns the block's first fragment, with the whole text and the signature.
+func (b *block) assembled() patchedObject {
+	whole := patchedObject{object: json.RawMessage(b.first.Raw)}
+	name := textMember(b.first)
+	if name == "" {
+		return whole
 	}
-	out.text(`{"`+member+`":`, b.text.String())
-	if b.signature == "" {
-		out.otherMembers(b.first, member)
-		return
+	whole.members = []member{{name, b.text.String()}}
+	if b.signature != "" {
+		whole.members = append(whole.members, member{"signature", b.signature})
 	}
-	out.text(`,"signature":`, b.signature)
-	out.otherMembers(b.first, member, "signature")
+	return whole
 }
