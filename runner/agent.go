@@ -97,7 +97,7 @@ func (a *agent) nextReply(ctx context.Context) (model.Reply, error) {
 			return reply, providerFailure(ctx, err)
 		}
 		a.turns++
-		a.talk.addReply(reply.Message.Rewrite(a.secrets.Redact), reply.Usage)
+		a.talk.addReply(reply.Message, reply.Usage)
 		return reply, ended(ctx)
 	}
 }

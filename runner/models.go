@@ -45,6 +45,7 @@ func (p *project) newModels() (*models, error) {
 	agent := model.Config{
 		BaseURL: s.BaseURL, Model: s.Model, API: s.API, Provider: s.Provider, Transport: p.Transport,
 		APIKey: cmp.Or(p.getenv(keyVariable), p.getenv(openAIKeyVariable)),
+		Redact: p.secrets.Redact,
 		OnRetry: func(notice string) {
 			if m.observer != nil {
 				m.observer.notice(notice)
