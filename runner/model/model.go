@@ -41,10 +41,6 @@ type Message struct {
 	encoded atomic.Pointer[encodedMessage]
 }
 
-// Rewrite returns the message with edit applied to its text and its calls' arguments.
-// The reasoning that the server wants back stays with it, and m does not change.
-func (m *Message) Rewrite(edit func(string) string) *Message { return m.redacted(edit) }
-
 // ToolCall is a call as the model wrote it. ID is never empty; Arguments may be invalid JSON.
 type ToolCall struct {
 	ID, Name, Arguments string
