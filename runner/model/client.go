@@ -13,7 +13,6 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 )
 
@@ -48,12 +47,12 @@ type Config struct {
 
 // Client talks to one model. It is safe for concurrent use.
 type Client struct {
-	config   Config
-	endpoint *url.URL
-	profile  *profile
-	wire     wire
-	http     *http.Client
-	sdk      openai.Client
+	config     Config
+	endpoint   *url.URL
+	profile    *profile
+	wire       wire
+	http       *http.Client
+	sdkOptions []option.RequestOption
 	// envelopes maps each purpose to its latest *envelope.
 	envelopes sync.Map
 
@@ -91,8 +90,7 @@ func New(config Config) (_ *Client, err error) {
 	if config.Transport == nil {
 		c.http.Transport = newTransport()
 	}
-	// openai.NewClient would also read the OPENAI_* variables, and send them to any server.
-	c.sdk.Options = []option.RequestOption{
+	c.sdkOptions = []option.RequestOption{
 		option.WithBaseURL(c.endpoint.String()),
 		option.WithHTTPClient(c.http),
 		option.WithMaxRetries(0),

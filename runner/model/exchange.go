@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 )
 
@@ -107,7 +108,10 @@ func (c *Client) post(ctx context.Context, a *attempt, purpose string, payload [
 		response.Body = &a.body
 		return response, nil
 	}
-	err := c.sdk.Post(ctx, c.wire.path(), payload, new(*http.Response),
+	// openai.NewClient would read the OPENAI_* variables. Keep this a local: as a field of Client it
+	// would make the linker keep every service of the SDK, 17 MB of binary and 7 MB of memory.
+	sdk := openai.Client{Options: c.sdkOptions}
+	err := sdk.Post(ctx, c.wire.path(), payload, new(*http.Response),
 		option.WithHeader("X-Qcr-Purpose", purpose), option.WithMiddleware(watch))
 	if a.body.ReadCloser == nil {
 		return c.unreachable(err)
