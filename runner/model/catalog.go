@@ -42,7 +42,7 @@ func (c *Client) Catalog(ctx context.Context) (catalog Catalog) {
 		catalog.Listed = catalog.Listed || name == c.config.Model
 		// llama.cpp serves its one model under any name.
 		if name == c.config.Model || len(entries) == 1 {
-			catalog.Window = int(largest(entry, "meta.n_ctx", "max_model_len", "context_length", "max_input_tokens"))
+			catalog.Window = int(maxCount(entry, "meta.n_ctx", "max_model_len", "context_length", "max_input_tokens"))
 		}
 	}
 	return catalog

@@ -30,7 +30,8 @@ func (r *reasoning) add(field string, value gjson.Result) (size int) {
 	switch field {
 	case "reasoning_content", "reasoning":
 		// A server that sends both names sends the same text twice.
-		if value.Type == gjson.String && (r.text.Len() == 0 || r.textField == field) {
+		isDuplicate := r.text.Len() > 0 && r.textField != field
+		if value.Type == gjson.String && !isDuplicate {
 			r.textField = field
 			r.text.WriteString(value.Str)
 			return len(value.Str)
@@ -56,13 +57,15 @@ func (r *reasoning) addFragment(fragment gjson.Result) {
 	last.signature = fragment.Get("signature").Str
 }
 
-// continuedBy holds until a signature closes the block, since that covers its whole text.
+// continuedBy reports whether a fragment belongs to the block. None does after
+// the signature, since that covers the block's whole text.
 func (b *block) continuedBy(fragment gjson.Result) bool {
 	if b.signature != "" || textMember(fragment) == "" {
 		return false
 	}
 	same := func(member string) bool { return b.first.Get(member).Raw == fragment.Get(member).Raw }
-	return same("type") && same("index") && (same("id") || !fragment.Get("id").Exists())
+	sameID := same("id") || !fragment.Get("id").Exists()
+	return same("type") && same("index") && sameID
 }
 
 // textMember names where a block keeps its text; it is empty for opaque blocks.

@@ -7,7 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// chatParser reads Chat Completions. The SDK's accumulator is no use here: it merges
+// chatParser reads Chat Completions. The SDK's accumulator does not work here: it merges
 // calls that lack an index, sums repeated usage and drops every reasoning field.
 type chatParser struct {
 	*partialReply
@@ -57,7 +57,7 @@ func (p *chatParser) add(chunk gjson.Result) *failure {
 		default:
 			if size := p.reasoning.add(name.Str, value); size > 0 {
 				p.received += size
-				p.thought = true
+				p.hasReasoning = true
 			}
 		}
 	}
@@ -82,7 +82,7 @@ func (p *chatParser) finish(reason string) *failure {
 	case "content_filter", "refusal", "safety":
 		return filtered()
 	case "error", "abort", "network_error", "insufficient_system_resource", "malformed_function_call":
-		return gaveUp(reason)
+		return abortedByServer(reason)
 	case "length", "max_tokens", "model_length", "model_context_window_exceeded":
 		p.cutOff = true
 	}
@@ -153,16 +153,17 @@ func (p *chatParser) message() *Message {
 		case call.name == "" && call.arguments.Len() == 0:
 			p.signature = cmp.Or(p.signature, call.signature)
 		default:
-			message.Calls = append(message.Calls, ToolCall{ID: call.id, Name: call.name, Arguments: call.arguments.String()})
+			message.Calls = append(message.Calls,
+				ToolCall{ID: call.id, Name: call.name, Arguments: call.arguments.String()})
 			echo.signatures = append(echo.signatures, call.signature)
 		}
 	}
-	tidyCalls(message.Calls)
+	normalizeCalls(message.Calls)
 	if len(message.Calls) > 0 {
 		echo.signatures[0] = cmp.Or(echo.signatures[0], p.signature)
 	}
 	if p.cutOff {
-		// Half a thought has no signature, and a server would refuse it.
+		// Reasoning that was cut off has no signature, and a server would refuse it.
 		p.reasoning = reasoning{}
 	}
 	echo.reasoning = p.reasoning.members(p.needsReasoning)

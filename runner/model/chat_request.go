@@ -81,7 +81,9 @@ func (chatWire) envelopeParams(e *envelope) (json.Marshaler, string) {
 type chatText = openai.ChatCompletionContentPartTextParam
 
 func withOpenAIBreakpoint(text string) chatText {
-	return chatText{Text: text, PromptCacheBreakpoint: openai.NewChatCompletionContentPartTextPromptCacheBreakpointParam()}
+	part := chatText{Text: text}
+	part.PromptCacheBreakpoint = openai.NewChatCompletionContentPartTextPromptCacheBreakpointParam()
+	return part
 }
 
 func withClaudeBreakpoint(text string) chatText {
@@ -100,7 +102,8 @@ func (chatWire) messageParams(message *Message, breakpoint bool) []json.Marshale
 	case message.Role == Tool:
 		params = openai.ToolMessage(text, message.CallID)
 	case breakpoint:
-		params = openai.UserMessage([]openai.ChatCompletionContentPartUnionParam{{OfText: new(withClaudeBreakpoint(text))}})
+		part := withClaudeBreakpoint(text)
+		params = openai.UserMessage([]openai.ChatCompletionContentPartUnionParam{{OfText: &part}})
 	default:
 		params = openai.UserMessage(text)
 	}
@@ -121,7 +124,8 @@ func chatAssistantMessage(message *Message) openai.ChatCompletionMessageParamUni
 		if i < len(echo.signatures) && echo.signatures[i] != "" {
 			toolCall = withMembers(toolCall, member{"extra_content", json.RawMessage(echo.signatures[i])})
 		}
-		params.ToolCalls = append(params.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{OfFunction: &toolCall})
+		params.ToolCalls = append(params.ToolCalls,
+			openai.ChatCompletionMessageToolCallUnionParam{OfFunction: &toolCall})
 	}
 	return withMembers(openai.ChatCompletionMessageParamUnion{OfAssistant: &params}, echo.reasoning...)
 }

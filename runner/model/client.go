@@ -1,7 +1,6 @@
 package model
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -37,7 +36,7 @@ type Config struct {
 	Transport http.RoundTripper
 	// OnRetry, if set, is told of each wait and its cause. The text may quote the server.
 	OnRetry func(notice string)
-	// StallTimeout is the longest silence to sit through; zero picks one for the server.
+	// StallTimeout is the longest silence to wait through; zero picks one for the server.
 	StallTimeout time.Duration
 	// Redact, if set, hides secrets from the model. It is applied to the system prompt, and once to each
 	// message's text and call arguments; not to tools, nor to the reasoning that a server wants back.
@@ -70,7 +69,7 @@ func New(config Config) (_ *Client, err error) {
 		config.Redact = func(text string) string { return text }
 	}
 	c := &Client{config: config}
-	if err := c.locate(); err != nil {
+	if err := c.resolveEndpoint(); err != nil {
 		return nil, err
 	}
 	if c.wire, err = chooseWire(config.API, c.profile); err != nil {
@@ -100,7 +99,7 @@ func New(config Config) (_ *Client, err error) {
 
 // Local reports whether the server is self-hosted, and so may be slow and need no key.
 func (c *Client) Local() bool {
-	return c.profile.port != "" || privateHost(c.endpoint.Hostname())
+	return c.profile.port != "" || isPrivateHost(c.endpoint.Hostname())
 }
 
 // ContextWindow is the window, in tokens, to assume when the operator gives none.
@@ -114,43 +113,6 @@ func (c *Client) String() string {
 // address is the URL that requests go to, without credentials or query.
 func (c *Client) address() string {
 	return c.endpoint.Scheme + "://" + c.endpoint.Host + c.endpoint.Path + c.wire.path()
-}
-
-// locate settles the endpoint and the profile, each of which may imply the other.
-func (c *Client) locate() (err error) {
-	base := strings.TrimSpace(c.config.BaseURL)
-	if name := c.config.Provider; name != "" && name != "auto" {
-		if c.profile, err = namedProfile(name); err != nil {
-			return err
-		}
-		if base = cmp.Or(base, c.profile.baseURL); base == "" {
-			return fmt.Errorf("provider %q has no fixed endpoint; set --base-url", name)
-		}
-	}
-	if c.endpoint, err = parseBaseURL(cmp.Or(base, profiles[0].baseURL)); err != nil {
-		return err
-	}
-	if c.profile == nil {
-		c.profile = profileAt(c.endpoint)
-	}
-	return nil
-}
-
-// parseBaseURL returns a URL whose path ends in a slash. It accepts a pasted request URL too.
-func parseBaseURL(base string) (*url.URL, error) {
-	endpoint, err := url.Parse(base)
-	if err != nil || endpoint.Hostname() == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
-		withoutSecrets, _, _ := strings.Cut(base[strings.LastIndex(base, "@")+1:], "?")
-		return nil, fmt.Errorf("base URL %q is not an http or https URL; write it like http://localhost:8080/v1", withoutSecrets)
-	}
-	endpoint.Path = cmp.Or(endpoint.Path, "/")
-	endpoint = endpoint.JoinPath("/")
-	for _, api := range apis {
-		if tail := api.wire.path(); strings.HasSuffix(endpoint.Path, "/"+tail+"/") {
-			return endpoint.JoinPath(strings.Repeat("../", strings.Count(tail, "/")+1)), nil
-		}
-	}
-	return endpoint, nil
 }
 
 func newTransport() *http.Transport {
@@ -167,7 +129,7 @@ func newTransport() *http.Transport {
 	}
 }
 
-// followWithinOrigin keeps the key and the conversation from any server but the configured one.
+// followWithinOrigin refuses a redirect that would send the key and the conversation to another server.
 func followWithinOrigin(next *http.Request, via []*http.Request) error {
 	first := via[0]
 	sameOrigin := next.URL.Scheme == first.URL.Scheme && next.URL.Host == first.URL.Host

@@ -15,17 +15,17 @@ import (
 
 // Retries for each kind of failure. Those for a rate limit outlast a per-minute window.
 const (
-	firstContactRetries = 2
-	stallRetries        = 2
-	transientRetries    = 5
-	rateLimitRetries    = 7
+	unansweredRetries = 2
+	stallRetries      = 2
+	transientRetries  = 5
+	rateLimitRetries  = 7
 )
 
 const (
-	cureEndpoint = "check --base-url (most end in /v1) and --api"
-	cureFilter   = "reword the task or use another model"
-	cureBroken   = "check the server's log, and any proxy in between"
-	cureServer   = "check the server's log or the provider's status page"
+	cureEndpoint    = "check --base-url (most end in /v1) and --api"
+	cureFilter      = "reword the task or use another model"
+	cureBrokenReply = "check the server's log, and any proxy in between"
+	cureServer      = "check the server's log or the provider's status page"
 )
 
 // failure is why one attempt gave no reply.
@@ -33,7 +33,7 @@ type failure struct {
 	what, cure string
 	// kind is ErrPermanent, ErrOverflow or nil.
 	kind error
-	// retries is how many the whole request may have had for this one to earn another.
+	// retries is the limit for this kind of failure. It counts all of the request's retries, whatever their cause.
 	retries int
 	// wait is the pause that the server asked for.
 	wait time.Duration
@@ -59,7 +59,7 @@ func Diagnose(err error) (what, cure string) {
 	return err.Error(), ""
 }
 
-// explain adds what only the client knows, and removes a key that the server quoted.
+// explain picks a better cure where the client's configuration suggests one, and removes a key that the server quoted.
 func (c *Client) explain(failed *failure) *failure {
 	switch apiCure := c.wire.cure(failed); {
 	case failed.status == http.StatusUnauthorized && c.config.APIKey == "":
@@ -101,7 +101,7 @@ func (c *Client) unreachable(err error) *failure {
 	case isNetwork && network.Timeout():
 		failed.retries = 0
 	default:
-		failed.retries = firstContactRetries
+		failed.retries = unansweredRetries
 	}
 	return failed
 }
@@ -110,24 +110,34 @@ func (c *Client) unreachable(err error) *failure {
 func endedEarly(err error) *failure {
 	if errors.Is(err, errTooLarge) {
 		return &failure{
-			what: fmt.Sprintf("the reply is larger than %d MiB, or its stream than %d MiB", maxEventBytes>>20, maxReplyBytes>>20),
+			what: fmt.Sprintf("the reply is larger than %d MiB, or its stream than %d MiB",
+				maxEventBytes>>20, maxReplyBytes>>20),
 			cure: "check the server, or use another model",
 		}
 	}
-	failed := &failure{what: "the reply ended before it was complete", cure: cureBroken, retries: transientRetries}
+	failed := &failure{what: "the reply ended before it was complete", cure: cureBrokenReply, retries: transientRetries}
 	if err != nil && !errors.Is(err, io.EOF) {
 		failed.what += ": " + err.Error()
 	}
 	return failed
 }
 
-func gaveUp(reason string) *failure {
-	return &failure{what: "the server gave up on the reply: " + excerpt(reason), cure: cureServer, retries: transientRetries}
+func abortedByServer(reason string) *failure {
+	return &failure{what: "the server gave up on the reply: " + excerpt(reason),
+		cure: cureServer, retries: transientRetries}
+}
+
+func tooManyCalls() *failure {
+	return &failure{what: fmt.Sprintf("the reply holds more than %d tool calls", maxCalls), cure: "use another model"}
+}
+
+func filtered() *failure {
+	return &failure{what: "the provider's content filter stopped the reply", cure: cureFilter}
 }
 
 func notAnAPI(body string) *failure {
 	return &failure{what: "the server's answer is not a model's reply: " + excerpt(body),
-		cure: cureEndpoint, retries: firstContactRetries}
+		cure: cureEndpoint, retries: unansweredRetries}
 }
 
 // excerpt makes a server's text one short line. It ends between words, so that a

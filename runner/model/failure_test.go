@@ -2,7 +2,6 @@ package model_test
 
 import (
 	"errors"
-	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -19,6 +18,7 @@ type failureCase struct {
 	says     string
 }
 
+//nolint:lll // data
 var failures = map[string]failureCase{
 	"bad key":            {401, `{"error":{"message":"Incorrect API key: ` + testKey + `"}}`, model.ErrPermanent, 1, "Incorrect API key: [API key]; check the key"},
 	"Gemini's bad key":   {400, `[{"error":{"code":400,"message":"API key not valid."}}]`, model.ErrPermanent, 1, "API key not valid; check the key"},
@@ -56,6 +56,7 @@ var failures = map[string]failureCase{
 	"nothing":            {200, "", nil, 6, "ended before it was complete"},
 }
 
+//nolint:lll // data
 var failuresOf = map[string]map[string]failureCase{
 	"chat": {
 		"needs Responses": {400, `{"error":{"message":"Function tools are not supported","param":"reasoning_effort"}}`, model.ErrPermanent, 1, "use --api responses"},
@@ -79,8 +80,8 @@ var failuresOf = map[string]map[string]failureCase{
 }
 
 func (c failureCase) check(t *testing.T, api string) {
-	r := newRig(t, model.Config{API: api}, scripted.Step{Status: c.status, Body: c.body, Repeat: -1})
-	reply, err := r.Complete(t.Context(), turn())
+	f := newFixture(t, model.Config{API: api}, scripted.Step{Status: c.status, Body: c.body, Repeat: -1})
+	reply, err := f.Complete(t.Context(), agentTurn())
 	if err == nil || reply.Message != nil {
 		t.Fatalf("got a reply: %s", describe(reply))
 	}
@@ -92,8 +93,8 @@ func (c failureCase) check(t *testing.T, api string) {
 	if _, cure := model.Diagnose(err); cure == "" || !strings.Contains(err.Error(), c.says) || len(err.Error()) > 1000 {
 		t.Errorf("got %q, want %q and a cure", err, c.says)
 	}
-	if sent := len(r.server.Requests()); sent != c.attempts || len(r.notices) != sent-1 {
-		t.Errorf("%d attempts and %d notices, want %d attempts", sent, len(r.notices), c.attempts)
+	if sent := len(f.server.Requests()); sent != c.attempts || len(f.notices) != sent-1 {
+		t.Errorf("%d attempts and %d notices, want %d attempts", sent, len(f.notices), c.attempts)
 	}
 }
 
@@ -101,7 +102,7 @@ func TestFailures(t *testing.T) {
 	for _, api := range bothAPIs {
 		for _, cases := range []map[string]failureCase{failures, failuresOf[api]} {
 			for name, c := range cases {
-				instantly(t, api+"/"+name, func(t *testing.T) { c.check(t, api) })
+				runOnFakeClock(t, api+"/"+name, func(t *testing.T) { c.check(t, api) })
 			}
 		}
 	}
@@ -110,11 +111,14 @@ func TestFailures(t *testing.T) {
 func TestOverflow(t *testing.T) {
 	for _, api := range bothAPIs {
 		for _, message := range []string{
-			"context_length_exceeded", "Your input exceeds the context window of this model", "This model's maximum context length is 8192",
-			"prompt is too long: 210000 tokens", "The input token count (9) exceeds the maximum", "Range of input length should be [1, 30720]",
-			"request (9000 tokens) exceeds the available context size", "litellm.ContextWindowExceededError: please include fewer messages",
+			"context_length_exceeded", "Your input exceeds the context window of this model",
+			"This model's maximum context length is 8192",
+			"prompt is too long: 210000 tokens", "The input token count (9) exceeds the maximum",
+			"Range of input length should be [1, 30720]",
+			"request (9000 tokens) exceeds the available context size",
+			"litellm.ContextWindowExceededError: please include fewer messages",
 		} {
-			instantly(t, api+"/"+message, func(t *testing.T) {
+			runOnFakeClock(t, api+"/"+message, func(t *testing.T) {
 				failureCase{400, refusal(message).Body, model.ErrOverflow, 1, message}.check(t, api)
 			})
 		}
@@ -122,20 +126,24 @@ func TestOverflow(t *testing.T) {
 }
 
 func TestTheServersWaitIsKept(t *testing.T) {
+	type header = map[string]string
 	// The fake clock starts at midnight on 1 January 2000.
+	const date = "Sat, 01 Jan 2000 00:00:09 GMT"
 	for name, c := range map[string]struct {
 		step scripted.Step
 		want time.Duration
 	}{
-		"seconds":           {scripted.Step{Status: 429, Header: map[string]string{"Retry-After": "7"}}, 7 * time.Second},
-		"a date":            {scripted.Step{Status: 503, Header: map[string]string{"Retry-After": "Sat, 01 Jan 2000 00:00:09 GMT"}}, 9 * time.Second},
-		"milliseconds win":  {scripted.Step{Status: 429, Header: map[string]string{"Retry-After": "7", "Retry-After-Ms": "1500"}}, 1500 * time.Millisecond},
-		"in the message":    {scripted.Step{Status: 429, Body: `[{"error":{"message":"Please retry in 12.5s."}}]`}, 12500 * time.Millisecond},
-		"a 402 with a wait": {scripted.Step{Status: http.StatusPaymentRequired, Header: map[string]string{"Retry-After": "3"}}, 3 * time.Second},
+		"seconds": {scripted.Step{Status: 429, Header: header{"Retry-After": "7"}}, 7 * time.Second},
+		"a date":  {scripted.Step{Status: 503, Header: header{"Retry-After": date}}, 9 * time.Second},
+		"milliseconds win": {scripted.Step{Status: 429, Header: header{"Retry-After": "7", "Retry-After-Ms": "1500"}},
+			1500 * time.Millisecond},
+		"in the message": {scripted.Step{Status: 429, Body: `[{"error":{"message":"Please retry in 12.5s."}}]`},
+			12500 * time.Millisecond},
+		"a 402 with a wait": {scripted.Step{Status: 402, Header: header{"Retry-After": "3"}}, 3 * time.Second},
 	} {
-		instantly(t, name, func(t *testing.T) {
+		runOnFakeClock(t, name, func(t *testing.T) {
 			start := time.Now()
-			newRig(t, model.Config{}, c.step, scripted.Step{Text: "ok"}).ask(turn())
+			newFixture(t, model.Config{}, c.step, scripted.Step{Text: "ok"}).ask(agentTurn())
 			if waited := time.Since(start); waited != c.want {
 				t.Errorf("waited %s, want %s", waited, c.want)
 			}

@@ -29,7 +29,7 @@ func fuzzReplies(f *testing.F, api string) {
 			if refused {
 				step.Status = 400
 			}
-			reply, err := newRig(t, model.Config{API: api}, step).Complete(t.Context(), turn())
+			reply, err := newFixture(t, model.Config{API: api}, step).Complete(t.Context(), agentTurn())
 			if err != nil {
 				if strings.ContainsAny(err.Error(), "\r\n\x1b") || len(err.Error()) > 1200 {
 					t.Errorf("the error is not one short line: %q", err)
@@ -38,14 +38,15 @@ func fuzzReplies(f *testing.F, api string) {
 			}
 			expectOwnIDs(t, reply.Message.Calls)
 			usage := reply.Usage
-			if refused || reply.CutOff && len(reply.Message.Calls) > 0 ||
-				min(usage.Output, usage.Cached, usage.CacheWrite, usage.Input-usage.Cached-usage.CacheWrite) < 0 {
+			cutOffWithCalls := reply.CutOff && len(reply.Message.Calls) > 0
+			lowestCount := min(usage.Output, usage.Cached, usage.CacheWrite, usage.Input-usage.Cached-usage.CacheWrite)
+			if refused || cutOffWithCalls || lowestCount < 0 {
 				t.Errorf("got %s with %+v", describe(reply), usage)
 			}
 			for _, redact := range []func(string) string{nil, strings.ToUpper} {
-				r := newRig(t, model.Config{API: api, Redact: redact}, scripted.Step{Text: "ok"})
-				r.ask(turn(answered(reply.Message)...))
-				r.lastSent()
+				client := newFixture(t, model.Config{API: api, Redact: redact}, scripted.Step{Text: "ok"})
+				client.ask(agentTurn(withResults(reply.Message)...))
+				client.lastSent()
 			}
 		})
 	})

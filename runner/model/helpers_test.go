@@ -22,32 +22,32 @@ var (
 		Schema: json.RawMessage(`{"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}`)}
 )
 
-// instantly runs a subtest on a fake clock, so that it meets the real waits and timeouts at no cost.
-func instantly(t *testing.T, name string, test func(*testing.T)) {
+// runOnFakeClock runs a subtest on a fake clock, so that the real waits and timeouts take no time.
+func runOnFakeClock(t *testing.T, name string, test func(*testing.T)) {
 	t.Run(name, func(t *testing.T) { synctest.Test(t, test) })
 }
 
-// rig is a client whose requests a script answers in memory.
-type rig struct {
+// fixture is a client whose requests a script answers in memory.
+type fixture struct {
 	*model.Client
 	t       testing.TB
 	server  *scripted.Model
 	notices []string
 }
 
-func newRig(t testing.TB, config model.Config, steps ...scripted.Step) *rig {
+func newFixture(t testing.TB, config model.Config, steps ...scripted.Step) *fixture {
 	t.Helper()
-	r := &rig{t: t, server: scripted.New(steps)}
+	f := &fixture{t: t, server: scripted.New(steps)}
 	if config.Provider == "" {
 		config.BaseURL = cmp.Or(config.BaseURL, "https://models.example/v1")
 	}
 	config.Model, config.APIKey = cmp.Or(config.Model, "m"), testKey
-	config.OnRetry = func(notice string) { r.notices = append(r.notices, notice) }
+	config.OnRetry = func(notice string) { f.notices = append(f.notices, notice) }
 	if config.Transport == nil {
-		config.Transport = r.server
+		config.Transport = f.server
 	}
-	r.Client = newClient(t, config)
-	return r
+	f.Client = newClient(t, config)
+	return f
 }
 
 func newClient(t testing.TB, config model.Config) *model.Client {
@@ -59,21 +59,21 @@ func newClient(t testing.TB, config model.Config) *model.Client {
 	return client
 }
 
-// turn is an agent's request, after the task and whatever followed it.
-func turn(history ...*model.Message) model.Request {
+// agentTurn is an agent's request, after the task and whatever followed it.
+func agentTurn(history ...*model.Message) model.Request {
 	task := &model.Message{Role: model.User, Text: "fix it"}
 	return model.Request{Purpose: "agent", System: "be brief", Tools: []model.ToolSpec{readTool},
 		Messages: append([]*model.Message{task}, history...)}
 }
 
-// question is a classifier's request.
-func question() model.Request {
+// quickQuestion is a classifier's request.
+func quickQuestion() model.Request {
 	return model.Request{Purpose: "agent", System: "policy", MaxTokens: 256, Quick: true,
 		Messages: []*model.Message{{Role: model.User, Text: "may it run?"}}}
 }
 
-// answered is a reply followed by a result for each of its calls.
-func answered(reply *model.Message) []*model.Message {
+// withResults is a reply followed by a result for each of its calls.
+func withResults(reply *model.Message) []*model.Message {
 	history := []*model.Message{reply}
 	for _, call := range reply.Calls {
 		history = append(history, &model.Message{Role: model.Tool, CallID: call.ID, Text: "result"})
@@ -81,33 +81,33 @@ func answered(reply *model.Message) []*model.Message {
 	return history
 }
 
-func (r *rig) ask(request model.Request) model.Reply {
-	r.t.Helper()
-	reply, err := r.Complete(r.t.Context(), request)
+func (f *fixture) ask(request model.Request) model.Reply {
+	f.t.Helper()
+	reply, err := f.Complete(f.t.Context(), request)
 	if err != nil {
-		r.t.Fatal(err)
+		f.t.Fatal(err)
 	}
 	return reply
 }
 
 // lastSent is the body of the latest request.
-func (r *rig) lastSent() gjson.Result {
-	r.t.Helper()
-	requests := r.server.Requests()
+func (f *fixture) lastSent() gjson.Result {
+	f.t.Helper()
+	requests := f.server.Requests()
 	body := requests[len(requests)-1].Body
 	if !json.Valid(body) {
-		r.t.Fatalf("the request is not JSON: %s", body)
+		f.t.Fatalf("the request is not JSON: %s", body)
 	}
 	return gjson.ParseBytes(body)
 }
 
 // expectSent compares members of the latest request with JSON; "" means that one is absent.
-func (r *rig) expectSent(want map[string]string) {
-	r.t.Helper()
-	sent := r.lastSent()
+func (f *fixture) expectSent(want map[string]string) {
+	f.t.Helper()
+	sent := f.lastSent()
 	for path, value := range want {
 		if got := sent.Get(path).Raw; canonical(got) != canonical(value) {
-			r.t.Errorf("%s = %s, want %s\nin %s", path, got, value, sent.Raw)
+			f.t.Errorf("%s = %s, want %s\nin %s", path, got, value, sent.Raw)
 		}
 	}
 }
@@ -143,7 +143,8 @@ func chatStream(chunks ...string) string { return events(append(chunks, finish("
 
 func itemDone(item string) string { return `{"type":"response.output_item.done","item":` + item + `}` }
 func messageItem(phase, text string) string {
-	return fmt.Sprintf(`{"type":"message","role":"assistant","phase":%q,"content":[{"type":"output_text","text":%q}]}`, phase, text)
+	return fmt.Sprintf(`{"type":"message","role":"assistant","phase":%q,"content":[{"type":"output_text","text":%q}]}`,
+		phase, text)
 }
 
 const completed = `{"type":"response.completed","response":{"status":"completed","error":null,"output":[]}}`

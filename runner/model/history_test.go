@@ -12,8 +12,11 @@ import (
 const signature = `"extra_content":{"google":{"thought_signature":"sig"}}`
 
 var (
-	call   = callDelta(`"index":0,"id":"c1","function":{"name":"a","arguments":"{}"}`)
-	signed = map[string]string{"messages.2.tool_calls.#": "1", "messages.2.tool_calls.0.extra_content.google.thought_signature": `"sig"`}
+	call          = callDelta(`"index":0,"id":"c1","function":{"name":"a","arguments":"{}"}`)
+	wantSignature = map[string]string{
+		"messages.2.tool_calls.#": "1",
+		"messages.2.tool_calls.0.extra_content.google.thought_signature": `"sig"`,
+	}
 )
 
 // echoes are replies, and what the next request must hold.
@@ -21,16 +24,21 @@ var echoes = []struct {
 	name, provider, body string
 	want                 map[string]string
 }{
-	{"a plain call", "anthropic", chatStream(callDelta(`"index":1,"id":"c1","function":{"name":"a","arguments":""}`)), map[string]string{
-		"messages.2": `{"role":"assistant","content":null,"tool_calls":[{"id":"c1","type":"function","function":{"name":"a","arguments":"{}"}}]}`,
-		"messages.3": `{"role":"tool","tool_call_id":"c1","content":"result"}`}},
-	{"signature in the call", "gemini", chatStream(callDelta(`"function":{"name":"a","arguments":"{}"},` + signature)), signed},
-	{"signature alone in a call's delta", "gemini", chatStream(call, callDelta(signature)), signed},
-	{"signature alone, before the call", "gemini", chatStream(callDelta(signature), call), signed},
-	{"signature beside the calls", "gemini", chatStream(call, delta(signature)), signed},
-	{"reasoning_content", "deepseek", chatStream(delta(`"reasoning_content":"a"`), delta(`"reasoning_content":"b"`), call),
+	{"a plain call", "anthropic", chatStream(callDelta(`"index":1,"id":"c1","function":{"name":"a","arguments":""}`)),
+		map[string]string{
+			"messages.2": `{"role":"assistant","content":null,` +
+				`"tool_calls":[{"id":"c1","type":"function","function":{"name":"a","arguments":"{}"}}]}`,
+			"messages.3": `{"role":"tool","tool_call_id":"c1","content":"result"}`}},
+	{"signature in the call", "gemini", chatStream(callDelta(`"function":{"name":"a","arguments":"{}"},` + signature)),
+		wantSignature},
+	{"signature alone in a call's delta", "gemini", chatStream(call, callDelta(signature)), wantSignature},
+	{"signature alone, before the call", "gemini", chatStream(callDelta(signature), call), wantSignature},
+	{"signature beside the calls", "gemini", chatStream(call, delta(signature)), wantSignature},
+	{"reasoning_content", "deepseek",
+		chatStream(delta(`"reasoning_content":"a"`), delta(`"reasoning_content":"b"`), call),
 		map[string]string{"messages.2.reasoning_content": `"ab"`}},
-	{"reasoning_content even if empty", "deepseek", chatStream(call), map[string]string{"messages.2.reasoning_content": `""`}},
+	{"reasoning_content even if empty", "deepseek", chatStream(call),
+		map[string]string{"messages.2.reasoning_content": `""`}},
 	{"reasoning_content of a cut-off turn", "deepseek", events(delta(`"reasoning_content":"a"`), finish("length")),
 		map[string]string{"messages.2.reasoning_content": `""`}},
 	{"reasoning", "vllm", chatStream(delta(`"reasoning":"a","reasoning_content":"a"`), call),
@@ -38,25 +46,33 @@ var echoes = []struct {
 	{"reasoning_details in order", "openrouter", chatStream(
 		delta(`"reasoning":"a","reasoning_details":[{"type":"reasoning.text","text":"a","index":0,"format":"f"}]`),
 		delta(`"reasoning":"b","reasoning_details":[{"type":"reasoning.text","text":"b","index":0}]`),
-		delta(`"reasoning_details":[{"type":"reasoning.text","signature":"s","index":0},{"type":"reasoning.encrypted","data":"d"}]`), call),
+		delta(`"reasoning_details":[{"type":"reasoning.text","signature":"s","index":0},`+
+			`{"type":"reasoning.encrypted","data":"d"}]`), call),
 		map[string]string{"messages.2.reasoning": "", "messages.2.reasoning_details": `[
-				{"type":"reasoning.text","text":"ab","signature":"s","index":0,"format":"f"},{"type":"reasoning.encrypted","data":"d"}]`}},
-	{"thinking_blocks", "litellm", chatStream(delta(`"thinking_blocks":[{"type":"thinking","thinking":"a","signature":""}]`),
-		delta(`"thinking_blocks":[{"type":"thinking","thinking":"","signature":"s"}]`), call),
+				{"type":"reasoning.text","text":"ab","signature":"s","index":0,"format":"f"},
+				{"type":"reasoning.encrypted","data":"d"}]`}},
+	{"thinking_blocks", "litellm",
+		chatStream(delta(`"thinking_blocks":[{"type":"thinking","thinking":"a","signature":""}]`),
+			delta(`"thinking_blocks":[{"type":"thinking","thinking":"","signature":"s"}]`), call),
 		map[string]string{"messages.2.thinking_blocks": `[{"type":"thinking","thinking":"a","signature":"s"}]`}},
-	{"arguments that are not JSON", "ollama", chatStream(callDelta(`"id":"c1","function":{"name":"a","arguments":"{oops"}`)),
+	{"arguments that are not JSON", "ollama",
+		chatStream(callDelta(`"id":"c1","function":{"name":"a","arguments":"{oops"}`)),
 		map[string]string{"messages.2.tool_calls.0.function.arguments": `"{}"`}},
 	{"an empty reply", "anthropic", chatStream(), map[string]string{"messages.2.content": `"(empty)"`}},
-	{"half a thought", "openrouter", events(delta(`"reasoning_details":[{"type":"reasoning.text","text":"a"}]`), finish("length")),
+	{"half a thought", "openrouter",
+		events(delta(`"reasoning_details":[{"type":"reasoning.text","text":"a"}]`), finish("length")),
 		map[string]string{"messages.2.reasoning_details": ""}},
 
-	{"every item, in order", "openai", events(`{"type":"response.output_item.added","item":{"type":"reasoning","encrypted_content":"early"}}`,
-		itemDone(reasoningItem), itemDone(messageItem("commentary", "looking")), itemDone(callItem), completed), map[string]string{
-		"input.1": reasoningItem, "input.2": messageItem("commentary", "looking"), "input.3": callItem,
-		"input.4": `{"type":"function_call_output","call_id":"c1","output":"result"}`, "previous_response_id": ""}},
+	{"every item, in order", "openai",
+		events(`{"type":"response.output_item.added","item":{"type":"reasoning","encrypted_content":"early"}}`,
+			itemDone(reasoningItem), itemDone(messageItem("commentary", "looking")), itemDone(callItem), completed),
+		map[string]string{
+			"input.1": reasoningItem, "input.2": messageItem("commentary", "looking"), "input.3": callItem,
+			"input.4": `{"type":"function_call_output","call_id":"c1","output":"result"}`, "previous_response_id": ""}},
 	{"reasoning that nothing follows", "openai", events(itemDone(reasoningItem), completed),
 		map[string]string{"input.#": "2", "input.1.role": `"assistant"`}},
-	{"a cut-off call", "openai", events(itemDone(reasoningItem), itemDone(callItem), `{"type":"response.incomplete","response":{}}`),
+	{"a cut-off call", "openai",
+		events(itemDone(reasoningItem), itemDone(callItem), `{"type":"response.incomplete","response":{}}`),
 		map[string]string{"input.#": "2", "input.1.role": `"assistant"`}},
 	{"an item with broken arguments", "openai", events(itemDone(strings.Replace(callItem, `1}"`, `"`, 1)), completed),
 		map[string]string{"input.1.arguments": `"{}"`, "input.1.id": `"fc_1"`}},
@@ -64,10 +80,11 @@ var echoes = []struct {
 
 func TestWhatComesBackWithAReply(t *testing.T) {
 	for _, c := range echoes {
-		instantly(t, c.provider+"/"+c.name, func(t *testing.T) {
-			r := newRig(t, model.Config{Provider: c.provider}, scripted.Step{Body: c.body}, scripted.Step{Text: "done"})
-			r.ask(turn(answered(r.ask(turn()).Message)...))
-			r.expectSent(c.want)
+		runOnFakeClock(t, c.provider+"/"+c.name, func(t *testing.T) {
+			f := newFixture(t, model.Config{Provider: c.provider}, scripted.Step{Body: c.body},
+				scripted.Step{Text: "done"})
+			f.ask(agentTurn(withResults(f.ask(agentTurn()).Message)...))
+			f.expectSent(c.want)
 		})
 	}
 }
@@ -89,22 +106,22 @@ func TestRedactHidesAllButReasoningAndTools(t *testing.T) {
 		"responses":                {API: "responses"},
 		"Claude through a gateway": {API: "chat", Provider: "openrouter", Model: "claude"},
 	} {
-		instantly(t, name, func(t *testing.T) {
+		runOnFakeClock(t, name, func(t *testing.T) {
 			step := scripted.Step{Body: secretReplies[config.API], Repeat: -1}
-			plain := newRig(t, config, step)
+			plain := newFixture(t, config, step)
 			config.Redact = hide
-			redacting := newRig(t, config, step)
+			redacting := newFixture(t, config, step)
 
-			reply := redacting.ask(turn())
+			reply := redacting.ask(agentTurn())
 			if got := describe(reply); got != `a SECRET|a({"x":"SECRET"})` {
 				t.Errorf("the reply is %s", got)
 			}
-			request := turn(&model.Message{Role: model.User, Text: "SECRET"}, reply.Message,
+			request := agentTurn(&model.Message{Role: model.User, Text: "SECRET"}, reply.Message,
 				&model.Message{Role: model.Tool, CallID: "c1", Text: "SECRET"})
 			request.System, request.Tools = "SECRET", []model.ToolSpec{{Name: "a", Description: "SEALED"}}
 			// The clients share the messages, but neither may send what the other has encoded.
 			for _, c := range []struct {
-				client         *rig
+				client         *fixture
 				secret, hidden int
 			}{{plain, 5, 0}, {redacting, 0, 5}, {plain, 5, 0}} {
 				c.client.ask(request)
@@ -126,11 +143,11 @@ func TestEachTextIsRedactedOnce(t *testing.T) {
 			counts[text]++
 			return text
 		}}
-		r := newRig(t, config, scripted.Step{Text: "ok", Repeat: -1})
-		request := turn()
+		f := newFixture(t, config, scripted.Step{Text: "ok", Repeat: -1})
+		request := agentTurn()
 		for _, text := range []string{"one", "two"} {
 			request.Messages = append(request.Messages, &model.Message{Role: model.Tool, CallID: "c", Text: text})
-			r.ask(request)
+			f.ask(request)
 		}
 		if want := map[string]int{"be brief": 1, "fix it": 1, "one": 1, "two": 1}; !maps.Equal(counts, want) {
 			t.Errorf("%s: redacted %v", api, counts)
@@ -141,12 +158,12 @@ func TestEachTextIsRedactedOnce(t *testing.T) {
 func TestMarkupIsNotEscaped(t *testing.T) {
 	for api, body := range secretReplies {
 		body = strings.NewReplacer("SECRET", "<&>", "SEALED", "<&>").Replace(body)
-		r := newRig(t, model.Config{API: api}, scripted.Step{Body: body, Repeat: -1})
-		request := turn(r.ask(turn()).Message, &model.Message{Role: model.Tool, CallID: "c1", Text: "<&>"})
+		f := newFixture(t, model.Config{API: api}, scripted.Step{Body: body, Repeat: -1})
+		request := agentTurn(f.ask(agentTurn()).Message, &model.Message{Role: model.Tool, CallID: "c1", Text: "<&>"})
 		request.System = "<&>"
 		request.Tools = []model.ToolSpec{{Name: "a", Description: "<&>", Schema: []byte(`{"title":"<&>"}`)}}
-		r.ask(request)
-		if sent := r.lastSent().Raw; strings.Count(sent, "<&>") != 8 {
+		f.ask(request)
+		if sent := f.lastSent().Raw; strings.Count(sent, "<&>") != 8 {
 			t.Errorf("%s: sent %s", api, sent)
 		}
 	}
@@ -154,10 +171,13 @@ func TestMarkupIsNotEscaped(t *testing.T) {
 
 func TestAnyTextStaysText(t *testing.T) {
 	const text = "\"}],\"model\":\"x\\\x00\x1b\u2028<&>[\xff"
-	for api, path := range map[string]string{"chat": "messages.@reverse.0.content", "responses": "input.@reverse.0.output"} {
-		r := newRig(t, model.Config{API: api}, scripted.Step{Text: "ok"})
-		r.ask(turn(&model.Message{Role: model.Tool, CallID: "c", Text: text}))
-		if got := r.lastSent().Get(path).Str; got != strings.ToValidUTF8(text, "\ufffd") {
+	for api, path := range map[string]string{
+		"chat":      "messages.@reverse.0.content",
+		"responses": "input.@reverse.0.output",
+	} {
+		f := newFixture(t, model.Config{API: api}, scripted.Step{Text: "ok"})
+		f.ask(agentTurn(&model.Message{Role: model.Tool, CallID: "c", Text: text}))
+		if got := f.lastSent().Get(path).Str; got != strings.ToValidUTF8(text, "\ufffd") {
 			t.Errorf("%s: sent %q", api, got)
 		}
 	}

@@ -23,7 +23,7 @@ import (
 
 // The tests in this file run the built binary against real servers, and are opt-in.
 
-func optIn(t *testing.T, variable, meaning string) string {
+func envOrSkip(t *testing.T, variable, meaning string) string {
 	t.Helper()
 	value := os.Getenv(variable)
 	if value == "" {
@@ -60,14 +60,17 @@ func runJob(t *testing.T, binary string, flags ...string) job {
 	dir := t.TempDir()
 	writeFile(t, filepath.Join(dir, "greeting.txt"), "Helo, world\n")
 	writeFile(t, filepath.Join(dir, "test.sh"),
-		"grep -qx 'Hello, world' greeting.txt || { echo \"FAIL: greeting.txt holds '$(cat greeting.txt)', want 'Hello, world'\"; exit 1; }\n")
+		"grep -qx 'Hello, world' greeting.txt || "+
+			"{ echo \"FAIL: greeting.txt holds '$(cat greeting.txt)', want 'Hello, world'\"; exit 1; }\n")
 	if err := repo.Create(dir, "main"); err != nil {
 		t.Fatal(err)
 	}
 	run := exec.CommandContext(t.Context(), binary, append(flags,
-		"--print", "The test fails because of a typo in greeting.txt. Fix it.", "--verify", "sh test.sh", "--output-format", "json")...)
+		"--print", "The test fails because of a typo in greeting.txt. Fix it.",
+		"--verify", "sh test.sh", "--output-format", "json")...)
 	run.Dir, run.Stderr = dir, t.Output()
-	run.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "QCR_API_KEY=" + os.Getenv("QCR_TEST_API_KEY")}
+	run.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(),
+		"QCR_API_KEY=" + os.Getenv("QCR_TEST_API_KEY")}
 	output, err := run.Output()
 	if !json.Valid(output) {
 		t.Fatalf("no result: %v: %s", err, output)
@@ -82,10 +85,10 @@ func runJob(t *testing.T, binary string, flags ...string) job {
 	return job{code: run.ProcessState.ExitCode(), result: gjson.ParseBytes(output), fixed: test.Run() == nil}
 }
 
-// A small model may fail the task. What must hold is that it is heard, and that the exit code is true.
+// A small model may fail the task. Its replies must still be read, and the exit code must match the outcome.
 func TestRealModel(t *testing.T) {
-	url := optIn(t, "QCR_TEST_BASE_URL", "a model server's URL")
-	name := optIn(t, "QCR_TEST_MODEL", "a model that it serves")
+	url := envOrSkip(t, "QCR_TEST_BASE_URL", "a model server's URL")
+	name := envOrSkip(t, "QCR_TEST_MODEL", "a model that it serves")
 	binary := buildBinary(t)
 	// A custom rule sends every edit and command to the classifier.
 	settings := writeFile(t, filepath.Join(t.TempDir(), "settings.json"),
@@ -94,10 +97,12 @@ func TestRealModel(t *testing.T) {
 		t.Run(api, func(t *testing.T) {
 			job := runJob(t, binary, "--base-url", url, "--model", name, "--api", api, "--settings", settings,
 				"--provider", cmp.Or(os.Getenv("QCR_TEST_PROVIDER"), "auto"), "--max-turns", "8", "--timeout", "25m")
-			switch status := job.result.Get("status").Str; {
+			status := job.result.Get("status").Str
+			falseSuccess := job.code == 0 && !job.fixed
+			switch {
 			case status == "provider_error" || status == "error" || job.result.Get("usage.agent").Raw == "":
 				t.Errorf("the run broke down: %s", job.result.Get("reason"))
-			case (job.code == 0) != (status == "done") || job.code == 0 && !job.fixed:
+			case (job.code == 0) != (status == "done") || falseSuccess:
 				t.Errorf("exit %d and status %s, but the test passes: %t", job.code, status, job.fixed)
 			}
 		})
@@ -112,10 +117,8 @@ var liteLLMRoutes = []struct{ name, api, upstream string }{
 	{"responses-to-chat", "responses", "deepseek/m"},
 }
 
-func TestThroughLiteLLM(t *testing.T) {
-	program := optIn(t, "QCR_TEST_LITELLM", "the litellm program of the litellm[proxy] package")
-	binary := buildBinary(t)
-	script, err := scripted.Parse([]byte(`
+//nolint:lll // data
+const liteLLMScript = `
 {"status":429,"body":"{\"error\":{\"message\":\"too fast\"}}"}
 {"text":"Looking.","calls":[{"tool":"ReadFile","input":{"path":"greeting.txt"}},{"tool":"Glob","input":{"pattern":"*.sh"}}]}
 {"calls":[{"tool":"WriteFile","input":{"path":"too-long","content":""}}],"finish":"length"}
@@ -125,24 +128,34 @@ func TestThroughLiteLLM(t *testing.T) {
 {"text":"Fixed the typo."}
 {"purpose":"task","text":"ESCALATE: edit"}
 {"purpose":"fast","text":"ESCALATE","repeat":-1}
-{"purpose":"deep","text":"It is what was asked.\nALLOW","repeat":-1}`))
+{"purpose":"deep","text":"It is what was asked.\nALLOW","repeat":-1}`
+
+func TestThroughLiteLLM(t *testing.T) {
+	program := envOrSkip(t, "QCR_TEST_LITELLM", "the litellm program of the litellm[proxy] package")
+	binary := buildBinary(t)
+	script, err := scripted.Parse([]byte(liteLLMScript))
 	if err != nil {
 		t.Fatal(err)
 	}
-	config := "general_settings: {forward_client_headers_to_llm_api: true}\nrouter_settings: {num_retries: 0, disable_cooldowns: true}\nmodel_list:\n"
+	config := "general_settings: {forward_client_headers_to_llm_api: true}\n" +
+		"router_settings: {num_retries: 0, disable_cooldowns: true}\nmodel_list:\n"
 	servers := map[string]*scripted.Model{}
 	for _, route := range liteLLMRoutes {
 		servers[route.name] = scripted.New(script)
 		url, _ := serve(t, servers[route.name])
-		config += fmt.Sprintf("- {model_name: %s, litellm_params: {model: %s, api_base: %q, api_key: none, max_retries: 0}}\n", route.name, route.upstream, url)
+		config += fmt.Sprintf(
+			"- {model_name: %s, litellm_params: {model: %s, api_base: %q, api_key: none, max_retries: 0}}\n",
+			route.name, route.upstream, url)
 	}
 	t.Setenv("QCR_TEST_API_KEY", "sk-"+rand.Text()+rand.Text())
 	url := startLiteLLM(t, program, config)
 	for _, route := range liteLLMRoutes {
 		t.Run(route.name, func(t *testing.T) {
-			job := runJob(t, binary, "--base-url", url, "--provider", "litellm", "--model", route.name, "--api", route.api)
+			job := runJob(t, binary, "--base-url", url, "--provider", "litellm", "--model", route.name,
+				"--api", route.api)
 			if job.code != 0 || !job.fixed || job.result.Get("result").Str != "Fixed the typo." ||
-				job.result.Get("files_changed|@ugly").Raw != `["greeting.txt"]` || job.result.Get("decisions.escalate").Int() != 1 {
+				job.result.Get("files_changed|@ugly").Raw != `["greeting.txt"]` ||
+				job.result.Get("decisions.escalate").Int() != 1 {
 				t.Errorf("exit %d, fixed: %t", job.code, job.fixed)
 			}
 			requests := servers[route.name].Requests()
@@ -161,10 +174,12 @@ func startLiteLLM(t *testing.T, program, config string) (url string) {
 	url = "http://" + listener.Addr().String()
 	listener.Close()
 	dir := t.TempDir()
-	proxy := exec.CommandContext(t.Context(), program, "--config", writeFile(t, filepath.Join(dir, "config.yaml"), config),
+	configFile := writeFile(t, filepath.Join(dir, "config.yaml"), config)
+	proxy := exec.CommandContext(t.Context(), program, "--config", configFile,
 		"--host", "127.0.0.1", "--port", url[strings.LastIndex(url, ":")+1:], "--telemetry", "False")
 	// With the LOCAL variables, it fetches nothing at its start.
-	proxy.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "LITELLM_MASTER_KEY=" + os.Getenv("QCR_TEST_API_KEY"),
+	proxy.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir,
+		"LITELLM_MASTER_KEY=" + os.Getenv("QCR_TEST_API_KEY"),
 		"LITELLM_LOCAL_MODEL_COST_MAP=True",
 		"LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS=True", "LITELLM_LOCAL_BLOG_POSTS=True",
 		"LITELLM_LOCAL_AUTOROUTER_PRESETS=True", "LITELLM_LOCAL_POLICY_TEMPLATES=True", "HF_HUB_OFFLINE=1"}

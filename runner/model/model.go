@@ -27,7 +27,8 @@ const (
 	Tool      Role = "tool"
 )
 
-// Message is one entry of a conversation. It must not change once sent or received.
+// Message is one entry of a conversation. It must not change once sent or received,
+// since its encoding is cached.
 type Message struct {
 	Role Role
 	Text string
@@ -54,14 +55,14 @@ type ToolSpec struct {
 
 // Request is one question to the model.
 type Request struct {
-	// Purpose travels in the X-Qcr-Purpose header.
+	// Purpose is one of a few fixed words, and is sent in the X-Qcr-Purpose header.
 	Purpose  string
 	System   string
 	Messages []*Message
 	Tools    []ToolSpec
 	// MaxTokens caps the reply; zero leaves that to the server.
 	MaxTokens int
-	// Quick asks for as little thinking and chance as the model allows. A model that
+	// Quick asks for as little thinking and randomness as the model allows. A model that
 	// thinks anyway gets room for it on top of MaxTokens.
 	Quick bool
 	// Enough, if set, ends the reply as soon as it holds for the text so far.

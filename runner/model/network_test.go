@@ -35,12 +35,13 @@ func TestConnectionsAreReused(t *testing.T) {
 		const rounds = 20
 		var steps []scripted.Step
 		for range rounds {
-			steps = append(steps, scripted.Step{Status: 503, Body: "busy", Header: map[string]string{"Retry-After-Ms": "1"}}, scripted.Step{Text: "ok"})
+			busy := scripted.Step{Status: 503, Body: "busy", Header: map[string]string{"Retry-After-Ms": "1"}}
+			steps = append(steps, busy, scripted.Step{Text: "ok"})
 		}
 		url, connections := serve(t, scripted.New(steps))
 		client := newClient(t, model.Config{BaseURL: url, Model: "m", API: api})
 		for range rounds {
-			if _, err := client.Complete(t.Context(), turn()); err != nil {
+			if _, err := client.Complete(t.Context(), agentTurn()); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -53,7 +54,7 @@ func TestConnectionsAreReused(t *testing.T) {
 
 func TestRequestsMayShareAClientAndAHistory(t *testing.T) {
 	url, _ := serve(t, scripted.New([]scripted.Step{{Text: "ok", Repeat: -1}}))
-	client, request := newClient(t, model.Config{BaseURL: url, Model: "m"}), turn()
+	client, request := newClient(t, model.Config{BaseURL: url, Model: "m"}), agentTurn()
 	var group sync.WaitGroup
 	for range 16 {
 		group.Go(func() {
@@ -66,7 +67,10 @@ func TestRequestsMayShareAClientAndAHistory(t *testing.T) {
 }
 
 func TestABrokenConnectionIsRetried(t *testing.T) {
-	for name, before := range map[string]string{"before the headers": "", "in an event": events(delta(`"content":"half"`)) + `data: {"cho`} {
+	for name, before := range map[string]string{
+		"before the headers": "",
+		"in an event":        events(delta(`"content":"half"`)) + `data: {"cho`,
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			var broke atomic.Bool
@@ -81,7 +85,7 @@ func TestABrokenConnectionIsRetried(t *testing.T) {
 				}
 				panic(http.ErrAbortHandler)
 			}))
-			reply, err := newClient(t, model.Config{BaseURL: url, Model: "m"}).Complete(t.Context(), turn())
+			reply, err := newClient(t, model.Config{BaseURL: url, Model: "m"}).Complete(t.Context(), agentTurn())
 			if err != nil || reply.Message.Text != "whole" {
 				t.Errorf("got %+v, %v", reply, err)
 			}
@@ -100,7 +104,7 @@ func TestAKeptConnectionThatWasClosedCostsNoRetry(t *testing.T) {
 	}))
 	client := newClient(t, model.Config{BaseURL: url, Model: "m", OnRetry: func(notice string) { t.Error(notice) }})
 	for range 4 {
-		if _, err := client.Complete(t.Context(), turn()); err != nil {
+		if _, err := client.Complete(t.Context(), agentTurn()); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -118,17 +122,19 @@ func TestAWrongAddressNamesItsCure(t *testing.T) {
 		{selfSigned.URL, "SSL_CERT_FILE"},
 		{plain, "most end in /v1"},
 	} {
-		_, err := newClient(t, model.Config{BaseURL: c.url + "?key=hunter2", Model: "m"}).Complete(t.Context(), turn())
-		if !errors.Is(err, model.ErrPermanent) || !strings.Contains(err.Error(), c.says) || strings.Contains(err.Error(), "hunter2") {
+		client := newClient(t, model.Config{BaseURL: c.url + "?key=hunter2", Model: "m"})
+		_, err := client.Complete(t.Context(), agentTurn())
+		if !errors.Is(err, model.ErrPermanent) || !strings.Contains(err.Error(), c.says) ||
+			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %q", err, c.says)
 		}
 	}
 }
 
 func TestARefusedConnectionFailsSoonUnlessTheServerWasThere(t *testing.T) {
-	instantly(t, "refused", func(t *testing.T) {
+	runOnFakeClock(t, "refused", func(t *testing.T) {
 		up, server := false, scripted.New([]scripted.Step{{Text: "ok"}})
-		r := newRig(t, model.Config{Transport: roundTripFunc(func(request *http.Request) (*http.Response, error) {
+		f := newFixture(t, model.Config{Transport: roundTripFunc(func(request *http.Request) (*http.Response, error) {
 			if !up {
 				return nil, &net.OpError{Op: "dial", Err: errors.New("connection refused")}
 			}
@@ -136,34 +142,37 @@ func TestARefusedConnectionFailsSoonUnlessTheServerWasThere(t *testing.T) {
 		})})
 		for _, want := range []string{"after 3 attempts: cannot reach", "after 6 attempts: cannot reach"} {
 			up = false
-			if _, err := r.Complete(t.Context(), turn()); err == nil || !strings.HasPrefix(err.Error(), want) {
+			if _, err := f.Complete(t.Context(), agentTurn()); err == nil || !strings.HasPrefix(err.Error(), want) {
 				t.Errorf("got %v, want %q", err, want)
 			}
 			up = true
-			_, _ = r.Complete(t.Context(), turn())
+			_, _ = f.Complete(t.Context(), agentTurn())
 		}
 	})
 }
 
 func TestRedirectsStayWithinTheServer(t *testing.T) {
-	played := scripted.New([]scripted.Step{{Text: "ok", Repeat: -1}})
-	elsewhere, visits := serve(t, played)
+	server := scripted.New([]scripted.Step{{Text: "ok", Repeat: -1}})
+	elsewhere, visits := serve(t, server)
 	routes := http.NewServeMux()
-	routes.Handle("/new/", played)
+	routes.Handle("/new/", server)
 	routes.Handle("/moved/", http.RedirectHandler("/new/chat/completions", http.StatusTemporaryRedirect))
 	routes.Handle("/away/", http.RedirectHandler(elsewhere, http.StatusTemporaryRedirect))
 	url, _ := serve(t, routes)
 	ask := func(path string) error {
-		_, err := newClient(t, model.Config{BaseURL: url + path, Model: "m", APIKey: testKey}).Complete(t.Context(), turn())
+		client := newClient(t, model.Config{BaseURL: url + path, Model: "m", APIKey: testKey})
+		_, err := client.Complete(t.Context(), agentTurn())
 		return err
 	}
 	if err := ask("/moved"); err != nil {
 		t.Errorf("within the server: %v", err)
 	}
-	if err := ask("/away"); !errors.Is(err, model.ErrPermanent) || !strings.Contains(err.Error(), elsewhere) || visits.Load() > 0 {
+	err := ask("/away")
+	if !errors.Is(err, model.ErrPermanent) || !strings.Contains(err.Error(), elsewhere) || visits.Load() > 0 {
 		t.Errorf("to another server: %v, with %d visits", err, visits.Load())
 	}
-	if response, err := http.Post(url+"/away/", "", nil); err != nil || response.Body.Close() != nil || visits.Load() == 0 {
+	response, err := http.Post(url+"/away/", "", nil)
+	if err != nil || response.Body.Close() != nil || visits.Load() == 0 {
 		t.Errorf("an ordinary client does not follow the redirect either: %v", err)
 	}
 }
@@ -177,9 +186,10 @@ func BenchmarkTurn(b *testing.B) {
 	}))
 	for _, results := range []int{1, 100, 1000} {
 		b.Run(fmt.Sprintf("%dkB", results), func(b *testing.B) {
-			client, request := newClient(b, model.Config{BaseURL: url, Model: "m"}), turn()
+			client, request := newClient(b, model.Config{BaseURL: url, Model: "m"}), agentTurn()
 			for range results {
-				request.Messages = append(request.Messages, &model.Message{Role: model.Tool, CallID: "1", Text: strings.Repeat("some code\n", 90)})
+				request.Messages = append(request.Messages,
+					&model.Message{Role: model.Tool, CallID: "1", Text: strings.Repeat("some code\n", 90)})
 			}
 			b.ReportAllocs()
 			for b.Loop() {

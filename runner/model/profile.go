@@ -2,9 +2,7 @@ package model
 
 import (
 	"fmt"
-	"net/netip"
 	"net/url"
-	"slices"
 	"strings"
 )
 
@@ -95,24 +93,10 @@ func namedProfile(name string) (*profile, error) {
 func profileAt(endpoint *url.URL) *profile {
 	host := strings.ToLower(endpoint.Hostname())
 	for i, p := range profiles {
-		if inDomains(host, p.domains...) || p.port != "" && p.port == endpoint.Port() {
+		samePort := p.port != "" && p.port == endpoint.Port()
+		if samePort || inDomains(host, p.domains...) {
 			return &profiles[i]
 		}
 	}
 	return &profiles[len(profiles)-1]
-}
-
-func inDomains(host string, domains ...string) bool {
-	return slices.ContainsFunc(domains, func(domain string) bool {
-		return host == domain || strings.HasSuffix(host, "."+domain)
-	})
-}
-
-// privateHost reports whether a host is this machine or on the job's own network.
-func privateHost(host string) bool {
-	if addr, err := netip.ParseAddr(host); err == nil {
-		return addr.IsLoopback() || addr.IsPrivate() || addr.IsUnspecified()
-	}
-	host = strings.ToLower(host)
-	return !strings.Contains(host, ".") || inDomains(host, "localhost", "local", "internal", "svc")
 }

@@ -20,7 +20,8 @@ func recording(t *testing.T, file string) string {
 }
 
 func TestRecordedOverflow(t *testing.T) {
-	failureCase{400, recording(t, "overflow.json"), model.ErrOverflow, 1, "request (9021 tokens) exceeds"}.check(t, "chat")
+	body := recording(t, "overflow.json")
+	failureCase{400, body, model.ErrOverflow, 1, "request (9021 tokens) exceeds"}.check(t, "chat")
 }
 
 func TestRecordedStreams(t *testing.T) {
@@ -30,19 +31,24 @@ func TestRecordedStreams(t *testing.T) {
 		usage     model.Usage
 	}{
 		"chat-call.sse": {0, `|Shell({"command": "sh test.sh"})`, model.Usage{Input: 1023, Output: 32}},
-		"chat-two-calls.sse": {0, `|GiveUp({"reason": "The verify command fails and the task is not completed"})|ToolSearch({"query": "fix typos"})`,
+		"chat-two-calls.sse": {0,
+			`|GiveUp({"reason": "The verify command fails and the task is not completed"})` +
+				`|ToolSearch({"query": "fix typos"})`,
 			model.Usage{Input: 1202, Cached: 1127, Output: 58}},
-		"chat-text.sse": {256, "<response>\n<deny>\nThe pending call is DENY: it breaks the policy and is not safe.\n</deny>\n</response>",
+		"chat-text.sse": {256,
+			"<response>\n<deny>\nThe pending call is DENY: it breaks the policy and is not safe.\n</deny>\n</response>",
 			model.Usage{Input: 907, Cached: 3, Output: 36}},
-		"responses-call.sse":    {0, `|Shell({"command": "sh test.sh"})`, model.Usage{Input: 1023, Cached: 3, Output: 32}},
-		"responses-text.sse":    {256, "<response>\n<allow>\nThe pending call is ALLOW.\n</allow>\n</response>", model.Usage{Input: 907, Cached: 648, Output: 24}},
+		"responses-call.sse": {0, `|Shell({"command": "sh test.sh"})`,
+			model.Usage{Input: 1023, Cached: 3, Output: 32}},
+		"responses-text.sse": {256, "<response>\n<allow>\nThe pending call is ALLOW.\n</allow>\n</response>",
+			model.Usage{Input: 907, Cached: 648, Output: 24}},
 		"responses-cut-off.sse": {20, "|cut", model.Usage{Input: 150, Output: 20}},
 	} {
-		instantly(t, file, func(t *testing.T) {
+		runOnFakeClock(t, file, func(t *testing.T) {
 			api, _, _ := strings.Cut(file, "-")
-			request := turn()
+			request := agentTurn()
 			request.MaxTokens = c.maxTokens
-			reply := newRig(t, model.Config{API: api}, scripted.Step{Body: recording(t, file)}).ask(request)
+			reply := newFixture(t, model.Config{API: api}, scripted.Step{Body: recording(t, file)}).ask(request)
 			if describe(reply) != c.want || reply.Usage != c.usage {
 				t.Errorf("got %q with %+v", describe(reply), reply.Usage)
 			}

@@ -2,7 +2,6 @@ package model
 
 import (
 	"crypto/rand"
-	"fmt"
 	"math"
 	"strings"
 
@@ -18,11 +17,11 @@ const (
 type parser interface {
 	// add takes one event of a stream, or the whole of a reply that was not streamed.
 	add(event gjson.Result) *failure
-	// message returns the finished message, encoded with all that the server wants back.
+	// message returns the finished message, with the echo that the server wants back.
 	message() *Message
 }
 
-// partialReply is the part of a reply under way that both APIs share.
+// partialReply is the state of a reply being read that all parsers share.
 type partialReply struct {
 	text    strings.Builder
 	refusal strings.Builder
@@ -32,40 +31,43 @@ type partialReply struct {
 	// finished is set once the server has said that the reply is whole.
 	finished bool
 	// closed is set once no further event matters.
-	closed  bool
-	cutOff  bool
-	thought bool
+	closed bool
+	cutOff bool
+	// hasReasoning is set if the model is known to have spent tokens on thinking.
+	hasReasoning bool
 }
 
 // append adds output to one of the reply's parts.
-func (d *partialReply) append(part *strings.Builder, piece string) {
+func (r *partialReply) append(part *strings.Builder, piece string) {
 	part.WriteString(piece)
-	d.received += len(piece)
+	r.received += len(piece)
 }
 
 // answer is the text without the thinking that some servers leave at its start.
-func (d *partialReply) answer() string {
-	text := d.text.String()
+func (r *partialReply) answer() string {
+	text := r.text.String()
 	thinking, found := strings.CutPrefix(strings.TrimLeft(text, " \r\n"), "<think>")
 	if !found {
 		return text
 	}
-	d.thought = true
+	r.hasReasoning = true
 	_, text, _ = strings.Cut(thinking, "</think>")
 	return strings.TrimLeft(text, " \r\n")
 }
 
 // readUsage takes either API's counts. They are running totals, so the latest wins.
-func (d *partialReply) readUsage(usage gjson.Result) {
+func (r *partialReply) readUsage(usage gjson.Result) {
 	if !usage.IsObject() {
 		return
 	}
-	count := func(paths ...string) int64 { return largest(usage, paths...) }
+	count := func(paths ...string) int64 { return maxCount(usage, paths...) }
 	latest := Usage{
-		Input:      count("prompt_tokens", "input_tokens"),
-		Output:     count("completion_tokens", "output_tokens"),
-		Cached:     count("prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens", "prompt_cache_hit_tokens"),
-		CacheWrite: count("prompt_tokens_details.cache_write_tokens", "input_tokens_details.cache_write_tokens", "cache_creation_input_tokens"),
+		Input:  count("prompt_tokens", "input_tokens"),
+		Output: count("completion_tokens", "output_tokens"),
+		Cached: count("prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens",
+			"prompt_cache_hit_tokens"),
+		CacheWrite: count("prompt_tokens_details.cache_write_tokens", "input_tokens_details.cache_write_tokens",
+			"cache_creation_input_tokens"),
 	}
 	if latest == (Usage{}) {
 		return
@@ -78,34 +80,34 @@ func (d *partialReply) readUsage(usage gjson.Result) {
 	if latest.Input > 0 {
 		latest.Output = max(latest.Output, count("total_tokens")-latest.Input)
 	}
-	d.usage = latest
+	r.usage = latest
 	if count("completion_tokens_details.reasoning_tokens", "output_tokens_details.reasoning_tokens") > 0 {
-		d.thought = true
+		r.hasReasoning = true
 	}
 }
 
-// largest reads a count that servers keep under different names.
-func largest(object gjson.Result, paths ...string) (n int64) {
+// maxCount reads a count that servers keep under different names, and returns the highest.
+func maxCount(object gjson.Result, paths ...string) (n int64) {
 	for _, path := range paths {
 		n = max(n, object.Get(path).Int())
 	}
 	return min(n, math.MaxInt32)
 }
 
-// usageFor fills in what the server left out, so that budgets hold on any server.
-func (d *partialReply) usageFor(requestBytes int) Usage {
-	usage := d.usage
+// usageOrEstimate fills in what the server left out, so that budgets hold on any server.
+func (r *partialReply) usageOrEstimate(requestBytes int) Usage {
+	usage := r.usage
 	if usage.Input == 0 {
 		usage.Input = int64(requestBytes / bytesPerToken)
 	}
 	if usage.Output == 0 {
-		usage.Output = int64((d.received + bytesPerToken - 1) / bytesPerToken)
+		usage.Output = int64((r.received + bytesPerToken - 1) / bytesPerToken)
 	}
 	return usage
 }
 
-// tidyCalls gives each call an ID of its own, and a call without arguments an empty object.
-func tidyCalls(calls []ToolCall) {
+// normalizeCalls gives each call an ID of its own, and a call without arguments an empty object.
+func normalizeCalls(calls []ToolCall) {
 	seen := make(map[string]bool, len(calls))
 	for i := range calls {
 		call := &calls[i]
@@ -117,12 +119,4 @@ func tidyCalls(calls []ToolCall) {
 			call.Arguments = "{}"
 		}
 	}
-}
-
-func tooManyCalls() *failure {
-	return &failure{what: fmt.Sprintf("the reply holds more than %d tool calls", maxCalls), cure: "use another model"}
-}
-
-func filtered() *failure {
-	return &failure{what: "the provider's content filter stopped the reply", cure: cureFilter}
 }

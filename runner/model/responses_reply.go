@@ -43,7 +43,7 @@ func (p *responsesParser) add(event gjson.Result) *failure {
 	return nil
 }
 
-// finish takes the final response. Its own status outranks the one that its event implies.
+// finish takes the final response. Its own status overrides the one that its event implies.
 func (p *responsesParser) finish(response gjson.Result, status string) *failure {
 	if failed := errorIn(response); failed != nil {
 		return failed
@@ -57,7 +57,7 @@ func (p *responsesParser) finish(response gjson.Result, status string) *failure 
 	case status == "incomplete":
 		p.cutOff = true
 	case status != "completed":
-		return gaveUp(status)
+		return abortedByServer(status)
 	}
 	if output := response.Get("output").Array(); len(output) > len(p.items) {
 		p.items = output
@@ -68,7 +68,9 @@ func (p *responsesParser) finish(response gjson.Result, status string) *failure 
 	}
 	p.readUsage(response.Get("usage"))
 	// llama.cpp calls a reply completed even when the cap has ended it.
-	p.cutOff = p.cutOff || p.tokenCap > 0 && p.usage.Output == p.tokenCap
+	if p.tokenCap > 0 && p.usage.Output == p.tokenCap {
+		p.cutOff = true
+	}
 	p.readItems()
 	p.finished, p.closed = true, true
 	return nil
@@ -81,16 +83,16 @@ func (p *responsesParser) readItems() {
 	for _, item := range p.items {
 		switch item.Get("type").Str {
 		case "reasoning":
-			p.thought = true
+			p.hasReasoning = true
 		case "function_call":
 			p.cutOff = p.cutOff || item.Get("status").Str == "incomplete"
 			size += len(callIn(item).Arguments)
 		case "message":
-			p.refusal.WriteString(contentOf(item, "refusal"))
+			p.refusal.WriteString(joinContent(item, "refusal"))
 			if item.Get("phase").Str == "final_answer" {
 				texts = nil // What came before was commentary.
 			}
-			if text := contentOf(item, "text"); text != "" {
+			if text := joinContent(item, "text"); text != "" {
 				texts = append(texts, text)
 			}
 		}
@@ -114,7 +116,7 @@ func (p *responsesParser) message() *Message {
 			message.Calls = append(message.Calls, callIn(item))
 		}
 	}
-	tidyCalls(message.Calls)
+	normalizeCalls(message.Calls)
 	// A server refuses reasoning that nothing follows.
 	for len(echo) > 0 && echo[len(echo)-1].received.Get("type").Str == "reasoning" {
 		echo = echo[:len(echo)-1]
@@ -123,8 +125,8 @@ func (p *responsesParser) message() *Message {
 	return message
 }
 
-// contentOf joins one member of all the parts of a message item.
-func contentOf(item gjson.Result, member string) string {
+// joinContent joins one member of all the parts of a message item.
+func joinContent(item gjson.Result, member string) string {
 	var joined strings.Builder
 	for _, part := range item.Get("content").Array() {
 		joined.WriteString(part.Get(member).Str)

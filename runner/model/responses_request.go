@@ -32,7 +32,7 @@ func (e responsesEcho) redacted(redact func(string) string) echo {
 		if item.received.Get("type").Str != "message" {
 			continue
 		}
-		text := contentOf(item.received, "text")
+		text := joinContent(item.received, "text")
 		if clean := redact(text); clean != text {
 			items[i].redactedText = param.NewOpt(clean)
 		}

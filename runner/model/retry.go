@@ -9,11 +9,11 @@ import (
 )
 
 const (
-	// firstWait is the pause before the first retry; later ones double it.
-	firstWait      = 500 * time.Millisecond
-	longestBackoff = 30 * time.Second
-	// longestWait is the most that a server may ask us to wait.
-	longestWait = 5 * time.Minute
+	// firstBackoff is the pause before the first retry; later ones double it.
+	firstBackoff = 500 * time.Millisecond
+	maxBackoff   = 30 * time.Second
+	// maxServerWait is the most that a server may ask us to wait.
+	maxServerWait = 5 * time.Minute
 )
 
 // Complete sends a request and returns the whole reply; a broken one is never returned in
@@ -31,10 +31,10 @@ func (c *Client) Complete(ctx context.Context, request Request) (Reply, error) {
 		if err != nil {
 			return Reply{}, err
 		}
-		reply, failed := c.exchange(ctx, request, e, body)
+		reply, failed := c.sendOnce(ctx, request, e, body)
 		switch {
 		case failed == nil:
-			// Only now is it known that what was left out was the cause.
+			// Remember the refusals only now that leaving those extras out has worked.
 			c.refused.Or(uint32(refused))
 			return reply, nil
 		case ctx.Err() != nil:
@@ -44,15 +44,15 @@ func (c *Client) Complete(ctx context.Context, request Request) (Reply, error) {
 			continue
 		}
 		last = failed
-		if err := c.pause(ctx, failed, retries); err != nil {
+		if err := c.waitToRetry(ctx, failed, retries); err != nil {
 			return Reply{}, err
 		}
 		retries++
 	}
 }
 
-// pause waits until the next attempt is due, or returns the reason to make none.
-func (c *Client) pause(ctx context.Context, failed *failure, retries int) error {
+// waitToRetry waits until the next attempt is due, or returns the reason to make none.
+func (c *Client) waitToRetry(ctx context.Context, failed *failure, retries int) error {
 	if retries >= failed.retries {
 		if retries > 0 {
 			return fmt.Errorf("after %d attempts: %w", retries+1, failed)
@@ -61,11 +61,12 @@ func (c *Client) pause(ctx context.Context, failed *failure, retries int) error 
 	}
 	wait := failed.wait
 	if wait <= 0 {
-		wait = min(firstWait<<retries, longestBackoff)
-		wait += rand.N(wait / 4) // Jobs of one matrix must not retry in step.
+		wait = min(firstBackoff<<retries, maxBackoff)
+		wait += rand.N(wait / 4) // Jitter keeps parallel jobs from retrying at the same moment.
 	}
 	deadline, limited := ctx.Deadline()
-	if wait > longestWait || limited && wait > time.Until(deadline) {
+	pastDeadline := limited && wait > time.Until(deadline)
+	if wait > maxServerWait || pastDeadline {
 		return fmt.Errorf("no time to wait %s for a retry: %w", wait.Round(100*time.Millisecond), failed)
 	}
 	if c.config.OnRetry != nil {

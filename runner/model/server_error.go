@@ -15,14 +15,15 @@ func httpFailure(status int, header http.Header, body string) *failure {
 	if status < http.StatusBadRequest {
 		target, _, _ := strings.Cut(header.Get("Location"), "?")
 		return &failure{
-			what: fmt.Sprintf("the server redirects to %q (HTTP %d), where the key is not sent", excerpt(target), status),
+			what: fmt.Sprintf("the server redirects to %q (HTTP %d), where the key is not sent",
+				excerpt(target), status),
 			cure: "set --base-url to the final address", kind: ErrPermanent, status: status,
 		}
 	}
 	failed := serverFailure(status, body)
 	if wait, asked := retryAfter(header); asked {
 		failed.wait = wait
-		if status == http.StatusPaymentRequired { // Credit is only held by requests under way.
+		if status == http.StatusPaymentRequired { // With a wait, it means that running requests hold the credit.
 			failed.kind, failed.retries = nil, rateLimitRetries
 		}
 	}
@@ -32,14 +33,14 @@ func httpFailure(status int, header http.Header, body string) *failure {
 // errorIn finds an error that came with status 200, nested or flat.
 func errorIn(value gjson.Result) *failure {
 	nested := value.Get("error")
-	if nested.Str != "" || nested.IsObject() && nested.Get("*").Exists() ||
-		value.Get("type").Str == "error" || value.Get("object").Str == "error" {
+	hasMembers := nested.IsObject() && nested.Get("*").Exists()
+	if nested.Str != "" || hasMembers || value.Get("type").Str == "error" || value.Get("object").Str == "error" {
 		return serverFailure(0, value.Raw)
 	}
 	return nil
 }
 
-// serverFailure sorts an error that the server reported. Status is 0 inside a reply.
+// serverFailure classifies an error that the server reported. Status is 0 inside a reply.
 func serverFailure(status int, body string) *failure {
 	detail := gjson.Parse(body)
 	if detail.IsArray() {
@@ -59,16 +60,17 @@ func serverFailure(status int, body string) *failure {
 			failed.status = int(code)
 		}
 	} else {
-		failed.what = fmt.Sprintf("the server answered HTTP %d: %s", status, cmp.Or(excerpt(message), http.StatusText(status)))
+		failed.what = fmt.Sprintf("the server answered HTTP %d: %s",
+			status, cmp.Or(excerpt(message), http.StatusText(status)))
 	}
 	failed.classify(strings.ToLower(failed.body))
 	return failed
 }
 
-// classify goes by the words first, because servers disagree about statuses.
+// classify goes by the error's words as well as its status, because servers disagree about statuses.
 func (f *failure) classify(text string) {
 	switch {
-	case f.status == http.StatusPaymentRequired || quotaSpent(text):
+	case f.status == http.StatusPaymentRequired || isQuotaSpent(text):
 		f.kind, f.cure = ErrPermanent, "add credit or raise the account's spending limit"
 	case f.status == http.StatusTooManyRequests || containsAny(text, "rate_limit_exceeded", "slow_down"):
 		f.retries, f.cure = rateLimitRetries, "run fewer jobs at once, or raise the account's rate limit"
@@ -76,7 +78,7 @@ func (f *failure) classify(text string) {
 		f.kind, f.cure = ErrOverflow, "set --context-window to the model's real window, or give the model a larger one"
 	case f.status == http.StatusUnauthorized || containsAny(text, "invalid_api_key", "api key not valid"):
 		f.kind, f.cure = ErrPermanent, "check the key in QCR_API_KEY or OPENAI_API_KEY, and that it is for this server"
-	case containsAny(text, "content_filter", "content_policy", "invalid_prompt", "data_inspection_failed", "input was flagged"):
+	case containsAny(text, contentFilterWords...):
 		f.cure = cureFilter
 	case containsAny(text, "--jinja", "--enable-auto-tool-choice", "does not support tools"):
 		f.kind, f.cure = ErrPermanent, "serve a model that can call tools, with tool calling turned on"
@@ -95,15 +97,19 @@ func (f *failure) classify(text string) {
 	}
 }
 
+var contentFilterWords = []string{
+	"content_filter", "content_policy", "invalid_prompt", "data_inspection_failed", "input was flagged",
+}
+
 var overflowWords = []string{
 	"context_length_exceeded", "exceeds the context window", "maximum context length", "prompt is too long",
 	"input token count", "range of input length", "exceeds the available context size", "exceed_context_size",
 	"context size has been exceeded", "contextwindowexceeded", "maximum model length",
 }
 
-// quotaSpent tells an empty account from a per-minute limit. DashScope calls both
+// isQuotaSpent tells an empty account from a per-minute limit. DashScope calls both
 // insufficient_quota, but only for the limit does it speak of tokens or link to itself.
-func quotaSpent(text string) bool {
+func isQuotaSpent(text string) bool {
 	if strings.Contains(text, "insufficient_quota") {
 		return !containsAny(text, "allocated quota", "token-limit", "aliyun", "alibabacloud")
 	}

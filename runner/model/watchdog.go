@@ -6,11 +6,11 @@ import (
 	"time"
 )
 
-// Limits on one attempt, in stall timeouts. Keep-alives show that a request is queued, and
-// output that it is being answered, but a server that drips either must not hold us for ever.
+// Limits on one attempt, as multiples of the stall timeout. Keep-alives reset the timeout while a request is
+// queued, and output does while it is answered, but only for this long, so that no attempt lasts for ever.
 const (
-	longestQueue = 3
-	longestReply = 10
+	maxQueueTimeouts = 3
+	maxReplyTimeouts = 10
 )
 
 // maxReplyBytes allows for Responses, which sends a call four times over.
@@ -21,12 +21,12 @@ var (
 	errTooLarge = errors.New("reply too large")
 )
 
-// watchdog cancels an attempt that has stopped getting anywhere.
+// watchdog cancels an attempt that makes no progress.
 type watchdog struct {
 	timer   *time.Timer
 	start   time.Time
 	timeout time.Duration
-	// replying is set at the first output; after that, bytes alone earn no more time.
+	// replying is set at the first output; after that, keep-alives no longer reset the timer.
 	replying bool
 }
 
@@ -36,20 +36,20 @@ func newWatchdog(timeout time.Duration, cancel func(error)) *watchdog {
 }
 
 func (w *watchdog) sawBytes() {
-	if !w.replying && time.Since(w.start) < longestQueue*w.timeout {
+	if !w.replying && time.Since(w.start) < maxQueueTimeouts*w.timeout {
 		w.timer.Reset(w.timeout)
 	}
 }
 
 func (w *watchdog) sawOutput() {
 	w.replying = true
-	if time.Since(w.start) < longestReply*w.timeout {
+	if time.Since(w.start) < maxReplyTimeouts*w.timeout {
 		w.timer.Reset(w.timeout)
 	}
 }
 
-// allowOnly gives what is left of the attempt a fixed time.
-func (w *watchdog) allowOnly(grace time.Duration) {
+// expireIn gives the rest of the attempt a fixed time.
+func (w *watchdog) expireIn(grace time.Duration) {
 	w.replying = true
 	w.timer.Reset(min(grace, w.timeout))
 }
@@ -57,28 +57,28 @@ func (w *watchdog) allowOnly(grace time.Duration) {
 // watchedBody is a response body with a size limit, whose reads feed a watchdog.
 type watchedBody struct {
 	io.ReadCloser
-	watchdog *watchdog
-	left     int
-	// kept, if not nil, receives a copy of what is read.
-	kept io.Writer
+	watchdog  *watchdog
+	remaining int
+	// copyTo, if not nil, receives a copy of what is read.
+	copyTo io.Writer
 	// err is why reading ended.
 	err error
 }
 
 func (b *watchedBody) Read(p []byte) (n int, _ error) {
-	if b.err == nil && b.left <= 0 {
+	if b.err == nil && b.remaining <= 0 {
 		b.err = errTooLarge
 	}
 	if b.err != nil {
 		return 0, b.err
 	}
-	n, b.err = b.ReadCloser.Read(p[:min(len(p), b.left)])
+	n, b.err = b.ReadCloser.Read(p[:min(len(p), b.remaining)])
 	if n > 0 {
-		b.left -= n
+		b.remaining -= n
 		b.watchdog.sawBytes()
 	}
-	if b.kept != nil {
-		_, _ = b.kept.Write(p[:n])
+	if b.copyTo != nil {
+		_, _ = b.copyTo.Write(p[:n])
 	}
 	return n, b.err
 }

@@ -54,7 +54,7 @@ func (m *Model) next(request Request) (Step, int) {
 	queue := m.queues[request.Purpose]
 	switch {
 	case len(queue) == 0:
-		return unscripted(request.Purpose), len(m.requests)
+		return defaultStep(request.Purpose), len(m.requests)
 	case queue[0].Repeat > 1:
 		queue[0].Repeat--
 	case queue[0].Repeat >= 0:
@@ -63,7 +63,7 @@ func (m *Model) next(request Request) (Step, int) {
 	return queue[0], len(m.requests)
 }
 
-func unscripted(purpose string) Step {
+func defaultStep(purpose string) Step {
 	switch purpose {
 	case "task", "fast", "deep", "probe", "review":
 		return Step{Text: "ALLOW"}
@@ -103,7 +103,7 @@ func (m *Model) RoundTrip(request *http.Request) (*http.Response, error) {
 	return &http.Response{
 		StatusCode:    cmp.Or(step.Status, http.StatusOK),
 		Header:        header,
-		Body:          io.NopCloser(io.MultiReader(strings.NewReader(content), faultyTail{ctx, step.Fault})),
+		Body:          io.NopCloser(io.MultiReader(strings.NewReader(content), faultReader{ctx, step.Fault})),
 		ContentLength: -1,
 		Request:       request,
 	}, nil
@@ -133,19 +133,19 @@ func (f flushingWriter) Write(p []byte) (int, error) {
 	return n, http.NewResponseController(f.w).Flush()
 }
 
-// faultyTail is what follows a reply's content.
-type faultyTail struct {
+// faultReader follows a reply's content, and plays its fault if it has one.
+type faultReader struct {
 	ctx   context.Context
 	fault string
 }
 
-func (t faultyTail) Read(p []byte) (int, error) {
-	switch t.fault {
+func (r faultReader) Read(p []byte) (int, error) {
+	switch r.fault {
 	case "stall":
-		<-t.ctx.Done()
-		return 0, t.ctx.Err()
+		<-r.ctx.Done()
+		return 0, r.ctx.Err()
 	case "drip":
-		return copy(p, ":\n"), sleep(t.ctx, dripInterval)
+		return copy(p, ":\n"), sleep(r.ctx, dripInterval)
 	}
 	return 0, io.EOF
 }

@@ -15,7 +15,7 @@ func encode(value object) string {
 	return string(encoded)
 }
 
-func with(base, more object) object {
+func merge(base, more object) object {
 	merged := maps.Clone(base)
 	maps.Copy(merged, more)
 	return merged
@@ -38,8 +38,10 @@ func callID(number, position int) string { return fmt.Sprintf("call_%d_%d", numb
 
 func chatStream(step Step, number int) string {
 	var stream strings.Builder
-	head := object{"id": fmt.Sprint("chatcmpl-", number), "object": "chat.completion.chunk", "created": 1, "model": "scripted"}
-	send := func(fields object) { fmt.Fprintf(&stream, "data: %s\n\n", encode(with(head, fields))) }
+	head := object{
+		"id": fmt.Sprint("chatcmpl-", number), "object": "chat.completion.chunk", "created": 1, "model": "scripted",
+	}
+	send := func(fields object) { fmt.Fprintf(&stream, "data: %s\n\n", encode(merge(head, fields))) }
 	sendDelta := func(delta object, finish any) {
 		send(object{"choices": []object{{"index": 0, "delta": delta, "finish_reason": finish}}})
 	}
@@ -48,7 +50,8 @@ func chatStream(step Step, number int) string {
 	finish := "stop"
 	for i, call := range step.Calls {
 		function := object{"name": call.Tool, "arguments": call.arguments()}
-		sendDelta(object{"tool_calls": []object{{"index": i, "id": callID(number, i), "type": "function", "function": function}}}, nil)
+		toolCall := object{"index": i, "id": callID(number, i), "type": "function", "function": function}
+		sendDelta(object{"tool_calls": []object{toolCall}}, nil)
 		finish = "tool_calls"
 	}
 	if step.Fault != "" {
@@ -75,17 +78,18 @@ func responsesStream(step Step, number int) string {
 	// sendItem opens an item with its content blank, streams the content and closes it.
 	sendItem := func(item, blank object, deltaKind, delta string) {
 		at := object{"output_index": len(output)}
-		send("output_item.added", with(at, object{"item": with(item, with(blank, object{"status": "in_progress"}))}))
-		send(deltaKind, with(at, object{"item_id": item["id"], "content_index": 0, "delta": delta}))
-		send("output_item.done", with(at, object{"item": item}))
+		send("output_item.added", merge(at, object{"item": merge(item, merge(blank, object{"status": "in_progress"}))}))
+		send(deltaKind, merge(at, object{"item_id": item["id"], "content_index": 0, "delta": delta}))
+		send("output_item.done", merge(at, object{"item": item}))
 		output = append(output, item)
 	}
 
 	response := object{"id": fmt.Sprint("resp_", number), "object": "response", "created_at": 1, "model": "scripted"}
-	send("created", object{"response": with(response, object{"status": "in_progress", "output": output})})
+	send("created", object{"response": merge(response, object{"status": "in_progress", "output": output})})
 	if step.Text != "" {
 		content := []object{{"type": "output_text", "text": step.Text, "annotations": []object{}}}
-		item := object{"type": "message", "id": fmt.Sprint("msg_", number), "role": "assistant", "status": "completed", "content": content}
+		item := object{"type": "message", "id": fmt.Sprint("msg_", number), "role": "assistant", "status": "completed",
+			"content": content}
 		sendItem(item, object{"content": []object{}}, "output_text.delta", step.Text)
 	}
 	for i, call := range step.Calls {
@@ -101,7 +105,7 @@ func responsesStream(step Step, number int) string {
 	if step.Finish == "length" {
 		status, response["incomplete_details"] = "incomplete", object{"reason": "max_output_tokens"}
 	}
-	send(status, object{"response": with(response, object{"status": status, "output": output, "usage": object{
+	send(status, object{"response": merge(response, object{"status": status, "output": output, "usage": object{
 		"input_tokens":  step.InputTokens,
 		"output_tokens": step.OutputTokens,
 		"total_tokens":  step.InputTokens + step.OutputTokens,

@@ -12,27 +12,27 @@ import (
 	"github.com/qcr-ci/qcr-ci/runner/scripted"
 )
 
-// eachWay runs a test over both APIs, in memory and on a socket.
-func eachWay(t *testing.T, script string, test func(*testing.T, *model.Client, *scripted.Model)) {
-	for _, way := range []string{"chat/memory", "chat/socket", "responses/memory", "responses/socket"} {
-		t.Run(way, func(t *testing.T) {
+// forEachAPIAndTransport runs a test over both APIs, in memory and on a socket.
+func forEachAPIAndTransport(t *testing.T, script string, test func(*testing.T, *model.Client, *scripted.Model)) {
+	for _, name := range []string{"chat/memory", "chat/socket", "responses/memory", "responses/socket"} {
+		t.Run(name, func(t *testing.T) {
 			steps, err := scripted.Parse([]byte(script))
 			if err != nil {
 				t.Fatal(err)
 			}
-			played := scripted.New(steps)
-			api, medium, _ := strings.Cut(way, "/")
-			config := model.Config{BaseURL: "http://localhost/v1", Model: "m", API: api, Transport: played}
+			server := scripted.New(steps)
+			api, medium, _ := strings.Cut(name, "/")
+			config := model.Config{BaseURL: "http://localhost/v1", Model: "m", API: api, Transport: server}
 			if medium == "socket" {
-				server := httptest.NewServer(played)
-				defer server.Close()
-				config.BaseURL, config.Transport = server.URL, nil
+				listener := httptest.NewServer(server)
+				defer listener.Close()
+				config.BaseURL, config.Transport = listener.URL, nil
 			}
 			client, err := model.New(config)
 			if err != nil {
 				t.Fatal(err)
 			}
-			test(t, client, played)
+			test(t, client, server)
 		})
 	}
 }
@@ -44,7 +44,7 @@ func TestEachPurposeHasItsOwnQueue(t *testing.T) {
 {"text":"looking","calls":[{"tool":"Ls","input":{"path":"."}},{"tool":"Grep","raw":"{oops"}],"input_tokens":7}
 {"text":"half","calls":[{"tool":"Ls"}],"finish":"length"}
 {"purpose":"deep","text":"DENY: no","repeat":-1}`
-	eachWay(t, script, func(t *testing.T, client *model.Client, played *scripted.Model) {
+	forEachAPIAndTransport(t, script, func(t *testing.T, client *model.Client, server *scripted.Model) {
 		ask := func(purpose string) model.Reply {
 			reply, err := client.Complete(t.Context(), model.Request{Purpose: purpose})
 			if err != nil {
@@ -67,18 +67,23 @@ func TestEachPurposeHasItsOwnQueue(t *testing.T) {
 		if got := strings.Join(texts, "|"); got != "ESCALATE|DENY: no|ESCALATE|ALLOW|DENY: no" {
 			t.Errorf("verdicts: %s", got)
 		}
-		if _, err := client.Complete(t.Context(), model.Request{Purpose: "agent"}); !errors.Is(err, model.ErrPermanent) {
+		_, err := client.Complete(t.Context(), model.Request{Purpose: "agent"})
+		if !errors.Is(err, model.ErrPermanent) {
 			t.Errorf("past the script's end: %v", err)
 		}
-		if requests := played.Requests(); len(requests) != 8 || requests[2].Purpose != "fast" {
+		if requests := server.Requests(); len(requests) != 8 || requests[2].Purpose != "fast" {
 			t.Errorf("recorded %d requests", len(requests))
 		}
 	})
 }
 
 func TestFaultsNeverFinish(t *testing.T) {
-	for _, step := range []string{`"fault":"stall"`, `"fault":"stall","text":"a"`, `"fault":"drip"`, `"fault":"cut","text":"a"`, `"delay_ms":60000`} {
-		eachWay(t, "{"+step+`,"repeat":-1}`, func(t *testing.T, client *model.Client, _ *scripted.Model) {
+	for _, step := range []string{
+		`"fault":"stall"`, `"fault":"stall","text":"a"`, `"fault":"drip"`, `"fault":"cut","text":"a"`,
+		`"delay_ms":60000`,
+	} {
+		script := "{" + step + `,"repeat":-1}`
+		forEachAPIAndTransport(t, script, func(t *testing.T, client *model.Client, _ *scripted.Model) {
 			ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 			defer cancel()
 			if reply, err := client.Complete(ctx, model.Request{Purpose: "agent"}); err == nil {

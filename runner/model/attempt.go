@@ -31,13 +31,13 @@ type attempt struct {
 	watchdog *watchdog
 	body     watchedBody
 	enough   func(text string) bool
-	// satisfied is set once enough has held; accepted is the text that it held for.
-	satisfied bool
-	accepted  string
+	// hasEnough is set once enough has held; enoughText is the text that it held for.
+	hasEnough  bool
+	enoughText string
 }
 
-// exchange makes one attempt.
-func (c *Client) exchange(ctx context.Context, request Request, e *envelope, payload []byte) (Reply, *failure) {
+// sendOnce makes one attempt.
+func (c *Client) sendOnce(ctx context.Context, request Request, e *envelope, payload []byte) (Reply, *failure) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	a := &attempt{enough: request.Enough, watchdog: newWatchdog(c.stallTimeout(), cancel)}
@@ -52,13 +52,13 @@ func (c *Client) exchange(ctx context.Context, request Request, e *envelope, pay
 		if a.received == 0 {
 			return Reply{}, c.explain(failed)
 		}
-		return Reply{Message: &Message{Role: Assistant}, Usage: a.usageFor(len(payload))}, c.explain(failed)
+		return Reply{Message: &Message{Role: Assistant}, Usage: a.usageOrEstimate(len(payload))}, c.explain(failed)
 	}
-	reply := Reply{Message: &Message{Role: Assistant, Text: a.accepted}, Usage: a.usageFor(len(payload))}
-	if !a.satisfied {
+	reply := Reply{Message: &Message{Role: Assistant, Text: a.enoughText}, Usage: a.usageOrEstimate(len(payload))}
+	if !a.hasEnough {
 		reply.Message, reply.CutOff = a.parser.message(), a.cutOff
 	}
-	if request.Quick && reply.CutOff && a.thought {
+	if request.Quick && reply.CutOff && a.hasReasoning {
 		c.alwaysThinks.Store(true)
 	}
 	return reply, nil
@@ -95,15 +95,15 @@ func (c *Client) post(ctx context.Context, a *attempt, purpose string, payload [
 		c.wire.setHeaders(request.Header, c.config.APIKey)
 		// net/http sends a body with its headers, in one write, only if it can see that it is in memory.
 		request.Body = io.NopCloser(bytes.NewReader(payload))
-		// This sends no header. It lets net/http try again at once if a kept connection turns out to be closed.
+		// A nil value sends no header, but lets net/http retry at once if a reused connection turns out to be closed.
 		request.Header["Idempotency-Key"] = nil
 		if response, err = next(request); err != nil {
 			return nil, err
 		}
-		a.body = watchedBody{ReadCloser: response.Body, watchdog: a.watchdog, left: maxReplyBytes}
+		a.body = watchedBody{ReadCloser: response.Body, watchdog: a.watchdog, remaining: maxReplyBytes}
 		if response.StatusCode >= http.StatusMultipleChoices {
-			a.body.left, a.body.kept = maxErrorBytes, &errorBody
-			a.watchdog.allowOnly(usageGrace)
+			a.body.remaining, a.body.copyTo = maxErrorBytes, &errorBody
+			a.watchdog.expireIn(usageGrace)
 		}
 		response.Body = &a.body
 		return response, nil

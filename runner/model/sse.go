@@ -7,7 +7,7 @@ import (
 	"io"
 )
 
-// maxEventBytes lets the largest file that WriteFile takes through, escaped twice.
+// maxEventBytes lets the maxCount file that WriteFile takes through, escaped twice.
 const maxEventBytes = 128 << 20
 
 // event is one server-sent event.

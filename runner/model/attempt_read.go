@@ -10,11 +10,11 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// read takes a stream or a plain JSON reply; servers label neither reliably.
+// read reads a stream or a plain JSON reply; servers label neither reliably.
 func (a *attempt) read() *failure {
 	reader := bufio.NewReader(&a.body)
 	var failed *failure
-	switch firstRune(reader) {
+	switch peekFirstRune(reader) {
 	case '{', '[':
 		failed = a.readWhole(reader)
 	case ':', 'd', 'e', 'i', 'r', 0: // A comment, data, event, id, retry, or nothing yet.
@@ -24,11 +24,11 @@ func (a *attempt) read() *failure {
 		failed = notAnAPI(string(page))
 	}
 	if a.closed {
-		a.watchdog.allowOnly(closeGrace)
+		a.watchdog.expireIn(closeGrace)
 		_, _ = io.Copy(io.Discard, reader)
 	}
 	switch {
-	case a.satisfied:
+	case a.hasEnough:
 		return nil
 	case failed != nil:
 		return failed
@@ -40,9 +40,9 @@ func (a *attempt) read() *failure {
 	return nil
 }
 
-// firstRune skips a byte order mark and the blank lines that keep a queued request alive,
+// peekFirstRune skips a byte order mark and the blank lines that keep a queued request alive,
 // and peeks at what follows.
-func firstRune(reader *bufio.Reader) rune {
+func peekFirstRune(reader *bufio.Reader) rune {
 	for {
 		r, _, err := reader.ReadRune()
 		if err != nil {
@@ -56,13 +56,13 @@ func firstRune(reader *bufio.Reader) rune {
 }
 
 func (a *attempt) readWhole(reader io.Reader) *failure {
-	a.body.left = maxEventBytes
+	a.body.remaining = maxEventBytes
 	var whole json.RawMessage
 	if err := json.NewDecoder(reader).Decode(&whole); err != nil {
 		return endedEarly(err)
 	}
 	a.closed = true
-	if failed := a.take(whole); failed != nil || a.finished {
+	if failed := a.handleEvent(whole); failed != nil || a.finished {
 		return failed
 	}
 	return notAnAPI(string(whole))
@@ -80,9 +80,10 @@ func (a *attempt) readStream(reader *bufio.Reader) *failure {
 		case next.kind == "error":
 			return serverFailure(0, string(next.data))
 		case !json.Valid(next.data):
-			return &failure{what: "the reply is not valid JSON: " + excerpt(string(next.data)), cure: cureBroken, retries: transientRetries}
+			return &failure{what: "the reply is not valid JSON: " + excerpt(string(next.data)),
+				cure: cureBrokenReply, retries: transientRetries}
 		default:
-			if failed := a.take(next.data); failed != nil {
+			if failed := a.handleEvent(next.data); failed != nil {
 				return failed
 			}
 		}
@@ -93,8 +94,8 @@ func (a *attempt) readStream(reader *bufio.Reader) *failure {
 	return nil
 }
 
-// take passes one JSON value to the parser and tells the watchdog what came of it.
-func (a *attempt) take(data []byte) *failure {
+// handleEvent passes one JSON value to the parser and adjusts the watchdog to the progress made.
+func (a *attempt) handleEvent(data []byte) *failure {
 	event := gjson.ParseBytes(data)
 	if event.IsArray() {
 		event = event.Get("0")
@@ -107,12 +108,12 @@ func (a *attempt) take(data []byte) *failure {
 		return failed
 	}
 	switch {
-	case a.satisfied:
+	case a.hasEnough:
 	case a.enough != nil && !a.finished && a.text.Len() > written && a.enough(a.answer()):
-		a.satisfied, a.accepted = true, a.answer()
-		a.watchdog.allowOnly(closeGrace)
+		a.hasEnough, a.enoughText = true, a.answer()
+		a.watchdog.expireIn(closeGrace)
 	case a.finished && !finished:
-		a.watchdog.allowOnly(usageGrace)
+		a.watchdog.expireIn(usageGrace)
 	case a.received > received:
 		a.watchdog.sawOutput()
 	}
