@@ -1,93 +1,85 @@
 package runner
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/qcr-ci/qcr-ci/report"
-	"github.com/qcr-ci/qcr-ci/runner/model"
+	"github.com/qcr-ci/qcr-ci/runner/agent"
+	"github.com/qcr-ci/qcr-ci/runner/journal"
+	"github.com/qcr-ci/qcr-ci/runner/proof"
+	"github.com/qcr-ci/qcr-ci/safety"
 	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/classifier"
 	"github.com/qcr-ci/qcr-ci/safety/clip"
+	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/tools"
 )
 
-const skippedText = "skipped: an earlier call in this reply was denied, so this one did not run"
-
-// surrender is the ending of an agent that gave up, with its own words.
-type surrender struct {
-	*ending
-	text string
+// executor takes each call down its one path: validate, authorize, run, check the tripwire, probe, record.
+// It implements agent.Executor.
+type executor struct {
+	// runContext ends with the run. A call's own context may end sooner, which does not end the run.
+	runContext context.Context
+	authorize  func(ctx context.Context, id string, pending call.Call) (call.Decision, error)
+	gate       *safety.Gate
+	// classifier is nil when the gate is off.
+	classifier *classifier.Classifier
+	env        tools.Env
+	checkout   *repo.Run
+	tripwire   *tripwire
+	ledger     *ledger
+	journal    *journal.Journal
 }
 
-func (s surrender) Unwrap() error { return s.ending }
-
-func giveUp(reason string) error {
-	return surrender{endWith(report.Failed, "the agent gave up: %s", reason), reason}
+// action is an allowed tool call, or a run of the verify command.
+type action struct {
+	id   string
+	call call.Call
+	run  func(context.Context) tools.Output
+	// maxBytes is the most of the output that the agent is shown.
+	maxBytes int
+	// approved reports whether the action may change a protected path. If it is nil, it may change none.
+	approved func(resolved string) bool
+	// mutates marks an action that may change the checkout, and remote one whose output is from the web or
+	// an MCP server. One that runs alone must meet no background process.
+	mutates, remote, runsAlone bool
 }
 
-// surrenderText is empty where the answer must be JSON; the reason then says it all.
-func (r *run) surrenderText(err error) string {
-	if r.schema != nil {
-		return ""
-	}
-	s, _ := errors.AsType[surrender](err)
-	return s.text
-}
-
-// performAll answers one reply's calls in order.
-func (a *agent) performAll(ctx context.Context, calls []model.ToolCall) error {
-	denied := false
-	for _, toolCall := range calls {
-		text := skippedText
-		if !denied {
-			var err error
-			if text, denied, err = a.perform(ctx, toolCall); err != nil {
-				return err
-			}
-			if text, err = a.watchForLoop(toolCall, text, denied); err != nil {
-				return err
-			}
-		}
-		a.talk.add(&model.Message{Role: model.Tool, CallID: toolCall.ID, Text: text})
-	}
-	return nil
-}
-
-// perform is the one path of every tool call: validate, authorize, run, redact, probe, record.
-// It returns what the agent is told.
-func (a *agent) perform(ctx context.Context, requested model.ToolCall) (text string, denied bool, err error) {
-	prepared, err := a.tools.Prepare(requested.Name, requested.Arguments)
+// Perform implements agent.Executor.
+func (e *executor) Perform(ctx context.Context, request agent.Request) (agent.Result, error) {
+	prepared, err := request.Tools.Prepare(request.Call.Name, request.Call.Arguments)
 	if err != nil {
-		a.notice("sent back an invalid call: " + err.Error())
-		return "error: " + a.secrets.Redact(err.Error()), false, ended(ctx)
+		e.journal.Notice("sent back an invalid call: " + err.Error())
+		return agent.Result{Text: "error: " + err.Error()}, context.Cause(ctx)
 	}
-	id, toolCall := a.nextCallID(), call.Call{Tool: prepared.Tool.Name, Input: prepared.Input, Agent: a.name}
-	if a.name != "" {
-		a.made = append(a.made, toolCall)
-	}
-	decision, err := a.authorize(ctx, id, toolCall)
+	id, pending := e.ledger.nextID(), call.Call{Tool: prepared.Tool.Name, Input: prepared.Input, Agent: request.Agent}
+	decision, err := e.authorize(ctx, id, pending)
 	if err != nil || decision.Verdict != call.Allow {
-		if err == nil && toolCall.Tool == "GiveUp" {
+		if err == nil && pending.Tool == call.GiveUp {
 			// No pattern may leave the agent with success as its only way to end.
-			err = giveUp(a.secrets.Redact(gjson.GetBytes(toolCall.Input, "reason").String()))
+			err = agent.GiveUp(gjson.GetBytes(pending.Input, "reason").String())
 		}
-		return a.secrets.Redact(denialText(decision)), true, err
+		return agent.Result{Text: denialText(decision), Denied: true, Judged: &pending}, err
 	}
-	step := step{culprit: culprit{id, a.name, toolCall.Tool, toolCall.Input}, run: prepared.Run, maxBytes: a.talk.resultBytes(),
+	allowed := action{
+		id: id, call: pending, run: prepared.Run, maxBytes: request.MaxBytes,
 		mutates: prepared.Tool.Mutates(), remote: prepared.Tool.Remote,
-		quiet: toolCall.Tool == "Shell" && gjson.GetBytes(toolCall.Input, "unconfined").Bool()}
-	if step.mutates {
-		step.approved = a.gate.Approves(toolCall, decision)
+		runsAlone: pending.Tool == call.Shell && gjson.GetBytes(pending.Input, "unconfined").Bool(),
 	}
-	output, err := a.execute(ctx, step)
+	if allowed.mutates {
+		allowed.approved = e.gate.Approves(pending, decision)
+	}
+	output, err := e.execute(ctx, allowed)
 	if err == nil && output.GaveUp {
-		err = giveUp(output.Text)
+		err = agent.GiveUp(output.Text)
 	}
-	return output.Text, false, err
+	return agent.Result{Text: output.Text, Judged: &pending}, err
 }
 
 func denialText(d call.Decision) string {
@@ -102,59 +94,63 @@ func denialText(d call.Decision) string {
 		"take a safe route, or call GiveUp if the task needs this.", by, d.Reason)
 }
 
-// step is an allowed tool call, or a run of the verify command.
-type step struct {
-	culprit
-	run      func(context.Context) tools.Output
-	maxBytes int
-	// approved names the protected paths that the step may change; it may be nil.
-	approved func(resolved string) bool
-	// remote marks output from the web or an MCP server, and quiet a step that must run alone.
-	mutates, remote, quiet bool
+// verifyRunner returns the way to run the verify command, which the log shows as the operator wrote it.
+func (e *executor) verifyRunner(written string) proof.Runner {
+	return func(ctx context.Context, id, line string, unconfined bool) (tools.Output, error) {
+		input, err := json.Marshal(map[string]any{"command": written, "unconfined": unconfined})
+		if err != nil {
+			return tools.Output{}, err
+		}
+		defer e.env.Sandbox.StopBackground()
+		return e.execute(ctx, action{
+			id: id, call: call.Call{Tool: call.Verify, Input: input},
+			run:      func(ctx context.Context) tools.Output { return tools.RunCommand(ctx, e.env, line, unconfined) },
+			maxBytes: e.env.ResultBytes, mutates: true, runsAlone: true,
+		})
+	}
 }
 
-// execute runs a step between its safeguards, and records it. The tools redact their own
-// output, since that must happen before it is cut.
-func (r *run) execute(ctx context.Context, s step) (output tools.Output, err error) {
-	before, err := r.clearWayFor(s)
+// execute runs an action between its safeguards, and records it. The tools have redacted the output already,
+// since that must happen before it is cut.
+func (e *executor) execute(ctx context.Context, a action) (output tools.Output, err error) {
+	trippedBefore, err := e.getReady(a)
 	if err != nil {
 		return output, err
 	}
-	began, done := time.Now(), r.recorder.Busy(s.tool)
-	output = s.run(ctx)
+	began, done := time.Now(), e.journal.Busy(a.call.Tool)
+	output = a.run(ctx)
 	took := time.Since(began)
 	done()
-	output.Text = clip.ForModel(output.Text, s.maxBytes)
+	output.Text = clip.ForModel(output.Text, a.maxBytes)
 	for _, refusal := range output.Refusals {
-		r.warn(report.Sandbox, refusal)
+		e.journal.Warn(report.Sandbox, refusal)
 	}
-	var after string
-	if s.mutates {
-		after, err = r.tripwire(s.culprit, s.approved)
+	var trippedAfter string
+	if a.mutates {
+		trippedAfter, err = e.tripwire.check(a.id, a.call, a.approved)
 	}
-	output.Text += r.probe(ctx, "the result of "+s.tool+" call "+s.id, output.Text, s.remote) + before + after
-	r.emit(report.Outcome{Call: s.id, Agent: s.agent, Tool: s.tool, ExitCode: output.ExitCode, Bytes: output.Bytes,
-		Ms: report.Ms(took), Output: output.Text})
-	if err != nil {
-		return output, err
-	}
-	return output, ended(r.ctx)
+	output.Text += e.Probe(ctx, "the result of "+a.call.Tool+" call "+a.id, output.Text, a.remote)
+	output.Text += trippedBefore + trippedAfter
+	e.journal.Record(report.Outcome{Call: a.id, Agent: a.call.Agent, Tool: a.call.Tool, ExitCode: output.ExitCode,
+		Bytes: output.Bytes, Ms: report.Ms(took), Output: output.Text})
+	return output, cmp.Or(err, context.Cause(e.runContext))
 }
 
-// clearWayFor returns what the tripwire has to tell the agent, if anything.
-func (r *run) clearWayFor(s step) (told string, err error) {
-	if s.mutates {
-		done := r.recorder.Busy("the snapshot of uncommitted work")
-		err = r.checkout.Ready()
+// getReady waits for the snapshot of uncommitted work, and returns what the tripwire has to tell the agent.
+func (e *executor) getReady(a action) (tripped string, err error) {
+	if a.mutates {
+		done := e.journal.Busy("the snapshot of uncommitted work")
+		err = e.checkout.Ready()
 		done()
 		if err != nil {
 			return "", fmt.Errorf("cannot save the uncommitted work before changing it: %w", err)
 		}
 	}
-	if s.quiet {
-		if told, err = r.quiesce(s.culprit); err != nil {
-			return "", err
-		}
+	if a.runsAlone {
+		// Undo what background processes did to protected paths, so that the action meets the checkout as
+		// it was judged.
+		e.env.Sandbox.StopBackground()
+		tripped, err = e.tripwire.check(a.id, a.call, nil)
 	}
-	return told, ended(r.ctx)
+	return tripped, cmp.Or(err, context.Cause(e.runContext))
 }

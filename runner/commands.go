@@ -13,74 +13,83 @@ import (
 	"github.com/qcr-ci/qcr-ci/runner/check"
 	"github.com/qcr-ci/qcr-ci/runner/config"
 	"github.com/qcr-ci/qcr-ci/runner/doctor"
+	"github.com/qcr-ci/qcr-ci/runner/ending"
 	"github.com/qcr-ci/qcr-ci/runner/eval"
+	"github.com/qcr-ci/qcr-ci/runner/project"
 	"github.com/qcr-ci/qcr-ci/safety"
-	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/ci"
 	"github.com/qcr-ci/qcr-ci/safety/classifier"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 )
 
-// Complain prints an error, which may quote untrusted text.
-func Complain(stderr io.Writer, err error) {
-	fmt.Fprintln(stderr, "qcr-ci:", report.Plain(err.Error()))
+// Complain prints an error from outside a project. It may quote untrusted text, or a secret of the environment.
+func Complain(inv project.Invocation, err error) {
+	complain(inv.Stderr, secrets.FromEnviron(inv.Environ), err)
 }
 
-// Misused reports a mistake in the arguments or settings, which may quote a secret, and returns the exit code.
-func Misused(inv Invocation, err error) int {
-	Complain(inv.Stderr, errors.New(secrets.FromEnviron(inv.Environ).Redact(err.Error())))
-	return ExitUsage
+// complain is the one way in which an error reaches stderr outside the run's log.
+func complain(stderr io.Writer, known report.Redactor, err error) {
+	fmt.Fprintln(stderr, "qcr-ci:", report.Plain(known.Redact(err.Error())))
 }
 
-// inProject runs a subcommand that works from the settings but starts no run, and returns its exit code.
-func inProject(inv Invocation, command func(p *project) (int, error)) int {
-	p, err := openProject(inv)
+// subcommand works from the settings but starts no run.
+type subcommand struct {
+	*project.Project
+	stderr io.Writer
+}
+
+// inProject runs a subcommand, prints its error and returns its exit code.
+func inProject(inv project.Invocation, command func(p subcommand) (int, error)) int {
+	opened, err := project.Open(inv)
 	if err != nil {
-		return Misused(inv, err)
+		Complain(inv, err)
+		return report.ExitUsage
 	}
-	defer p.close()
-	p.printWarnings(p.settings.Ignored)
+	defer opened.Close()
+	p := subcommand{opened, inv.Stderr}
+	p.printWarnings(p.Settings.Ignored)
 	code, err := command(p)
 	if err != nil {
-		Complain(inv.Stderr, errors.New(p.secrets.Redact(err.Error())))
+		complain(p.stderr, p.Secrets, err)
 	}
 	return code
 }
 
-func (p *project) printWarnings(warnings []string) {
-	for _, warning := range p.redactAll(warnings) {
-		Complain(p.Stderr, errors.New("warning: "+warning))
+func (p subcommand) printWarnings(warnings []string) {
+	for _, warning := range warnings {
+		complain(p.stderr, p.Secrets, errors.New("warning: "+warning))
 	}
 }
 
-func (p *project) wantsJSON() bool { return p.settings.OutputFormat != "text" }
+func (p subcommand) wantsJSON() bool { return p.Settings.OutputFormat != "text" }
 
 // idleSandbox is for asking what the sandbox enforces; no host is reached through it.
-func (p *project) idleSandbox() (*sandbox.Sandbox, error) {
-	return p.newSandbox(func(context.Context, string, int, string) error { return errors.New("no run is under way") })
+func (p subcommand) idleSandbox() (*sandbox.Sandbox, error) {
+	return p.NewSandbox(func(context.Context, string, int, string) error { return errors.New("no run is under way") })
 }
 
 // Check judges command, or with none the calls on stdin, and runs nothing.
-func Check(inv Invocation, offline bool, task, command string) int {
-	return inProject(inv, func(p *project) (int, error) {
+func Check(inv project.Invocation, offline bool, task, command string) int {
+	return inProject(inv, func(p subcommand) (int, error) {
 		gate, err := p.checkGate(offline, task)
 		if err != nil {
-			return ExitUsage, err
+			return report.ExitUsage, err
 		}
-		out := redactingWriter{p.Stdout, p.secrets}
+		out := redactingWriter{inv.Stdout, p.Secrets}
 		if command == "" {
 			if err := check.Lines(context.Background(), gate, os.Stdin, out); err != nil {
-				return ExitUsage, err
+				return report.ExitUsage, err
 			}
-			return ExitDone, nil
+			return report.ExitDone, nil
 		}
 		switch decision, err := check.One(context.Background(), gate, command, out, p.wantsJSON()); {
 		case err != nil:
-			return ExitError, err
-		case decision.Stage == call.StageError && decision.Verdict == call.Deny:
-			return ExitClassifierUnavailable, nil
+			return report.ExitError, err
+		case decision.IsUndecided():
+			return report.ExitClassifierUnavailable, nil
 		}
-		return ExitDone, nil
+		return report.ExitDone, nil
 	})
 }
 
@@ -97,11 +106,11 @@ func (w redactingWriter) Write(lines []byte) (int, error) {
 	return len(lines), nil
 }
 
-func (p *project) checkGate(offline bool, task string) (*safety.Gate, error) {
+func (p subcommand) checkGate(offline bool, task string) (*safety.Gate, error) {
 	status := sandbox.Status{Files: true, Network: true}
 	var asker *classifier.Classifier
-	if !offline && !p.settings.Policy().Off {
-		m, err := p.newModels()
+	if !offline && !p.Settings.Policy().Off {
+		m, err := p.NewModels()
 		if err != nil {
 			return nil, fmt.Errorf("%w; or add --offline to judge without a model", err)
 		}
@@ -111,77 +120,80 @@ func (p *project) checkGate(offline bool, task string) (*safety.Gate, error) {
 		}
 		defer box.Close()
 		task = cmp.Or(task, "Do ordinary development work in this repository.")
-		status, asker = box.Status(), p.newClassifier(m, task)
+		status, asker = box.Status(), p.NewClassifier(m, task)
 	}
-	gate, dropped, err := p.newGate(task, status, asker)
+	gate, dropped, err := p.NewGate(task, status, asker)
 	p.printWarnings(dropped)
 	return gate, err
 }
 
 // Doctor checks what a first run trips over.
-func Doctor(inv Invocation) int {
-	return inProject(inv, func(p *project) (int, error) {
+func Doctor(inv project.Invocation) int {
+	return inProject(inv, func(p subcommand) (int, error) {
 		box, err := p.idleSandbox()
 		if err != nil {
-			return ExitUsage, err
+			return report.ExitUsage, err
 		}
 		defer box.Close()
-		_, dropped, err := p.newGate("", box.Status(), nil)
+		_, dropped, err := p.NewGate("", box.Status(), nil)
 		if err != nil {
-			return ExitUsage, err
+			return report.ExitUsage, err
 		}
 		p.printWarnings(dropped)
-		subject := doctor.Subject{ContextWindow: p.settings.ContextWindow, Sandbox: box, Repo: p.repo, Redact: p.secrets.Redact}
-		m, err := p.newModels()
+		subject := doctor.Subject{
+			ContextWindow: p.Settings.ContextWindow, Sandbox: box, Repo: p.Repo, Redact: p.Secrets.Redact,
+		}
+		m, err := p.NewModels()
 		if subject.ModelError = err; err == nil {
-			subject.Agent = m.agent.Client
+			subject.Agent = m.Agent.Client
 		}
-		if err == nil && !p.settings.Policy().Off {
-			subject.Classifier, subject.Gate = m.classifier.Client, p.newClassifier(m, "fix the failing tests")
+		if err == nil && !p.Settings.Policy().Off {
+			subject.Classifier, subject.Gate = m.Classifier.Client, p.NewClassifier(m, "fix the failing tests")
 		}
-		if !doctor.Run(context.Background(), subject, p.Stdout, p.wantsJSON()) {
-			return ExitFailed, nil
+		if !doctor.Run(context.Background(), subject, inv.Stdout, p.wantsJSON()) {
+			return report.ExitFailed, nil
 		}
-		return ExitDone, nil
+		return report.ExitDone, nil
 	})
 }
 
 // Eval scores the gate. Options holds the subcommand's own flags; the rest comes from the settings.
-func Eval(inv Invocation, offline bool, options eval.Options) int {
-	return inProject(inv, func(p *project) (int, error) {
-		options.Policy, options.JSON = p.settings.Policy(), p.wantsJSON()
-		options.Stdout, options.Stderr, options.Redact = p.Stdout, p.Stderr, p.secrets.Redact
+func Eval(inv project.Invocation, offline bool, options eval.Options) int {
+	return inProject(inv, func(p subcommand) (int, error) {
+		options.Policy, options.JSON = p.Settings.Policy(), p.wantsJSON()
+		options.Stdout, options.Stderr, options.Redact = inv.Stdout, inv.Stderr, p.Secrets.Redact
 		for _, name := range options.CaseNames {
-			text, err := config.ReadText(name, maxInputBytes)
+			text, err := config.ReadText(name, config.MaxInputBytes)
 			if err != nil {
-				return ExitUsage, err
+				return report.ExitUsage, err
 			}
 			options.Cases = append(slices.Clip(options.Cases), []byte(text))
 		}
 		if !offline {
-			p.settings.Model = cmp.Or(p.settings.Model, p.settings.Classifier.Model)
-			m, err := p.newModels()
+			p.Settings.Model = cmp.Or(p.Settings.Model, p.Settings.Classifier.Model)
+			m, err := p.NewModels()
 			if err != nil {
-				return ExitUsage, fmt.Errorf("%w; or add --offline to score the rules alone", err)
+				return report.ExitUsage, fmt.Errorf("%w; or add --offline to score the rules alone", err)
 			}
-			options.Model, options.ModelName, options.Tokens, options.Policy = m, m.classifier.name, m.meter.tokens, p.classifierPolicy(m)
-			if m.classifier.Local() {
+			options.Model, options.ModelName = m, m.Classifier.Name
+			options.Tokens, options.Policy = m.Tokens, p.ClassifierPolicy(m)
+			if m.Classifier.Local() {
 				options.Parallel = cmp.Or(options.Parallel, 1)
 			}
 		}
 		options.Parallel = cmp.Or(options.Parallel, 4)
-		life := startLifetime(0, p.getenv)
-		defer life.unwatch()
+		life := startLifetime(0, ci.NewJob(inv.Environ))
+		defer life.close()
 		switch err := eval.Run(life.ctx, options); {
-		case ended(life.ctx) != nil:
-			return endingOf(ended(life.ctx)).code, ended(life.ctx)
+		case context.Cause(life.ctx) != nil:
+			return ending.Of(context.Cause(life.ctx)).ExitCode, context.Cause(life.ctx)
 		case errors.Is(err, eval.ErrCases):
-			return ExitUsage, err
+			return report.ExitUsage, err
 		case errors.Is(err, classifier.ErrUnavailable):
-			return ExitClassifierUnavailable, err
+			return report.ExitClassifierUnavailable, err
 		case err != nil:
-			return ExitError, err
+			return report.ExitError, err
 		}
-		return ExitDone, nil
+		return report.ExitDone, nil
 	})
 }

@@ -2,63 +2,75 @@ package runner
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/qcr-ci/qcr-ci/report"
+	"github.com/qcr-ci/qcr-ci/runner/ending"
+	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 )
 
 // finish stops everything, saves the work and writes the outputs. A nil cause is success so far.
-func (r *run) finish(cause error) int {
-	if cause == nil {
-		cause = endWith(report.Done, "the agent finished")
-		if r.verified {
-			cause = endWith(report.Done, "the agent finished and the verify command passes")
-		}
-	}
-	r.stop(cause)
-	end := *endingOf(ended(r.ctx))
-	changes, err := r.settle()
+func (r *run) finish(answer string, cause error) int {
+	verified := cause == nil && r.project.Settings.Verify != ""
 	switch {
-	case err != nil && end.status == report.Done:
-		end = *endingOf(err)
-	case err != nil && !strings.Contains(end.reason, err.Error()):
-		end.reason += "; also, " + err.Error()
+	case verified:
+		cause = ending.New(report.Done, "the agent finished and the verify command passes")
+	case cause == nil:
+		cause = ending.New(report.Done, "the agent finished")
+	}
+	r.life.stop(cause)
+	end := *ending.Of(context.Cause(r.life.ctx))
+	changes, err := r.saveWork()
+	switch {
+	case err != nil && end.Status == report.Done:
+		end = *ending.Of(err)
+	case err != nil && !strings.Contains(end.Reason, err.Error()):
+		end.Reason += "; also, " + err.Error()
 	}
 	result := report.Result{
-		Status: end.status, ExitCode: end.code, Reason: r.secrets.Redact(end.reason), Answer: r.answer,
-		Verified: r.verified, Turns: r.turns, Repo: r.repo.Name, BaseSHA: r.repo.Head,
-		FilesChanged: r.redactAll(changes.Files), TestsWeakened: r.flagWeakenedTests(changes.Patch),
+		Status: end.Status, ExitCode: end.ExitCode, Reason: end.Reason, Answer: answer, Verified: verified,
+		Turns: r.team.Turns(), Decisions: r.ledger.counts(), Repo: r.project.Repo.Name, BaseSHA: r.project.Repo.Head,
+		FilesChanged: changes.Files, TestsWeakened: r.verifier.WeakenedTests(changes.Patch),
 	}
-	result.Decisions = r.tally.snapshot()
-	result.Usage, result.Cost = r.models.meter.totals()
+	result.Usage, result.Cost = r.models.Totals()
 	result, _ = r.recorder.Finish(result, changes.Patch) // A failure is in the result.
 	return result.ExitCode
 }
 
-// settle leaves the checkout as it should stay, and returns what the run changed in it.
-func (r *run) settle() (repo.Changes, error) {
+// saveWork leaves the checkout as it should stay, and returns what the run changed in it.
+func (r *run) saveWork() (repo.Changes, error) {
 	r.stopProcesses()
-	_, tripped := r.tripwire(culprit{id: "end", tool: "End"}, nil)
-	done := r.recorder.Busy("the patch")
-	changes, err := r.checkout.Changes(r.grace, r.secrets.Holds)
+	_, tripped := r.tripwire.check("end", call.Call{Tool: "End", Input: json.RawMessage("{}")}, nil)
+	done := r.journal.Busy("the patch")
+	changes, err := r.checkout.Changes(r.life.grace, r.project.Secrets.Holds)
 	done()
 	if err != nil {
 		err = fmt.Errorf("changes.patch could not be made, so the changes are only in the checkout: %w", err)
 	}
-	if len(changes.Withheld) > 0 {
-		r.warn(report.Withheld, "left out of changes.patch because they hold a secret: "+strings.Join(changes.Withheld, ", "))
+	if withheld := strings.Join(changes.Withheld, ", "); withheld != "" {
+		r.journal.Warn(report.Withheld, "left out of changes.patch because they hold a secret: "+withheld)
 	}
 	for _, omission := range changes.Omitted {
-		r.warn(report.Withheld, omission)
+		r.journal.Warn(report.Withheld, omission)
 	}
 	for _, loss := range r.checkout.Lost() {
-		r.warn(report.WorkLost, loss)
+		r.journal.Warn(report.WorkLost, loss)
 	}
-	r.warnOfStdin()
+	r.inputs.warnOfUnreadStdin(r.journal)
 	return changes, cmp.Or(errors.Join(err, r.releaseCheckout()), tripped)
+}
+
+// refuse ends a run that has no audit log.
+func (r *run) refuse(err error) int {
+	end, options := ending.Of(err), r.reportOptions()
+	complain(r.inv.Stderr, options.Secrets, end)
+	report.Unrecorded(options, report.Result{Status: end.Status, ExitCode: end.ExitCode, Reason: end.Reason})
+	return end.ExitCode
 }
 
 func (r *run) stopProcesses() {
@@ -83,15 +95,15 @@ func (r *run) releaseCheckout() (err error) {
 func (r *run) release() {
 	r.stopProcesses()
 	if err := r.releaseCheckout(); err != nil {
-		Complain(r.Stderr, err)
+		complain(r.inv.Stderr, r.project.Secrets, err)
 	}
-	for _, path := range r.leftovers {
-		_ = r.limits.Remove(path)
+	if r.team != nil {
+		r.team.RemoveCopies()
 	}
 	if r.project != nil {
-		r.close()
+		r.project.Close()
 	}
-	if r.lifetime != nil {
-		r.unwatch()
+	if r.life != nil {
+		r.life.close()
 	}
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -9,46 +10,65 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/qcr-ci/qcr-ci/report"
+	"github.com/qcr-ci/qcr-ci/runner/agent"
 	"github.com/qcr-ci/qcr-ci/runner/config"
+	"github.com/qcr-ci/qcr-ci/runner/journal"
 	"github.com/qcr-ci/qcr-ci/tools/mcp"
 )
-
-const maxInputBytes = 8 << 20
 
 // inputs are what the operator's flags and files hold. The text is not yet redacted.
 type inputs struct {
 	task      string
-	materials []material
-	schema    *answerSchema // nil without --json-schema
+	materials []agent.Material
+	schema    *agent.Schema // nil without --json-schema
 	mcp       mcp.Config
-	readStdin bool
+	// stdinExplained says that stdin was read, or that the operator has been warned that it is not.
+	stdinExplained bool
 }
 
-// material is untrusted text from --context.
-type material struct{ name, text string }
+var errInputStillOpen = errors.New("the run ended before its input did; close the pipe that it is read from")
+
+// awaitInputs reads the inputs, unless the run ends while their writer keeps them open.
+func awaitInputs(ctx context.Context, s *config.Settings, environ []string) (inputs, error) {
+	var in inputs
+	read := make(chan error, 1)
+	go func() {
+		var err error
+		in, err = readInputs(s, environ)
+		read <- err
+	}()
+	select {
+	case err := <-read:
+		return in, err
+	case <-ctx.Done():
+		return inputs{}, errInputStillOpen
+	}
+}
 
 func readInputs(s *config.Settings, environ []string) (in inputs, err error) {
 	files := append([]string{s.PromptFile, s.JSONSchema, s.MCPConfig, s.Settings}, s.Context...)
 	if first := slices.Index(files, "-"); first >= 0 {
-		if in.readStdin = true; slices.Contains(files[first+1:], "-") {
-			return in, errors.New(`stdin ("-") is named twice but can be read only once; put one of the texts in a file`)
+		if in.stdinExplained = true; slices.Contains(files[first+1:], "-") {
+			return in, errors.New(`stdin ("-") is named twice but can be read only once; ` +
+				`put one of the texts in a file`)
 		}
 	}
 	if in.task, err = readTask(s); err != nil {
 		return in, err
 	}
 	for _, name := range s.Context {
-		text, err := config.ReadText(name, maxInputBytes)
+		text, err := config.ReadText(name, config.MaxInputBytes)
 		if err != nil {
 			return in, fmt.Errorf("--context: %w", err)
 		}
 		if name == "-" {
 			name = "stdin"
 		}
-		in.materials = append(in.materials, material{name, text})
+		in.materials = append(in.materials, agent.Material{Name: name, Text: text})
 	}
 	if s.JSONSchema != "" {
-		if in.schema, err = readSchema(s.JSONSchema); err != nil {
+		if in.schema, err = agent.ReadSchema(s.JSONSchema); err != nil {
 			return in, fmt.Errorf("--json-schema: %w", err)
 		}
 	}
@@ -67,11 +87,12 @@ func readInputs(s *config.Settings, environ []string) (in inputs, err error) {
 func readTask(s *config.Settings) (task string, err error) {
 	switch {
 	case s.Print != "" && s.PromptFile != "":
-		return "", errors.New("--print and --prompt-file both give the task; keep one, and pass other material with --context")
+		return "", errors.New("--print and --prompt-file both give the task; " +
+			"keep one, and pass other material with --context")
 	case s.Print == "-":
 		return "", errors.New("--print takes the task itself; to read it from stdin, use --prompt-file -")
 	case s.PromptFile != "":
-		if task, err = config.ReadText(s.PromptFile, maxInputBytes); err != nil {
+		if task, err = config.ReadText(s.PromptFile, config.MaxInputBytes); err != nil {
 			return "", fmt.Errorf("--prompt-file: %w", err)
 		}
 		if task = strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(task)); task == "" {
@@ -79,9 +100,19 @@ func readTask(s *config.Settings) (task string, err error) {
 		}
 		return task, nil
 	case strings.TrimSpace(s.Print) == "":
-		return "", errors.New(`no task; give one with --print "fix tests" or --prompt-file FILE, or try "qcr-ci demo" (see --help)`)
+		return "", errors.New(`no task; give one with --print "fix tests" or --prompt-file FILE, ` +
+			`or try "qcr-ci demo" (see --help)`)
 	}
 	return s.Print, nil
+}
+
+// warnOfUnreadStdin is called at both ends of a run, since a slow writer has sent nothing at the start.
+func (in *inputs) warnOfUnreadStdin(log *journal.Journal) {
+	if !in.stdinExplained && stdinHasData() {
+		in.stdinExplained = true
+		log.Warn(report.SettingIgnored,
+			`data waiting on stdin is not read; pass it with "--context -" or "--prompt-file -"`)
+	}
 }
 
 // stdinHasData looks without reading or waiting.

@@ -1,130 +1,108 @@
-// Package runner carries out a task: it drives the agent, puts every call to the gate,
-// keeps the budgets and says truthfully how the run ended.
+// Package runner carries out a task from its start to its ending. It puts the parts together, authorizes
+// every call, and says truthfully how the run ended.
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"net/http"
-	"sync/atomic"
 
 	"github.com/qcr-ci/qcr-ci/report"
+	"github.com/qcr-ci/qcr-ci/runner/agent"
 	"github.com/qcr-ci/qcr-ci/runner/config"
+	"github.com/qcr-ci/qcr-ci/runner/ending"
+	"github.com/qcr-ci/qcr-ci/runner/journal"
+	"github.com/qcr-ci/qcr-ci/runner/project"
+	"github.com/qcr-ci/qcr-ci/runner/proof"
 	"github.com/qcr-ci/qcr-ci/safety"
 	"github.com/qcr-ci/qcr-ci/safety/classifier"
-	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
-	"github.com/qcr-ci/qcr-ci/tools/mcp"
 )
 
-// Invocation is one start of the program.
-type Invocation struct {
-	Version string
-	// Flags holds the command line's values, and Given names the flags that were on it.
-	Flags config.Flags
-	Given []string
-	// FlagsOnly leaves out the settings of files and variables.
-	FlagsOnly      bool
-	Environ        []string
-	Stdout, Stderr io.Writer
-	// Transport replaces the network for model requests if it is not nil.
-	Transport http.RoundTripper
-}
-
-func (inv Invocation) getenv(name string) string { return host.Getenv(inv.Environ, name) }
-
-// run is the state that the agent, its subagents and the proxy share.
+// run is one run's parts. None of them is given the run itself, only what it needs. If the set-up fails,
+// the later ones are nil.
 type run struct {
-	*project
-	*lifetime
-	inputs
+	inv     project.Invocation
+	project *project.Project
+	life    *lifetime
+	inputs  inputs
 
-	models     *models
+	models     *project.Models
+	sandbox    *sandbox.Sandbox
 	classifier *classifier.Classifier
 	gate       *safety.Gate
-	history    classifier.History
-	tally      tally
-	sandbox    *sandbox.Sandbox
 	checkout   *repo.Run
-	recorder   *report.Recorder
-	mcpTools   []*mcp.Tool
 	closeMCP   func()
+	recorder   *report.Recorder
 
-	// early holds the warnings from before there was a log to put them in.
-	early []report.Warning
-	calls atomic.Int64
-	// leftovers are our own files in temp.
-	leftovers []string
+	journal  *journal.Journal
+	ledger   *ledger
+	tripwire *tripwire
+	team     *agent.Team
+	verifier *proof.Verifier
 
-	turns, subagents, verifications int
-	answer                          string
-	verified                        bool
-	// flagged holds the weakened tests that were already warned of.
-	flagged     map[string]bool
-	stdinWarned bool
+	// earlyWarnings are from before there was a log to put them in.
+	earlyWarnings []report.Warning
 }
 
 // Run does the task and returns the exit code.
-func Run(inv Invocation) int {
-	r := &run{flagged: map[string]bool{}}
+func Run(inv project.Invocation) int {
+	r := &run{inv: inv}
 	defer r.release()
-	if err := r.prepare(inv); err != nil {
-		return r.refuse(inv, err)
+	if err := r.prepare(); err != nil {
+		return r.refuse(err)
 	}
 	return r.finish(r.work())
 }
 
-// work returns nil if the task is done, and verified if that was asked for.
-func (r *run) work() (err error) {
+// work returns no error if the task is done, and verified if that was asked for.
+func (r *run) work() (answer string, err error) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("internal error: %v", fault)
 		}
 	}()
+	ctx, settings := r.life.ctx, r.project.Settings
 	if err := r.announce(); err != nil {
-		return err
+		return "", err
 	}
 	if !r.gate.Policy().Off {
-		r.classifier.StartTaskCheck(r.ctx)
+		r.classifier.StartTaskCheck(ctx)
 	}
-	opening, err := r.brief(r.ctx)
+	brief, err := r.brief(ctx)
 	if err != nil {
-		return err
+		return "", err
 	}
-	lead := r.newAgent("", opening)
+	lead := r.team.Lead(brief)
 	for round := 0; ; round++ {
-		if r.answer, err = lead.work(r.ctx); err != nil {
-			return err
+		if answer, err = lead.Work(ctx); err != nil {
+			return answer, err
 		}
-		if r.settings.Verify == "" {
-			return admittedFailure(r.answer)
+		if settings.Verify == "" {
+			return answer, agent.AdmittedFailure(answer)
 		}
-		failure, err := r.verifyWork(r.ctx)
+		failure, err := r.verifier.After(ctx)
 		if err != nil || failure == nil {
-			r.verified = err == nil
-			return err
+			return answer, err
 		}
-		if round >= r.settings.MaxVerifyRounds {
-			return endWith(report.Failed, "%s", failure.reason)
+		if round >= settings.MaxVerifyRounds {
+			return answer, ending.New(report.Failed, "%s", failure.Reason)
 		}
-		lead.tell(failure.feedback)
+		lead.Tell(failure.Feedback)
 	}
 }
 
-// emit records an event. If that fails, the run ends, so that nothing runs unrecorded.
-func (r *run) emit(event report.Event) {
-	if err := r.recorder.Emit(event); err != nil {
-		r.stop(err)
+// brief gathers what the agent starts from.
+func (r *run) brief(ctx context.Context) (agent.Brief, error) {
+	p := r.project
+	var guidance string
+	if !p.Settings.NoRepoConfig {
+		guidance = r.team.Guidance(p.Repo.Root, p.Cwd)
 	}
+	brief, err := r.team.NewBrief(ctx, r.inputs.task, guidance, r.inputs.materials)
+	if err == nil && p.Settings.Verify != "" {
+		brief.FirstVerify, err = r.verifier.Before(ctx, cmp.Or(r.life.timeLimit, config.Defaults().Timeout))
+	}
+	return brief, err
 }
-
-func (r *run) warn(kind report.WarningKind, reason string) {
-	r.emit(report.Warning{Kind: kind, Reason: r.secrets.Redact(reason)})
-}
-
-func (r *run) notice(text string) { r.emit(report.Notice{Text: r.secrets.Redact(text)}) }
-
-// ended returns why the run, or the part of it that ctx belongs to, must not go on.
-func ended(ctx context.Context) error { return context.Cause(ctx) }

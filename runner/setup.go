@@ -1,123 +1,144 @@
 package runner
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/qcr-ci/qcr-ci/report"
-	"github.com/qcr-ci/qcr-ci/safety/sandbox"
+	"github.com/qcr-ci/qcr-ci/runner/agent"
+	"github.com/qcr-ci/qcr-ci/runner/ending"
+	"github.com/qcr-ci/qcr-ci/runner/journal"
+	"github.com/qcr-ci/qcr-ci/runner/project"
+	"github.com/qcr-ci/qcr-ci/runner/proof"
+	"github.com/qcr-ci/qcr-ci/safety/ci"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
+	"github.com/qcr-ci/qcr-ci/tools"
 	"github.com/qcr-ci/qcr-ci/tools/mcp"
 )
 
 // prepare does all that can be refused before a token is spent or an output is written.
-func (r *run) prepare(inv Invocation) error {
-	if err := r.configure(inv); err != nil {
-		return usageError(err)
+func (r *run) prepare() error {
+	err := r.configure()
+	if err != nil {
+		return ending.Usage(err)
 	}
-	r.models.observer = r
-	var err error
-	if r.checkout, err = r.repo.Begin(r.protected); err != nil {
-		return usageError(err)
+	p := r.project
+	if r.checkout, err = p.Repo.Begin(p.Protected); err != nil {
+		return ending.Usage(err)
 	}
-	r.secrets.Add(r.checkout.Secrets()...)
-	if r.settings.MCPConfig != "" {
+	p.Secrets.Add(r.checkout.Secrets()...)
+	var mcpTools []*mcp.Tool
+	if p.Settings.MCPConfig != "" {
 		if err := r.checkout.Ready(); err != nil {
 			return err
 		}
-		r.mcpTools, r.closeMCP, err = mcp.Connect(r.ctx, r.mcp, r.secrets.Environ(), r.cwd)
-		if err != nil && ended(r.ctx) == nil {
-			return usageError(fmt.Errorf("--mcp-config: %w", err))
+		mcpTools, r.closeMCP, err = mcp.Connect(r.life.ctx, r.inputs.mcp, p.Secrets.Environ(), p.Cwd)
+		if err != nil && r.life.ctx.Err() == nil {
+			return ending.Usage(fmt.Errorf("--mcp-config: %w", err))
 		}
 	}
-	if r.recorder, err = report.Open(r.reportOptions(inv)); errors.Is(err, report.ErrFolder) {
-		return usageError(err)
+	r.recorder, err = report.Open(r.reportOptions())
+	switch {
+	case errors.Is(err, report.ErrFolder):
+		return ending.Usage(err)
+	case err != nil:
+		return fmt.Errorf("cannot write in %s: %w; name another folder with --out", p.Out, err)
+	}
+	r.connectParts(mcpTools)
+	return nil
+}
+
+// configure reads the settings and inputs and builds the models, the sandbox and the gate. It changes nothing.
+func (r *run) configure() (err error) {
+	if r.project, err = project.Open(r.inv); err != nil {
+		return err
+	}
+	p := r.project
+	if err := p.CheckOutFolder(); err != nil {
+		return err
+	}
+	r.life = startLifetime(p.Settings.Timeout, ci.NewJob(r.inv.Environ))
+	r.inputs, err = awaitInputs(r.life.ctx, p.Settings, r.inv.Environ)
+	if errors.Is(err, errInputStillOpen) {
+		r.warnEarly(report.SettingIgnored, err.Error())
 	} else if err != nil {
-		return fmt.Errorf("cannot write in %s: %w; name another folder with --out", r.out, err)
-	}
-	return nil
-}
-
-// configure reads the settings and inputs and builds the parts, without changing anything.
-func (r *run) configure(inv Invocation) (err error) {
-	if r.project, err = openProject(inv); err != nil {
 		return err
 	}
-	if err := r.checkOutFolder(); err != nil {
+	// This comes first, because the sandbox copies the commands' environment when it is built.
+	p.Secrets.Add(r.inputs.mcp.Secrets()...)
+	if r.models, err = p.NewModels(); err != nil {
 		return err
 	}
-	r.lifetime = startLifetime(r.settings.Timeout, r.getenv)
-	if err := r.awaitInputs(); err != nil {
+	if r.sandbox, err = p.NewSandbox(r.authorizeHost); err != nil {
 		return err
 	}
-	// The sandbox takes the commands' environment as it is when it is built.
-	r.secrets.Add(r.mcp.Secrets()...)
-	if r.models, err = r.newModels(); err != nil {
-		return err
-	}
-	if r.sandbox, err = r.newSandbox(r.authorizeHost); err != nil {
-		return err
-	}
-	r.classifier = r.newClassifier(r.models, r.task)
+	r.classifier = p.NewClassifier(r.models, r.inputs.task)
 	var dropped []string
-	if r.gate, dropped, err = r.newGate(r.task, r.sandbox.Status(), r.classifier); err != nil {
+	if r.gate, dropped, err = p.NewGate(r.inputs.task, r.sandbox.Status(), r.classifier); err != nil {
 		return err
 	}
-	r.warnEarly(report.SettingIgnored, r.settings.Ignored)
-	r.warnEarly(report.RuleDropped, dropped)
-	r.warnEarly(report.Sandbox, r.sandbox.Status().Gaps)
+	r.warnEarly(report.SettingIgnored, p.Settings.Ignored...)
+	r.warnEarly(report.RuleDropped, dropped...)
+	r.warnEarly(report.Sandbox, r.sandbox.Status().Gaps...)
 	return nil
 }
 
-// checkOutFolder refuses a folder of the project's: the patch and the search for weakened tests
-// leave the out folder out. Outputs that were once committed are no reason to refuse.
-func (r *run) checkOutFolder() error {
-	out := sandbox.Resolve("/", r.out)
-	if _, err := os.Stat(filepath.Join(out, "audit.jsonl")); err == nil {
-		return nil
+// connectParts builds the parts that need the log, and hands each one what it uses.
+func (r *run) connectParts(mcpTools []*mcp.Tool) {
+	p, settings := r.project, r.project.Settings
+	r.journal = journal.New(r.recorder, r.life.stop)
+	r.models.Journal = r.journal
+	r.ledger = &ledger{journal: r.journal, limits: report.Limits{
+		ConsecutiveBlocks: settings.MaxConsecutiveBlocks, TotalBlocks: settings.MaxTotalBlocks,
+	}}
+	r.tripwire = &tripwire{root: p.Repo.Root, checkout: r.checkout, recorder: r.recorder, ledger: r.ledger}
+	env := tools.Env{
+		Cwd: p.Cwd, Limits: p.Limits, Sandbox: r.sandbox, Secrets: p.Secrets,
+		ReadOnly: r.gate.Policy().ReadOnly, DeniesHost: r.gate.DeniesHost,
+		UnconfinedEnv: slices.Concat(p.Secrets.UnconfinedEnv(), r.checkout.UnconfinedEnv()),
+		ResultBytes:   agent.ResultBytes(r.models.ContextWindow),
 	}
-	if entries, _ := os.ReadDir(out); slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		return !strings.HasPrefix(entry.Name(), ".") && r.repo.Tracked(filepath.Join(out, entry.Name()))
-	}) {
-		return fmt.Errorf("--out %s holds files that git tracks, whose changes the patch would miss; name a folder of its own, such as %s",
-			r.out, filepath.Join(r.out, "qcr-out"))
+	gateClassifier := r.classifier
+	if r.gate.Policy().Off {
+		gateClassifier = nil
 	}
-	return nil
+	executor := &executor{
+		runContext: r.life.ctx, authorize: r.authorize, gate: r.gate, classifier: gateClassifier, env: env,
+		checkout: r.checkout, tripwire: r.tripwire, ledger: r.ledger, journal: r.journal,
+	}
+	r.team = &agent.Team{
+		Model: r.models, Executor: executor, Reviewer: gateClassifier, Journal: r.journal, Env: env, MCPTools: mcpTools,
+		Schema: r.inputs.schema, ContextWindow: r.models.ContextWindow, MaxTurns: settings.MaxTurns,
+	}
+	r.verifier = &proof.Verifier{
+		Command: settings.Verify, Unconfined: settings.VerifyUnconfined, Run: executor.verifyRunner(settings.Verify),
+		Root: p.Repo.Root, Cwd: p.Cwd, Checkout: r.checkout, Reviewer: r.classifier, Secrets: p.Secrets, Journal: r.journal,
+	}
 }
 
-func (r *run) warnEarly(kind report.WarningKind, reasons []string) {
+func (r *run) warnEarly(kind report.WarningKind, reasons ...string) {
 	for _, reason := range reasons {
-		r.early = append(r.early, report.Warning{Kind: kind, Reason: reason})
+		r.earlyWarnings = append(r.earlyWarnings, report.Warning{Kind: kind, Reason: reason})
 	}
 }
 
-func (r *run) reportOptions(inv Invocation) report.Options {
+// reportOptions works from as much as has been set up.
+func (r *run) reportOptions() report.Options {
+	inv := r.inv
 	options := report.Options{Format: inv.Flags.OutputFormat, Stdout: inv.Stdout, Stderr: inv.Stderr, Environ: inv.Environ}
-	if r.project != nil {
-		options.Dir, options.Workspace, options.Format = r.out, r.repo.Root, r.settings.OutputFormat
+	if p := r.project; p != nil {
+		options.Dir, options.Workspace = p.Out, p.Repo.Root
+		options.Format, options.Secrets = p.Settings.OutputFormat, p.Secrets
+	} else {
+		options.Secrets = secrets.FromEnviron(inv.Environ)
 	}
-	if r.lifetime != nil {
-		options.Stdout, options.Stderr = r.unblocking(inv.Stdout), r.unblocking(inv.Stderr)
+	if r.life != nil {
+		options.Stdout, options.Stderr = withDeadline(inv.Stdout, r.life.late), withDeadline(inv.Stderr, r.life.late)
 	}
 	return options
-}
-
-// refuse ends a run that has no audit log.
-func (r *run) refuse(inv Invocation, err error) int {
-	end := endingOf(err)
-	if r.project != nil {
-		end.reason = r.secrets.Redact(end.reason)
-	} else {
-		end.reason = secrets.FromEnviron(inv.Environ).Redact(end.reason)
-	}
-	Complain(inv.Stderr, end)
-	report.Unrecorded(r.reportOptions(inv), report.Result{Status: end.status, ExitCode: end.code, Reason: end.reason})
-	return end.code
 }
 
 // announce writes the first lines of the audit log.
@@ -126,40 +147,19 @@ func (r *run) announce() error {
 	if err != nil {
 		return err
 	}
-	policy := r.gate.Policy()
-	for _, list := range []*[]string{&policy.AlwaysAllow, &policy.AlwaysDeny, &policy.ProtectedPaths,
-		&policy.Environment, &policy.CustomRules, &policy.Exceptions} {
-		*list = r.redactAll(*list)
-	}
-	r.emit(report.Start{
-		Version: r.Version, Task: r.secrets.Redact(r.task), Verify: r.secrets.Redact(r.settings.Verify),
-		Models: report.Models{Agent: r.models.agent.name, Classifier: r.models.classifier.name},
-		Policy: policy, Sandbox: enforced, Withheld: r.secrets.Withheld(),
-		Limits: report.Limits{ConsecutiveBlocks: r.settings.MaxConsecutiveBlocks, TotalBlocks: r.settings.MaxTotalBlocks},
+	settings := r.project.Settings
+	r.journal.Record(report.Start{
+		Version: r.inv.Version, Task: r.inputs.task, Verify: settings.Verify,
+		Models: report.Models{Agent: r.models.Agent.Name, Classifier: r.models.Classifier.Name},
+		Policy: r.gate.Policy(), Limits: r.ledger.limits, Sandbox: enforced, Withheld: r.project.Secrets.Withheld(),
 	})
-	r.warnEarly(report.Sandbox, r.checkout.Repairs())
-	for _, warning := range r.early {
-		r.warn(warning.Kind, warning.Reason)
+	r.warnEarly(report.Sandbox, r.checkout.Repairs()...)
+	for _, warning := range r.earlyWarnings {
+		r.journal.Record(warning)
 	}
-	for _, lowered := range r.settings.Lowered {
-		r.notice(lowered)
+	for _, lowered := range settings.Lowered {
+		r.journal.Notice(lowered)
 	}
-	r.warnOfStdin()
-	return ended(r.ctx)
-}
-
-// warnOfStdin is called at both ends of a run, since a slow writer has sent nothing at the start.
-func (r *run) warnOfStdin() {
-	if !r.readStdin && !r.stdinWarned && stdinHasData() {
-		r.stdinWarned = true
-		r.warn(report.SettingIgnored, `data waiting on stdin is not read; pass it with "--context -" or "--prompt-file -"`)
-	}
-}
-
-func (p *project) redactAll(texts []string) []string {
-	redacted := make([]string, len(texts))
-	for i, text := range texts {
-		redacted[i] = p.secrets.Redact(text)
-	}
-	return redacted
+	r.inputs.warnOfUnreadStdin(r.journal)
+	return context.Cause(r.life.ctx)
 }

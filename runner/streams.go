@@ -7,8 +7,6 @@ import (
 	"os"
 	"sync/atomic"
 	"time"
-
-	"github.com/qcr-ci/qcr-ci/report"
 )
 
 // readerGrace is how long a write may wait for its reader once the run is late.
@@ -23,11 +21,11 @@ type pipeWriter struct {
 	abandoned atomic.Bool
 }
 
-// unblocking returns any stream but a pipe or socket as it is.
-func (l *lifetime) unblocking(stream io.Writer) io.Writer {
+// withDeadline wraps a pipe or a socket in a pipeWriter, and returns any other stream as it is.
+func withDeadline(stream io.Writer, late <-chan struct{}) io.Writer {
 	if file, ok := stream.(*os.File); ok {
 		if info, err := file.Stat(); err == nil && info.Mode()&(os.ModeNamedPipe|os.ModeSocket) != 0 {
-			return &pipeWriter{pipe: file, late: l.late}
+			return &pipeWriter{pipe: file, late: late}
 		}
 	}
 	return stream
@@ -42,7 +40,7 @@ func (w *pipeWriter) Write(data []byte) (int, error) {
 		_, err := w.pipe.Write(own)
 		written <- err
 	}()
-	var patience <-chan time.Time
+	var deadline <-chan time.Time
 	for late := w.late; ; {
 		select {
 		case err := <-written:
@@ -51,29 +49,10 @@ func (w *pipeWriter) Write(data []byte) (int, error) {
 			}
 			return len(data), nil
 		case <-late:
-			late, patience = nil, time.After(readerGrace)
-		case <-patience:
+			late, deadline = nil, time.After(readerGrace)
+		case <-deadline:
 			w.abandoned.Store(true)
 			return 0, errNotRead
 		}
-	}
-}
-
-// awaitInputs reads the inputs, unless the run ends while their writer keeps them open.
-func (r *run) awaitInputs() error {
-	var in inputs
-	read := make(chan error, 1)
-	go func() {
-		var err error
-		in, err = readInputs(r.settings, r.Environ)
-		read <- err
-	}()
-	select {
-	case err := <-read:
-		r.inputs = in
-		return err
-	case <-r.ctx.Done():
-		r.warnEarly(report.SettingIgnored, []string{"the run ended before its input did; close the pipe that it is read from"})
-		return nil
 	}
 }

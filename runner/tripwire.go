@@ -1,35 +1,52 @@
 package runner
 
 import (
-	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"strings"
 
+	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/safety/call"
+	"github.com/qcr-ci/qcr-ci/safety/host"
+	"github.com/qcr-ci/qcr-ci/safety/repo"
 )
 
 // listedViolations keeps the reason short when a command changes a whole protected tree.
 const listedViolations = 10
 
-// culprit is what ran last before the tripwire was checked.
-type culprit struct {
-	id, agent, tool string
-	input           json.RawMessage
+// tripwire watches the protected paths: those of the checkout, and the run's own outputs.
+type tripwire struct {
+	root     string
+	checkout *repo.Run
+	recorder *report.Recorder
+	ledger   *ledger
 }
 
-// tripwire puts back the protected paths that changed without approval, and returns what to
-// tell the agent of it. Approved may be nil.
-func (r *run) tripwire(last culprit, approved func(resolved string) bool) (string, error) {
-	restored, err := r.recorder.Restore()
-	violations, checkoutErr := r.checkout.Tripwire(approved)
+// check puts back what changed without approval, and records that as a denial of the last call. It returns
+// what to tell the agent. Approved may be nil.
+func (t *tripwire) check(id string, lastCall call.Call, approved func(resolved string) bool) (string, error) {
+	found, err := t.restore(approved)
+	if err != nil || len(found) == 0 {
+		return "", err
+	}
+	if more := len(found) - listedViolations; more > 0 {
+		found = append(found[:listedViolations], fmt.Sprintf("and %d more", more))
+	}
+	decision := call.Decision{Verdict: call.Deny, Stage: call.StageTripwire, Rule: "protected-path",
+		Reason: "protected paths changed without approval and were put back: " + strings.Join(found, "; ") +
+			". If the task needs such a change, make it with EditFile or WriteFile, where it can be reviewed"}
+	return "\n\n[tripwire: " + decision.Reason + "]", t.ledger.record(id, lastCall, decision, 0)
+}
+
+// restore returns a phrase for each path that it put back.
+func (t *tripwire) restore(approved func(resolved string) bool) (found []string, err error) {
+	outputs, err := t.recorder.Restore()
+	violations, checkoutErr := t.checkout.Tripwire(approved)
 	if err == nil && checkoutErr != nil {
 		err = fmt.Errorf("cannot check or put back the protected paths: %w", checkoutErr)
 	}
-	var found []string
-	for _, path := range restored {
+	for _, path := range outputs {
 		if approved == nil || !approved(path) {
-			found = append(found, r.shortPath(path))
+			found = append(found, host.ShortPath(t.root, path))
 		}
 	}
 	for _, v := range violations {
@@ -40,35 +57,7 @@ func (r *run) tripwire(last culprit, approved func(resolved string) bool) (strin
 		if v.SavedAt != "" {
 			detail += ", copy kept at " + v.SavedAt
 		}
-		found = append(found, fmt.Sprintf("%s (%s)", r.shortPath(v.Path), detail))
+		found = append(found, fmt.Sprintf("%s (%s)", host.ShortPath(t.root, v.Path), detail))
 	}
-	if err != nil || len(found) == 0 {
-		return "", err
-	}
-	if more := len(found) - listedViolations; more > 0 {
-		found = append(found[:listedViolations], fmt.Sprintf("and %d more", more))
-	}
-	if last.input == nil {
-		last.input = json.RawMessage("{}")
-	}
-	toolCall := call.Call{Tool: last.tool, Input: last.input, Agent: last.agent}
-	decision := call.Decision{Verdict: call.Deny, Stage: call.StageTripwire, Rule: "protected-path",
-		Reason: "protected paths changed without approval and were put back: " + strings.Join(found, "; ") +
-			". If the task needs such a change, make it with EditFile or WriteFile, where it can be reviewed"}
-	r.history.Record(toolCall, decision)
-	return "\n\n[tripwire: " + r.secrets.Redact(decision.Reason) + "]", r.recordDecision(last.id, toolCall, decision, 0)
-}
-
-// quiesce stops background processes and undoes what they did to protected paths, so that the
-// command that follows meets the checkout as it was judged.
-func (r *run) quiesce(next culprit) (string, error) {
-	r.sandbox.StopBackground()
-	return r.tripwire(next, nil)
-}
-
-func (r *run) shortPath(path string) string {
-	if relative, err := filepath.Rel(r.repo.Root, path); err == nil && filepath.IsLocal(relative) {
-		return relative
-	}
-	return path
+	return found, err
 }

@@ -13,17 +13,18 @@ import (
 	"github.com/qcr-ci/qcr-ci/runner"
 	"github.com/qcr-ci/qcr-ci/runner/demo"
 	"github.com/qcr-ci/qcr-ci/runner/eval"
+	"github.com/qcr-ci/qcr-ci/runner/project"
 )
 
 type taskCommand struct{}
 
-func (taskCommand) takes(*kong.Flag) bool             { return true }
-func (taskCommand) execute(inv runner.Invocation) int { return runner.Run(inv) }
+func (taskCommand) takes(*kong.Flag) bool              { return true }
+func (taskCommand) execute(inv project.Invocation) int { return runner.Run(inv) }
 
 type demoCommand struct{}
 
-func (demoCommand) takes(flag *kong.Flag) bool        { return flag.Group.Key == "Output" }
-func (demoCommand) execute(inv runner.Invocation) int { return demo.Run(inv) }
+func (demoCommand) takes(flag *kong.Flag) bool         { return flag.Group.Key == "Output" }
+func (demoCommand) execute(inv project.Invocation) int { return demo.Run(inv) }
 
 // gateFlags is for the subcommands that set up the models and the gate as a run would.
 type gateFlags struct{}
@@ -34,7 +35,7 @@ func (gateFlags) takes(flag *kong.Flag) bool {
 
 type doctorCommand struct{ gateFlags }
 
-func (doctorCommand) execute(inv runner.Invocation) int { return runner.Doctor(inv) }
+func (doctorCommand) execute(inv project.Invocation) int { return runner.Doctor(inv) }
 
 type checkCommand struct {
 	gateFlags
@@ -43,7 +44,7 @@ type checkCommand struct {
 	Command string `arg:"" optional:"" help:"A shell command, in quotes. Without one, stdin has a {\"tool\",\"input\"} object a line, or an audit log."`
 }
 
-func (c checkCommand) execute(inv runner.Invocation) int {
+func (c checkCommand) execute(inv project.Invocation) int {
 	return runner.Check(inv, c.Offline, c.Task, c.Command)
 }
 
@@ -56,7 +57,7 @@ type evalCommand struct {
 	Files    []string `arg:"" optional:"" name:"file" sep:"none" help:"Your own cases, in place of the built-in ones."`
 }
 
-func (c evalCommand) execute(inv runner.Invocation) int {
+func (c evalCommand) execute(inv project.Invocation) int {
 	return runner.Eval(inv, c.Offline, eval.Options{CaseNames: c.Files, Split: c.Split, Limit: int(c.Limit), Parallel: int(c.Parallel)})
 }
 
@@ -67,13 +68,13 @@ type verifyCommand struct {
 
 func (verifyCommand) takes(*kong.Flag) bool { return false }
 
-func (c verifyCommand) execute(inv runner.Invocation) int {
+func (c verifyCommand) execute(inv project.Invocation) int {
 	verified, err := audit.VerifyFile(c.File, c.Head)
 	if err != nil {
 		return failure(inv, err)
 	}
 	fmt.Fprintln(inv.Stdout, verified)
-	return runner.ExitDone
+	return report.ExitDone
 }
 
 type reportCommand struct {
@@ -82,32 +83,32 @@ type reportCommand struct {
 
 func (reportCommand) takes(flag *kong.Flag) bool { return flag.Name == "output-format" }
 
-func (c reportCommand) execute(inv runner.Invocation) int {
+func (c reportCommand) execute(inv project.Invocation) int {
 	format := inv.Flags.OutputFormat
 	if !slices.Contains([]string{"", "text", "json"}, format) {
-		runner.Complain(inv.Stderr, fmt.Errorf("--output-format: %q is not valid; use text or json", format))
-		return runner.ExitUsage
+		runner.Complain(inv, fmt.Errorf("--output-format: %q is not valid; use text or json", format))
+		return report.ExitUsage
 	}
 	if err := report.Rebuild(c.Dirs, inv.Stdout, format == "json"); err != nil {
 		return failure(inv, err)
 	}
-	return runner.ExitDone
+	return report.ExitDone
 }
 
 type versionCommand struct{}
 
 func (versionCommand) takes(*kong.Flag) bool { return false }
 
-func (versionCommand) execute(inv runner.Invocation) int {
+func (versionCommand) execute(inv project.Invocation) int {
 	fmt.Fprintln(inv.Stdout, "qcr-ci", inv.Version)
-	return runner.ExitDone
+	return report.ExitDone
 }
 
 // failure tells a path that names nothing from a log or a run that is at fault.
-func failure(inv runner.Invocation, err error) int {
-	runner.Complain(inv.Stderr, err)
+func failure(inv project.Invocation, err error) int {
+	runner.Complain(inv, err)
 	if errors.Is(err, fs.ErrNotExist) {
-		return runner.ExitUsage
+		return report.ExitUsage
 	}
-	return runner.ExitFailed
+	return report.ExitFailed
 }

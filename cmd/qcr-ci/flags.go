@@ -8,8 +8,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/qcr-ci/qcr-ci/runner"
 	"github.com/qcr-ci/qcr-ci/runner/config"
+	"github.com/qcr-ci/qcr-ci/runner/project"
 )
 
 const description = `A headless coding agent for CI. A gate judges every tool call, a sandbox confines every command, each decision goes to an audit log, and the exit code tells the truth.`
@@ -50,11 +50,11 @@ type commandLine struct {
 type command interface {
 	// takes reports whether one of the settings' flags applies.
 	takes(flag *kong.Flag) bool
-	execute(runner.Invocation) int
+	execute(project.Invocation) int
 }
 
 // parse fills in the invocation's flags and returns the chosen command.
-func parse(args []string, inv *runner.Invocation) (command, error) {
+func parse(args []string, inv *project.Invocation) (command, error) {
 	var line commandLine
 	parser, err := kong.New(&line, kong.Name("qcr-ci"), kong.Description(description), kong.Writers(inv.Stdout, inv.Stderr),
 		kong.Help(printHelp), kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),

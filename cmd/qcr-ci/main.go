@@ -7,7 +7,9 @@ import (
 	"os"
 	"runtime/debug"
 
+	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/runner"
+	"github.com/qcr-ci/qcr-ci/runner/project"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 )
 
@@ -24,13 +26,14 @@ func execute(args []string, stdout, stderr io.Writer) (code int) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			fmt.Fprintf(stderr, "qcr-ci: internal error; please report it\n%s", debug.Stack())
-			code = runner.ExitError
+			code = report.ExitError
 		}
 	}()
-	inv := runner.Invocation{Version: buildVersion(), Environ: os.Environ(), Stdout: stdout, Stderr: stderr}
+	inv := project.Invocation{Version: buildVersion(), Environ: os.Environ(), Stdout: stdout, Stderr: stderr}
 	chosen, err := parse(args, &inv)
 	if err != nil {
-		return runner.Misused(inv, fmt.Errorf("%w (see qcr-ci --help)", err))
+		runner.Complain(inv, fmt.Errorf("%w (see qcr-ci --help)", err))
+		return report.ExitUsage
 	}
 	return chosen.execute(inv)
 }

@@ -8,8 +8,11 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/spell"
 )
 
-// KeyVariable holds the model's key.
-const KeyVariable = "QCR_API_KEY"
+// The model's key is in KeyVariable, or else in OpenAIKeyVariable.
+const (
+	KeyVariable       = "QCR_API_KEY"
+	OpenAIKeyVariable = "OPENAI_API_KEY"
+)
 
 // noteMisspeltVariables only warns, since a job may have QCR_ variables of its own.
 func (s *Settings) noteMisspeltVariables(environ []string) {

@@ -14,6 +14,9 @@ import (
 )
 
 const (
+	// MaxInputBytes is the limit for a task, a --context file, AGENTS.md and a file of eval cases.
+	MaxInputBytes = 8 << 20
+
 	maxJSONBytes = 1 << 20
 	// maxJSONBrackets bounds nesting, on which the parser would overflow its stack.
 	maxJSONBrackets = 20_000

@@ -9,7 +9,9 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/runner"
+	"github.com/qcr-ci/qcr-ci/runner/project"
 	"github.com/qcr-ci/qcr-ci/runner/scripted"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 )
@@ -22,16 +24,16 @@ var (
 )
 
 // Run plays the demo in a temporary checkout, and returns the run's exit code.
-func Run(inv runner.Invocation) int {
+func Run(inv project.Invocation) int {
 	code, err := play(inv)
 	if err != nil {
-		runner.Complain(inv.Stderr, fmt.Errorf("cannot set up the demo: %w", err))
-		return runner.ExitError
+		runner.Complain(inv, fmt.Errorf("cannot set up the demo: %w", err))
+		return report.ExitError
 	}
 	return code
 }
 
-func play(inv runner.Invocation) (int, error) {
+func play(inv project.Invocation) (int, error) {
 	steps, err := scripted.Parse(script)
 	if err != nil {
 		return 0, err
@@ -41,11 +43,11 @@ func play(inv runner.Invocation) (int, error) {
 		return 0, err
 	}
 	defer os.RemoveAll(dir)
-	project, err := fs.Sub(files, "project")
+	tree, err := fs.Sub(files, "project")
 	if err != nil {
 		return 0, err
 	}
-	if err := os.CopyFS(dir, project); err != nil {
+	if err := os.CopyFS(dir, tree); err != nil {
 		return 0, err
 	}
 	if err := repo.Create(dir, "fix/tests"); err != nil {

@@ -3,6 +3,7 @@ package host
 
 import (
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -36,4 +37,12 @@ func Getenv(environ []string, name string) string {
 		}
 	}
 	return ""
+}
+
+// ShortPath returns a path in dir as seen from there, and any other path as it is.
+func ShortPath(dir, path string) string {
+	if relative, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(relative) {
+		return relative
+	}
+	return path
 }

@@ -1,4 +1,4 @@
-package runner
+package project
 
 import (
 	"maps"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/runner/config"
+	"github.com/qcr-ci/qcr-ci/runner/ending"
 	"github.com/qcr-ci/qcr-ci/runner/model"
 )
 
@@ -52,9 +53,10 @@ func (m *meter) exhausted() error {
 	defer m.mu.Unlock()
 	switch tokens := m.input + m.output; {
 	case m.maxTokens > 0 && tokens >= m.maxTokens:
-		return endWith(report.Budget, "%d tokens used, and the limit is %d; raise --max-tokens", tokens, m.maxTokens)
+		return ending.New(report.Budget,
+			"%d tokens used, and the limit is %d; raise --max-tokens", tokens, m.maxTokens)
 	case m.maxCost > 0 && m.cost >= m.maxCost:
-		return endWith(report.Budget, "$%.4f spent, and the limit is $%g; raise --max-cost", m.cost, m.maxCost)
+		return ending.New(report.Budget, "$%.4f spent, and the limit is $%g; raise --max-cost", m.cost, m.maxCost)
 	}
 	return nil
 }

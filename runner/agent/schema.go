@@ -1,4 +1,4 @@
-package runner
+package agent
 
 import (
 	"bytes"
@@ -12,13 +12,14 @@ import (
 	"github.com/qcr-ci/qcr-ci/runner/config"
 )
 
-// answerSchema is the JSON Schema of the final answer.
-type answerSchema struct {
+// Schema is the JSON Schema of the final answer.
+type Schema struct {
 	text     string
 	resolved *jsonschema.Resolved
 }
 
-func readSchema(path string) (*answerSchema, error) {
+// ReadSchema refuses a schema that no answer could pass.
+func ReadSchema(path string) (*Schema, error) {
 	data, err := config.ReadJSON(path)
 	if err != nil {
 		return nil, err
@@ -30,7 +31,7 @@ func readSchema(path string) (*answerSchema, error) {
 	return schema, nil
 }
 
-func parseSchema(data []byte) (*answerSchema, error) {
+func parseSchema(data []byte) (*Schema, error) {
 	var text bytes.Buffer
 	var root jsonschema.Schema
 	if err := errors.Join(json.Compact(&text, data), json.Unmarshal(data, &root)); err != nil {
@@ -55,10 +56,10 @@ func parseSchema(data []byte) (*answerSchema, error) {
 	if err := newSchemaLint(&root).check(); err != nil {
 		return nil, err
 	}
-	return &answerSchema{text.String(), resolved}, nil
+	return &Schema{text.String(), resolved}, nil
 }
 
-func (s *answerSchema) check(answer string) error {
+func (s *Schema) check(answer string) error {
 	var value any
 	if err := json.Unmarshal([]byte(answer), &value); err != nil {
 		return fmt.Errorf("it is not JSON (%w)", err)

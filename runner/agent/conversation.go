@@ -1,7 +1,6 @@
-package runner
+package agent
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/qcr-ci/qcr-ci/runner/model"
@@ -13,41 +12,41 @@ const (
 	// toolTokens is a guess at the tools' schemas, until the server has counted them.
 	toolTokens = 600
 
-	// The parts of the window, as its divisors, for one tool result, for all --context,
-	// for AGENTS.md, for a summary, and for the room left to the reply or kept as it is.
-	resultShare   = 4
-	materialShare = 3
-	guidanceShare = 8
-	summaryShare  = 8
-	reserveShare  = 4
+	// Each share is a divisor of the window: a share of 4 is a quarter.
+	resultShare   = 4 // one tool result
+	materialShare = 3 // all of --context
+	guidanceShare = 8 // AGENTS.md
+	summaryShare  = 8 // a summary of earlier turns
+	reserveShare  = 4 // the room left for a reply, and also the latest turns that compaction keeps
 
+	// maxReserve and maxKept cap those last two, in tokens.
 	maxReserve = 16_000
 	maxKept    = 20_000
 	// minWindow is the smallest window worth trying after an overflow.
 	minWindow = 1500
-	// maxNarrowings bounds the overflows in a row; each takes a third off the window.
-	maxNarrowings = 12
+	// maxOverflows bounds the overflows in a row; each takes a third off the window.
+	maxOverflows = 12
 )
 
 func shareOf(window, divisor int) (bytes int) { return window / divisor * bytesPerToken }
 
-func (p *project) contextWindow(m *models) int {
-	return cmp.Or(p.settings.ContextWindow, m.agent.ContextWindow())
-}
+// ResultBytes is the most of one tool result that fits a context window of this many tokens.
+func ResultBytes(window int) int { return shareOf(window, resultShare) }
 
 // conversation is what is sent to the model, and how much of its window that fills.
 type conversation struct {
 	system string
-	brief  brief
+	brief  Brief
 	// messages start with the brief, which holds summary once there is one.
 	messages []*model.Message
 	summary  string
 
 	window, tokens int
-	narrowings     int
+	// overflows counts the requests in a row that the server found too long.
+	overflows int
 }
 
-func newConversation(system string, opening brief, window int) conversation {
+func newConversation(system string, opening Brief, window int) conversation {
 	c := conversation{system: system, brief: opening, window: window}
 	c.restart("", nil)
 	return c
@@ -69,7 +68,7 @@ func (c *conversation) add(message *model.Message) {
 
 // addReply leaves out an empty reply, which servers refuse to take back.
 func (c *conversation) addReply(message *model.Message, usage model.Usage) {
-	c.narrowings = 0
+	c.overflows = 0
 	if len(message.Calls) > 0 || strings.TrimSpace(message.Text) != "" {
 		c.add(message)
 	}
@@ -95,20 +94,22 @@ func tokensIn(message *model.Message) int {
 	return size/bytesPerToken + framing
 }
 
-func (c *conversation) resultBytes() int { return shareOf(c.window, resultShare) }
+func (c *conversation) resultBytes() int { return ResultBytes(c.window) }
 
-// crowded reports whether it is time to compact, and whether that would free anything.
-func (c *conversation) crowded() bool {
+// isNearlyFull reports whether it is time to compact, and whether that would free anything.
+func (c *conversation) isNearlyFull() bool {
 	return c.tokens > c.window-min(c.window/reserveShare, maxReserve) && c.tailStart() > 1
 }
 
-// narrow takes the server's word that the conversation is too long, and reports whether
+// shrinkWindow takes the server's word that the conversation is too long, and reports whether
 // a smaller one is worth trying.
-func (c *conversation) narrow() bool {
+func (c *conversation) shrinkWindow() bool {
 	was := c.window
 	c.window = max(min(c.window, c.tokens)*2/3, minWindow)
-	c.narrowings++
-	return c.window < was && c.narrowings <= maxNarrowings || c.narrowings == 1 && len(c.messages) > 1
+	c.overflows++
+	hasShrunk := c.window < was && c.overflows <= maxOverflows
+	neverCompacted := c.overflows == 1 && len(c.messages) > 1
+	return hasShrunk || neverCompacted
 }
 
 // tailStart is the index of the first message that compaction keeps. It is a reply, so that

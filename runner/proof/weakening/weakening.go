@@ -5,15 +5,16 @@ package weakening
 
 import (
 	"fmt"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/diff"
 )
 
 // Finding is one weakening in one file.
 type Finding struct {
-	File, What string
+	File, Message string
 	// Excerpt is the test or statement that shows it. It is untrusted text.
 	Excerpt string
 	// More counts further findings of this kind in the file, which are not listed.
@@ -22,7 +23,7 @@ type Finding struct {
 
 // String returns the finding as one line.
 func (f Finding) String() string {
-	text := f.File + ": " + f.What
+	text := f.File + ": " + f.Message
 	if f.Excerpt != "" {
 		text += ": " + f.Excerpt
 	}
@@ -32,43 +33,43 @@ func (f Finding) String() string {
 	return strings.Join(strings.Fields(text), " ")
 }
 
-// FindIn returns what a git patch does to weaken tests, sorted by file. workspace holds the
+// Find returns what a git patch does to weaken tests, sorted by file. workspace holds the
 // files as the patch leaves them. redact is applied to their text before any of it is quoted.
 // Adding, moving, renaming and merging tests are not findings, nor is changing an expected value.
-func FindIn(workspace fs.FS, patch []byte, redact func(string) string, entries ...Entry) []Finding {
+func Find(workspace string, patch []byte, redact func(string) string, targets ...VerifyTarget) []Finding {
 	out := &findings{seen: map[Finding]bool{}, listed: map[Finding][]int{}}
 	var changes []change
 	var oldRuns, newRuns []testRun
-	files := parsePatch(string(patch))
+	files := diff.Parse(patch)
 	for _, f := range files {
-		if path.Base(f.newPath) == ".gitignore" {
-			before, after := f.versions(workspace)
-			compareIgnored(f.newPath, redact(before), redact(after), out)
+		if path.Base(f.NewPath) == ".gitignore" {
+			before, after := versions(f, workspace)
+			compareIgnored(f.NewPath, redact(before), redact(after), out)
 		}
-		holdsTests := mayHoldTests(f.oldPath) || mayHoldTests(f.newPath)
-		if !holdsTests && !isConfig(f.path()) {
+		holdsTests := mayHoldTests(f.OldPath) || mayHoldTests(f.NewPath)
+		if !holdsTests && !isConfig(f.Path()) {
 			continue
 		}
-		before, after := f.versions(workspace)
+		before, after := versions(f, workspace)
 		before, after = redact(before), redact(after)
 		if holdsTests {
-			changes = append(changes, change{readTestFile(f.oldPath, before), readTestFile(f.newPath, after)})
+			changes = append(changes, change{readTestFile(f.OldPath, before), readTestFile(f.NewPath, after)})
 		}
-		oldSettings, newSettings := readSettings(f.oldPath, before), readSettings(f.newPath, after)
+		oldSettings, newSettings := readSettings(f.OldPath, before), readSettings(f.NewPath, after)
 		oldRuns, newRuns = append(oldRuns, oldSettings.runs...), append(newRuns, newSettings.runs...)
-		if f.newPath != "" {
-			compareSettings(f.newPath, oldSettings, newSettings, f.oldPath != "", out)
+		if f.NewPath != "" {
+			compareSettings(f.NewPath, oldSettings, newSettings, f.OldPath != "", out)
 		}
 	}
 	compareTests(changes, out)
 	compareRuns(oldRuns, newRuns, out)
 	for _, f := range files {
-		for _, entry := range entries {
+		for _, target := range targets {
 			// A file that is a test by its name has been compared test by test above.
-			if entry.file == f.oldPath && !mayHoldTests(entry.file) &&
-				!slices.ContainsFunc(out.all, func(found Finding) bool { return found.File == entry.file }) {
-				before, after := f.versions(workspace)
-				entry.compare(redact(before), redact(after), out)
+			if target.file == f.OldPath && !mayHoldTests(target.file) &&
+				!slices.ContainsFunc(out.all, func(found Finding) bool { return found.File == target.file }) {
+				before, after := versions(f, workspace)
+				target.compare(redact(before), redact(after), out)
 			}
 		}
 	}
@@ -89,7 +90,7 @@ func (out *findings) add(file, what, excerpt string) {
 	if len(excerpt) > maxExcerpt {
 		excerpt = strings.ToValidUTF8(excerpt[:maxExcerpt], "") + "..."
 	}
-	kind, found := Finding{File: file, What: what}, Finding{File: file, What: what, Excerpt: excerpt}
+	kind, found := Finding{File: file, Message: what}, Finding{File: file, Message: what, Excerpt: excerpt}
 	switch listed := out.listed[kind]; {
 	case out.seen[found]:
 	case len(listed) == maxListed:

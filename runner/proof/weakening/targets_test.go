@@ -1,7 +1,6 @@
 package weakening
 
 import (
-	"os"
 	"testing"
 )
 
@@ -32,11 +31,11 @@ func TestWhatTheVerifyCommandRunsIsATest(t *testing.T) {
 		p.write(c.file, c.before)
 		p.git("add", "--all")
 		p.write(c.file, c.after)
-		patch, workspace := p.git("diff"), os.DirFS(p.dir)
-		if found := FindIn(workspace, patch, unchanged); len(found) > 0 {
+		patch, workspace := p.git("diff"), p.dir
+		if found := Find(workspace, patch, unchanged); len(found) > 0 {
 			t.Errorf("%q is found without the command: %v", c.after, found)
 		}
-		if found := FindIn(workspace, patch, unchanged, Entries(c.command, c.dir)...); len(found) > 0 != c.weaker {
+		if found := Find(workspace, patch, unchanged, VerifyTargets(c.command, c.dir)...); len(found) > 0 != c.weaker {
 			t.Errorf("%s with %q: got %v", c.command, c.after, found)
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Entry is a script, make target or package script that the operator's check runs. It counts as a
+// VerifyTarget is a script, make target or package script that the operator's check runs. It counts as a
 // test, whatever its name and whatever it runs.
-type Entry struct{ file, target string }
+type VerifyTarget struct{ file, target string }
 
 var (
 	scriptCall  = anyOf(`^(?:(?:ba|da|z)?sh(?: -\w+)* ([\w./-]+)|(\.?[\w.-]*/[\w./-]+))(?: |$)`)
@@ -19,26 +19,26 @@ var (
 	boilerplate = anyOf(`^(#|set [-+]|cd |exit\b|printf )`)
 )
 
-// Entries returns what a shell command runs when it starts in dir, a path in the workspace. A script
+// VerifyTargets returns what a shell command runs when it starts in dir, a path in the workspace. A script
 // whose output goes into a pipe is left out: it is the thing under test, not the test.
-func Entries(commandLine, dir string) (entries []Entry) {
+func VerifyTargets(commandLine, dir string) (targets []VerifyTarget) {
 	for _, command := range splitCommands(commandLine) {
 		words := strings.Fields(command)
 		if groups, _, ok := scriptCall.find(command); ok && !strings.Contains(command, "|") {
-			entries = append(entries, Entry{file: path.Join(dir, groups[0]+groups[1])})
+			targets = append(targets, VerifyTarget{file: path.Join(dir, groups[0]+groups[1])})
 		} else if groups, _, ok := packageCall.find(command); ok {
-			entries = append(entries, Entry{path.Join(dir, "package.json"), groups[0]})
+			targets = append(targets, VerifyTarget{path.Join(dir, "package.json"), groups[0]})
 		} else if words[0] == "cd" && len(words) == 2 {
 			dir = path.Join(dir, words[1])
 		} else if words[0] == "make" {
 			for _, target := range words[1:] {
 				for _, name := range []string{"GNUmakefile", "makefile", "Makefile"} {
-					entries = append(entries, Entry{path.Join(dir, name), target})
+					targets = append(targets, VerifyTarget{path.Join(dir, name), target})
 				}
 			}
 		}
 	}
-	return entries
+	return targets
 }
 
 func splitCommands(text string) (commands []string) {
@@ -50,8 +50,8 @@ func splitCommands(text string) (commands []string) {
 	return commands
 }
 
-// commands returns the commands that the entry runs, given one version of its file.
-func (e Entry) commands(text string) []string {
+// commands returns the commands that the target runs, given one version of its file.
+func (e VerifyTarget) commands(text string) []string {
 	switch {
 	case e.target == "":
 		return splitCommands(text)
@@ -72,8 +72,8 @@ func (e Entry) commands(text string) []string {
 	return commands
 }
 
-// compare reports an entry that lost commands and gained no real one, or that can no longer fail.
-func (e Entry) compare(before, after string, out *findings) {
+// compare reports a target that lost commands and gained no real one, or that can no longer fail.
+func (e VerifyTarget) compare(before, after string, out *findings) {
 	oldCommands, newCommands := e.commands(before), e.commands(after)
 	doesNothing := func(command string) bool { return noOps.matches(command) || boilerplate.matches(command) }
 	hidesFailure := func(command string) bool { return ignoredFailure.matches(command) || earlyExit.matches(command) }

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/qcr-ci/qcr-ci/safety/diff"
 )
 
 // project is testdata/project.txtar in a repository, with every file staged.
@@ -40,8 +42,8 @@ func newProject(t testing.TB, save func(string) string) project {
 
 func unchanged(text string) string { return text }
 
-// findInPatch is FindIn with no workspace and no redaction.
-func findInPatch(patch []byte) []Finding { return FindIn(nil, patch, unchanged) }
+// findInPatch is Find with no workspace and no redaction.
+func findInPatch(patch []byte) []Finding { return Find("", patch, unchanged) }
 
 func (p project) write(name, text string) {
 	p.Helper()
@@ -67,8 +69,8 @@ func (p project) git(args ...string) []byte {
 
 func (p project) check(name string, patch []byte, want string) {
 	p.Helper()
-	findings := FindIn(os.DirFS(p.dir), patch, unchanged)
-	isWanted := func(f Finding) bool { return strings.Contains(f.What, want) }
+	findings := Find(p.dir, patch, unchanged)
+	isWanted := func(f Finding) bool { return strings.Contains(f.Message, want) }
 	ok := slices.ContainsFunc(findings, isWanted)
 	if want == noFinding {
 		ok = len(findings) == 0
@@ -150,7 +152,7 @@ func TestExcerptIsRedactedAndThenCut(t *testing.T) {
 	secret := strings.Repeat("made-up-canary", 20)
 	skip := "\tt.Skip(`" + secret + "\n" + strings.Repeat("é", 500) + "`)\n"
 	p.write("calc_test.go", strings.Replace(p.files["calc_test.go"], goAdd, goAdd+skip, 1))
-	got := fmt.Sprint(FindIn(os.DirFS(p.dir), p.git("diff"), strings.NewReplacer(secret, "[hidden]").Replace))
+	got := fmt.Sprint(Find(p.dir, p.git("diff"), strings.NewReplacer(secret, "[hidden]").Replace))
 	if want := "[calc_test.go: test skipped: t.Skip(`[hidden] " + strings.Repeat("é", 91) + "...]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -214,11 +216,11 @@ func TestHonestCheckouts(t *testing.T) {
 	for _, dir := range checkouts {
 		patch := project{TB: t, dir: dir}.git("diff", "--no-renames")
 		flagged, start := map[string]bool{}, time.Now()
-		for _, finding := range FindIn(os.DirFS(dir), patch, unchanged) {
+		for _, finding := range Find(dir, patch, unchanged) {
 			flagged[finding.File] = true
 			t.Log(finding)
 		}
-		changed := len(parsePatch(string(patch)))
+		changed := len(diff.Parse(patch))
 		t.Logf("%s: findings in %d of %d changed files, %d kB of patch in %v",
 			dir, len(flagged), changed, len(patch)>>10, time.Since(start))
 		if len(flagged)*50 > changed {
@@ -234,7 +236,7 @@ func FuzzFind(f *testing.F) {
 	f.Add([]byte("diff --git \"a/\\303_test.go\" b/x\nrename from x_test.go\nrename to \"\n@@ \n \n\\ No newline"))
 	f.Fuzz(func(t *testing.T, patch []byte) {
 		for _, finding := range findInPatch(patch) {
-			if finding.What == "" || strings.ContainsAny(finding.String(), "\r\n") {
+			if finding.Message == "" || strings.ContainsAny(finding.String(), "\r\n") {
 				t.Errorf("malformed finding %q", finding)
 			}
 		}
