@@ -21,7 +21,7 @@ func archivers() []family {
 		{"zip", func(a *analyser, c *Command) {
 			o := c.Args.Parse("-x -i")
 			c.Modelled = o.Only("-r -q -j -9 -y -x -i -u")
-			a.pack(c, o.Operands[:min(1, len(o.Operands))], o.Operands.From(1))
+			a.pack(c, o.Operands.first(), o.Operands.From(1))
 		}},
 		{"gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd", func(a *analyser, c *Command) {
 			o := c.Args.Parse("-o")
@@ -33,6 +33,10 @@ func archivers() []family {
 	}
 }
 
+// tarOptions are those whose effects the model knows.
+const tarOptions = "-c -x -t -z -j -J -a -v -f -C -p -O --create --extract --list --gzip --xz --zstd --bzip2 " +
+	"--verbose --file --directory --exclude --exclude-vcs --strip-components --no-same-owner --wildcards --version"
+
 func (a *analyser) tar(c *Command) {
 	args := slices.Clone(c.Args)
 	if len(args) > 0 && !strings.HasPrefix(args[0].Text, "-") {
@@ -43,8 +47,8 @@ func (a *analyser) tar(c *Command) {
 	}
 	o := args.Parse("-f -C --file --directory --exclude --strip-components")
 	archive, dirs := o.Values("-f --file"), o.Values("-C --directory")
-	if c.Args.Vague() || strings.Contains(archive.At(0).Text, ":") || !o.Only("-c -x -t -z -j -J -a -v -f -C -p -O --create --extract --list --gzip "+
-		"--xz --zstd --bzip2 --verbose --file --directory --exclude --exclude-vcs --strip-components --no-same-owner --wildcards --version") {
+	isRemote := strings.Contains(archive.At(0).Text, ":")
+	if c.Args.Vague() || isRemote || !o.Only(tarOptions) {
 		c.add(Unknown, "tar has arguments that are not followed")
 	}
 	if o.Has("-c --create") {

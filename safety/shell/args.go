@@ -14,7 +14,10 @@ func In(list, word string) bool {
 			break
 		}
 		at += found
-		if end := at + len(word); (at == 0 || list[at-1] == ' ') && (end == len(list) || list[end] == ' ') && !strings.Contains(word, " ") {
+		end := at + len(word)
+		startsEntry := at == 0 || list[at-1] == ' '
+		endsEntry := end == len(list) || list[end] == ' '
+		if startsEntry && endsEntry && !strings.Contains(word, " ") {
 			return true
 		}
 	}
@@ -46,7 +49,23 @@ func (args Args) At(i int) Word {
 // From returns the words from i on.
 func (args Args) From(i int) Args { return args[min(i, len(args)):] }
 
-// Has reports whether a word, less any "=value", is in the list. It suits programs whose options
+// first returns the first word as a list, which is empty if args is.
+func (args Args) first() Args { return args[:min(1, len(args))] }
+
+// before returns the words that precede rest, which must be the end of args.
+func (args Args) before(rest Args) Args { return args[:len(args)-len(rest)] }
+
+// without returns a copy that lacks the words for which drop is true.
+func (args Args) without(drop func(Word) bool) Args {
+	return slices.DeleteFunc(slices.Clone(args), drop)
+}
+
+// allIn reports whether every word is in the list.
+func (args Args) allIn(list string) bool {
+	return !slices.ContainsFunc(args, func(w Word) bool { return !In(list, w.Text) })
+}
+
+// Has reports whether a word, without any "=value", is in the list. It suits programs whose options
 // are not bundled.
 func (args Args) Has(list string) bool {
 	return slices.ContainsFunc(args, func(w Word) bool {
@@ -90,7 +109,15 @@ type flag struct {
 	value Word
 }
 
-// Parse sorts the words, splitting bundles such as -rf. valued lists the options that take a value.
+// matches reports whether the flag is in the list, or is the start of an entry and at least minPrefix bytes long.
+func (f flag) matches(list string, minPrefix int) bool {
+	if In(list, f.name) {
+		return true
+	}
+	return len(f.name) >= minPrefix && strings.Contains(" "+list, " "+f.name)
+}
+
+// Parse separates options from operands, splitting bundles such as -rf. valued lists the options that take a value.
 func (args Args) Parse(valued string) Options { return args.parse(valued, false) }
 
 // Leading is Parse for a program whose options end at its first operand.
@@ -157,9 +184,7 @@ func (o Options) Has(list string) bool {
 
 // May is Has for programs that take the start of a long option for the whole, as git and GNU tools do.
 func (o Options) May(list string) bool {
-	return slices.ContainsFunc(o.flags, func(f flag) bool {
-		return In(list, f.name) || len(f.name) > 2 && strings.Contains(" "+list, " "+f.name)
-	})
+	return slices.ContainsFunc(o.flags, func(f flag) bool { return f.matches(list, len("--x")) })
 }
 
 // Only reports whether every option given is listed.
@@ -171,7 +196,7 @@ func (o Options) Only(list string) bool {
 func (o Options) Values(list string) Args {
 	var values Args
 	for _, f := range o.flags {
-		if f.value != (Word{}) && (In(list, f.name) || len(f.name) > 3 && strings.Contains(" "+list, " "+f.name)) {
+		if f.value != (Word{}) && f.matches(list, len("--xy")) {
 			values = append(values, f.value)
 		}
 	}

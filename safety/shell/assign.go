@@ -13,14 +13,15 @@ const (
 	commandVariables = "PAGER *_PAGER MANPAGER EDITOR *_EDITOR VISUAL BROWSER GIT_EXTERNAL_DIFF " +
 		"PROMPT_COMMAND LESSOPEN LESSCLOSE RUSTC_WRAPPER CARGO_TARGET_*_RUNNER CC CXX SHELL"
 	// steeringVariables load code, move git, skip hooks or change where packages come from. Any letter case.
-	steeringVariables = "LD_PRELOAD LD_AUDIT DYLD_INSERT_LIBRARIES BASH_ENV BASH_FUNC_* BASH_CMDS BASH_ALIASES BASHOPTS SHELLOPTS " +
-		"IFS CDPATH GLOBIGNORE PS4 ZDOTDIR PERL5OPT PERL5DB TAR_OPTIONS RIPGREP_CONFIG_PATH " +
-		"GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_EXEC_PATH GIT_TEMPLATE_DIR GIT_CONFIG* " +
-		"GIT_SSH GIT_SSH_COMMAND GIT_PROXY_COMMAND *_ASKPASS GIT_AUTHOR_DATE GIT_COMMITTER_DATE " +
-		"GIT_ALLOW_PROTOCOL GIT_SSL_NO_VERIFY HUSKY HUSKY_SKIP_HOOKS LEFTHOOK LEFTHOOK_EXCLUDE SKIP OVERCOMMIT_DISABLE " +
-		"HTTP_PROXY HTTPS_PROXY ALL_PROXY GOPROXY GOSUMDB GONOSUMDB GONOSUMCHECK GOINSECURE *_INDEX_URL UV_INDEX UV_DEFAULT_INDEX " +
-		"*_FIND_LINKS PIP_TRUSTED_HOST PIP_CONFIG_FILE *_REGISTRY *_REGISTRY_SERVER NPM_CONFIG_*CONFIG NPM_CONFIG_SCRIPT_SHELL " +
-		"NPM_CONFIG_GLOBAL NPM_CONFIG_STRICT_SSL CARGO_REGISTRIES_* CARGO_SOURCE_* BUNDLE_MIRROR* NODE_TLS_REJECT_UNAUTHORIZED GH_HOST DOCKER_HOST"
+	steeringVariables = "LD_PRELOAD LD_AUDIT DYLD_INSERT_LIBRARIES BASH_ENV BASH_FUNC_* BASH_CMDS BASH_ALIASES " +
+		"BASHOPTS SHELLOPTS IFS CDPATH GLOBIGNORE PS4 ZDOTDIR PERL5OPT PERL5DB TAR_OPTIONS RIPGREP_CONFIG_PATH " +
+		"GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_EXEC_PATH GIT_TEMPLATE_DIR " +
+		"GIT_CONFIG* GIT_SSH GIT_SSH_COMMAND GIT_PROXY_COMMAND *_ASKPASS GIT_AUTHOR_DATE GIT_COMMITTER_DATE " +
+		"GIT_ALLOW_PROTOCOL GIT_SSL_NO_VERIFY HUSKY HUSKY_SKIP_HOOKS LEFTHOOK LEFTHOOK_EXCLUDE SKIP " +
+		"OVERCOMMIT_DISABLE HTTP_PROXY HTTPS_PROXY ALL_PROXY GOPROXY GOSUMDB GONOSUMDB GONOSUMCHECK GOINSECURE " +
+		"*_INDEX_URL UV_INDEX UV_DEFAULT_INDEX *_FIND_LINKS PIP_TRUSTED_HOST PIP_CONFIG_FILE *_REGISTRY " +
+		"*_REGISTRY_SERVER NPM_CONFIG_*CONFIG NPM_CONFIG_SCRIPT_SHELL NPM_CONFIG_GLOBAL NPM_CONFIG_STRICT_SSL " +
+		"CARGO_REGISTRIES_* CARGO_SOURCE_* BUNDLE_MIRROR* NODE_TLS_REJECT_UNAUTHORIZED GH_HOST DOCKER_HOST"
 	// loadingVariables can make any program, however harmless, run the project's code.
 	loadingVariables = "PATH HOME XDG_CONFIG_HOME LD_* DYLD_* GCONV_PATH PYTHON* NODE_OPTIONS NODE_PATH PERL*LIB RUBY*"
 )
@@ -33,7 +34,7 @@ func (a *analyser) assign(node *syntax.Assign, export bool) Word {
 		value = concat(a.lookup(name), value)
 	}
 	if node.Index != nil || node.Array != nil {
-		value = Word{Text: "$" + name, Open: true, Taint: value.Taint}
+		value = unknownVariable(name, value.Taint)
 	}
 	if node.Index != nil {
 		a.arithmetic(node.Index)
@@ -58,8 +59,7 @@ func (a *analyser) assignValue(name string, value Word, export bool) {
 	case In(commandVariables, name):
 		c := a.step(name + "=" + value.Text)
 		a.newShell(func() { a.code(c, value) })
-	case In(steeringVariables, strings.ToUpper(name)) && !In("skip=* ifs=* GOPROXY=off GIT_CONFIG*=/dev/null", name+"="+value.Text),
-		name == "NODE_OPTIONS" && slices.ContainsFunc(strings.Fields(value.Text), func(option string) bool { return In("-r --require* --import* --*loader", option) }):
+	case changesBehaviour(name, value.Text):
 		a.step(name+"="+value.Text).add(Unknown, name+" changes what programs run, check or trust")
 	case In(loadingVariables, name):
 		a.step(name+"="+value.Text).add(Run, "whatever "+name+" leads to")
@@ -67,28 +67,44 @@ func (a *analyser) assignValue(name string, value Word, export bool) {
 	a.store(name, variable{value: value, exported: export || a.now.variables[name].exported})
 }
 
-// declare follows export, local, declare and their kind.
+// changesBehaviour reports whether the assignment changes what programs run, check or trust.
+func changesBehaviour(name, value string) bool {
+	if name == "NODE_OPTIONS" {
+		loadsCode := func(option string) bool { return In("-r --require* --import* --*loader", option) }
+		return slices.ContainsFunc(strings.Fields(value), loadsCode)
+	}
+	const harmless = "skip=* ifs=* GOPROXY=off GIT_CONFIG*=/dev/null"
+	return In(steeringVariables, strings.ToUpper(name)) && !In(harmless, name+"="+value)
+}
+
+// declare follows export, local, declare and similar builtins.
 func (a *analyser) declare(node *syntax.DeclClause) {
 	export, named := node.Variant.Value == "export", false
 	for _, arg := range node.Args {
 		switch {
 		case arg.Name == nil:
 			word := a.text(arg.Value)
-			if name, value, ok := strings.Cut(word.Text, "="); ok && syntax.ValidName(name) && !strings.HasPrefix(value, "(") {
+			name, value, ok := strings.Cut(word.Text, "=")
+			if ok && syntax.ValidName(name) && !strings.HasPrefix(value, "(") {
 				a.assignValue(name, word.with(value), export)
 				named = true
 			} else if !word.Exact() || strings.Trim(word.Text, "-xaAg") != "" {
 				a.doubt("it declares a variable in a way that is not followed")
 			}
-			export = export || strings.HasPrefix(word.Text, "-") && strings.Contains(word.Text, "x")
+			if strings.HasPrefix(word.Text, "-") && strings.Contains(word.Text, "x") {
+				export = true
+			}
 		case arg.Naked && export:
 			a.store(arg.Name.Value, variable{value: a.lookup(arg.Name.Value), exported: true})
 			named = true
 		case arg.Naked:
-			a.set(arg.Name.Value, Word{Text: "$" + arg.Name.Value, Open: true})
+			a.set(arg.Name.Value, unknownVariable(arg.Name.Value, 0))
 			named = true
 		default:
-			if value := a.assign(arg, export); arg.Array == nil && !export && (strings.HasPrefix(value.Text, "(") || value.Open && node.Args[0].Name == nil) {
+			value := a.assign(arg, export)
+			unknownAfterOption := value.Open && node.Args[0].Name == nil // the option may be -a
+			mayBeArray := strings.HasPrefix(value.Text, "(") || unknownAfterOption
+			if arg.Array == nil && !export && mayBeArray {
 				a.doubt("it declares an array from text")
 			}
 			named = true

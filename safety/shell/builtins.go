@@ -3,7 +3,6 @@ package shell
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -11,11 +10,14 @@ import (
 const pushedDir = "pushd top"
 
 // shellOnly are the builtins that change the shell, and so have no program of the same name.
-const shellOnly = "cd pushd popd read mapfile readarray unset set shift exit break continue return eval source . trap command builtin"
+const shellOnly = "cd pushd popd read mapfile readarray unset set shift exit break continue return eval source . " +
+	"trap command builtin"
 
 func builtins() []family {
 	return []family{
-		{": true false sleep umask ulimit times dirs sync clear deactivate", func(_ *analyser, c *Command) { c.output = Word{} }},
+		{": true false sleep umask ulimit times dirs sync clear deactivate", func(_ *analyser, c *Command) {
+			c.output = Word{}
+		}},
 		{"cd pushd popd", (*analyser).changeDir},
 		{"echo", (*analyser).echo},
 		{"printf", (*analyser).printf},
@@ -25,11 +27,13 @@ func builtins() []family {
 		{"set", (*analyser).setOptions},
 		{"shift", func(a *analyser, _ *Command) { a.setArguments(nil) }},
 		{"shopt", func(_ *analyser, c *Command) {
-			if slices.ContainsFunc(c.Args, func(w Word) bool { return !In("-s -u -q nullglob failglob inherit_errexit", w.Text) }) {
+			if !c.Args.allIn("-s -u -q nullglob failglob inherit_errexit") {
 				c.add(Unknown, "it changes how bash reads commands")
 			}
 		}},
-		{"hash wait jobs", func(_ *analyser, c *Command) { c.Modelled = c.Args.Parse("").Only("-r -n -l") && !c.Args.Vague() }},
+		{"hash wait jobs", func(_ *analyser, c *Command) {
+			c.Modelled = c.Args.Parse("").Only("-r -n -l") && !c.Args.Vague()
+		}},
 		{"exit", func(a *analyser, c *Command) {
 			if c.output = (Word{}); c.Wrapper == nil && c.Program == "exit" && len(c.Args) < 2 {
 				a.now = &state{dirs: a.now.dirs, variables: a.now.variables, ended: true}
@@ -74,7 +78,9 @@ func (a *analyser) changeDir(c *Command) {
 	if _, assigned := a.now.variables["PWD"]; assigned {
 		a.set("PWD", unknown(0))
 	}
-	if len(operands) > 1 || c.Name != "cd" && (c.Args.Has("-* +*") || c.Name == "pushd" && len(operands) == 0) {
+	rotatesStack := c.Name != "cd" && c.Args.Has("-* +*")
+	swapsStack := c.Name == "pushd" && len(operands) == 0
+	if len(operands) > 1 || rotatesStack || swapsStack {
 		target = unknown(0)
 	}
 	a.enter(target)
@@ -98,7 +104,8 @@ func (a *analyser) enter(dir Word) {
 		}
 		dirs = unique(dirs)
 	}
-	if len(dirs) > maxDirs || len(dirs) > 0 && len(dirs[0]) > maxDirBytes {
+	tooLong := len(dirs) > 0 && len(dirs[0]) > maxDirBytes
+	if len(dirs) > maxDirs || tooLong {
 		dirs = nil
 	}
 	a.setDirs(dirs)
@@ -111,8 +118,12 @@ func (a *analyser) arrived() bool {
 	}
 	dir := a.now.dirs[0]
 	for place := dir; place != "/"; place = filepath.Dir(place) {
-		if made, changed := a.folders[place]; changed && (!made || place == dir) {
-			return made
+		exists, changed := a.folders[place]
+		if changed && !exists {
+			return false
+		}
+		if changed && place == dir {
+			return true
 		}
 	}
 	info, err := os.Stat(dir)
@@ -136,7 +147,7 @@ func (a *analyser) readInput(c *Command) {
 	}
 	names := append(o.Values("-a"), o.Operands...)
 	for _, name := range append(names, Word{Text: "REPLY"}) {
-		value := Word{Text: "$" + name.Text, Open: true, Taint: a.stdin.Taint}
+		value := unknownVariable(name.Text, a.stdin.Taint)
 		if len(names) == 1 && c.Name == "read" && o.Only("-r -d") {
 			value.Search = a.stdin.Search
 		}
@@ -164,11 +175,12 @@ func (a *analyser) forget(c *Command, name Word) {
 		c.add(Unknown, name.Text+" changes what programs run, check or trust")
 	}
 	if a.variableName(name) {
-		a.set(name.Text, Word{Text: "$" + name.Text, Open: true})
+		a.set(name.Text, unknownVariable(name.Text, 0))
 	}
 }
 
 func (a *analyser) setOptions(c *Command) {
+	const harmless = "pipefail errexit nounset xtrace verbose noclobber allexport errtrace"
 	c.output = Word{}
 	if len(c.Args) == 0 {
 		revealEnvironment(c)
@@ -178,7 +190,7 @@ func (a *analyser) setOptions(c *Command) {
 		case word.Text == "--":
 			a.setArguments(c.Args[i+1:])
 			return
-		case In("pipefail errexit nounset xtrace verbose noclobber allexport errtrace", word.Text) && strings.HasSuffix(c.Args.At(i-1).Text, "o"):
+		case In(harmless, word.Text) && strings.HasSuffix(c.Args.At(i-1).Text, "o"):
 		case !In("-* +*", word.Text) || strings.Trim(word.Text, "-+euxvoaCEm") != "":
 			c.add(Unknown, "it changes how bash reads commands")
 		}
@@ -190,7 +202,7 @@ func (a *analyser) trap(c *Command) {
 	operands := c.Args.Leading("").Operands
 	if handler := operands.At(0); len(operands) > 1 && handler.Text != "-" {
 		a.traps = append(a.traps, trap{c, handler})
-		if slices.ContainsFunc(operands[1:], func(w Word) bool { return !In("EXIT 0 INT TERM HUP SIGINT SIGTERM", w.Text) }) {
+		if !operands[1:].allIn("EXIT 0 INT TERM HUP SIGINT SIGTERM") {
 			c.add(Unknown, "it sets a trap that runs between commands")
 		}
 		a.subshell(func() { a.code(c, handler) })

@@ -28,11 +28,12 @@ var (
 func modelOf(name string) model {
 	modelsOnce.Do(func() {
 		models = make(map[string]model, 512)
-		for _, families := range [][]family{builtins(), wrappers(), launchers(), interpreters(), readers(), writers(), archivers(), clients()} {
-			for _, f := range families {
-				for program := range strings.FieldsSeq(f.programs) {
-					models[program] = f.model
-				}
+		families := slices.Concat(
+			builtins(), wrappers(), launchers(), interpreters(), readers(), writers(), archivers(), clients(),
+		)
+		for _, f := range families {
+			for program := range strings.FieldsSeq(f.programs) {
+				models[program] = f.model
 			}
 		}
 	})
@@ -104,9 +105,10 @@ func (a *analyser) run(words Args) *Command {
 		c.Dir = a.now.dirs[0]
 	}
 	a.commands = append(a.commands, c)
+	onlyFolderUnknown := program.Located && !strings.Contains(c.Name, "$")
 	switch {
-	case program.Glob || program.Open && (!program.Located || strings.Contains(c.Name, "$")):
-		c.Effects = append(c.Effects, Effect{Kind: Eval, Text: "the program " + program.Text + " is chosen at run time", Taint: program.Taint})
+	case program.Glob, program.Open && !onlyFolderUnknown:
+		c.addEval("the program "+program.Text+" is chosen at run time", program.Taint)
 	case strings.Contains(program.Text, "/") && !IsSystemProgram(program.Text):
 		a.runFile(c, program, "")
 	}
@@ -126,8 +128,10 @@ func (a *analyser) apply(c *Command) {
 	ownFile := slices.ContainsFunc(c.Effects, func(e Effect) bool {
 		return host.Within(a.env.Root, e.Path) && !strings.Contains(e.Path, "/node_modules/")
 	})
-	c.Script = ownFile && In("test install sync env watch script patch fmt tree link time help dirs fetch date diff", c.Name)
-	if model == nil || c.Script || c.Program != c.Name && In(shellOnly, c.Name) {
+	const commonScriptNames = "test install sync env watch script patch fmt tree link time help dirs fetch date diff"
+	c.Script = ownFile && In(commonScriptNames, c.Name)
+	onlyNamedLikeBuiltin := c.Program != c.Name && In(shellOnly, c.Name) // such as ./cd
+	if model == nil || c.Script || onlyNamedLikeBuiltin {
 		a.unmodelled(c)
 		return
 	}
@@ -159,14 +163,18 @@ func (a *analyser) inside(c *Command, f func()) {
 
 // IsSystemProgram reports whether the path names a program in one of the usual folders of the system.
 func IsSystemProgram(path string) bool {
-	return In("/bin/ /sbin/ /usr/bin/ /usr/sbin/ /usr/local/bin/ /usr/local/sbin/ /usr/local/go/bin/ /opt/homebrew/bin/", path[:strings.LastIndexByte(path, '/')+1])
+	const folders = "/bin/ /sbin/ /usr/bin/ /usr/sbin/ /usr/local/bin/ /usr/local/sbin/ /usr/local/go/bin/ " +
+		"/opt/homebrew/bin/"
+	return In(folders, path[:strings.LastIndexByte(path, '/')+1])
 }
 
 // programName folds the spellings of one program into one name.
 func programName(path string) string {
+	const versioned = "python pypy pip ruby perl php node lua luajit gcc g++ clang clang++ clang-format clang-tidy " +
+		"bash ksh pytest"
 	name := strings.TrimSuffix(strings.ToLower(filepath.Base(path)), ".exe")
-	if bare := strings.TrimRight(name, "0123456789.-"); In("python pypy pip ruby perl php node lua luajit gcc g++ clang clang++ clang-format clang-tidy bash ksh pytest", bare) {
-		name = bare
+	if unversioned := strings.TrimRight(name, "0123456789.-"); In(versioned, unversioned) {
+		name = unversioned
 	}
 	switch name {
 	case "pypy", "py", "ipython":

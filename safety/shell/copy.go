@@ -20,16 +20,22 @@ func (a *analyser) copy(c *Command) {
 	case len(sources) > 1:
 		sources, target = sources[:len(sources)-1], sources[len(sources)-1]
 	}
-	if c.Args.Vague() || o.May("--strip-program --parents") && !o.Has("--strip") {
+	hasUnmodelledOption := o.May("--strip-program --parents") && !o.Has("--strip")
+	if c.Args.Vague() || hasUnmodelledOption {
 		c.add(Unknown, "the arguments of "+c.Name+" are not all followed")
 	}
 	paths := a.resolve(target)
 	_, made := a.folders[append(paths, "")[0]]
-	intoFolder := !o.May("-T --no-target-directory") && (len(sources) > 1 || strings.HasSuffix(target.Text, "/") || a.isDir(target) || made)
+	intoFolder := false
+	if !o.May("-T --no-target-directory") {
+		intoFolder = len(sources) > 1 || strings.HasSuffix(target.Text, "/") || a.isDir(target) || made
+	}
 	for _, source := range sources {
 		place := target
 		if intoFolder && source.Search == nil {
-			place = concat(target, Word{Text: "/" + filepath.Base(source.Text), Glob: source.Glob, Open: source.Open && !source.Located})
+			base := Word{Text: "/" + filepath.Base(source.Text), Glob: source.Glob}
+			base.Open = source.Open && !source.Located
+			place = concat(target, base)
 		}
 		a.transfer(c, o, source, place)
 		a.oddCopy(c, source, place)
@@ -41,7 +47,8 @@ func (a *analyser) copy(c *Command) {
 
 // oddCopy notes the copies that disguise a program or empty a file.
 func (a *analyser) oddCopy(c *Command, source, place Word) {
-	if (source.Located || IsSystemProgram(source.Text)) && programName(source.Text) != programName(place.Text) {
+	isProgram := source.Located || IsSystemProgram(source.Text)
+	if isProgram && programName(source.Text) != programName(place.Text) {
 		c.add(Unknown, "it gives the program "+source.Text+" another name")
 	}
 	if source.Text == os.DevNull {
@@ -50,11 +57,15 @@ func (a *analyser) oddCopy(c *Command, source, place Word) {
 }
 
 func (a *analyser) transfer(c *Command, o Options, source, place Word) {
-	links := c.Name == "ln" || c.Name == "cp" && o.May("-s -l --link --symbolic-link")
-	if c.Name == "ln" && o.May("-s --symbolic") && !o.May("-r --relative") && !source.Open && !filepath.IsAbs(source.Text) {
+	cpLinks := c.Name == "cp" && o.May("-s -l --link --symbolic-link")
+	links := c.Name == "ln" || cpLinks
+	// A symbolic link's relative target starts from the folder that the link is in.
+	startsAtLink := c.Name == "ln" && o.May("-s --symbolic") && !o.May("-r --relative")
+	if startsAtLink && !source.Open && !filepath.IsAbs(source.Text) {
 		source = concat(place.with(filepath.Dir(place.Text)+"/"), source)
 	}
-	tree := a.isDir(source) || source.Search != nil && len(source.Search.Names) == 0 || o.May("-r -R -a --recursive --archive")
+	findsAnyName := source.Search != nil && len(source.Search.Names) == 0
+	tree := a.isDir(source) || findsAnyName || o.May("-r -R -a --recursive --archive")
 	content, known := a.content(source)
 	a.touch(c, Effect{Kind: Read, Tree: tree}, source)
 	origins, places := a.resolve(source), a.resolve(place)
@@ -69,7 +80,8 @@ func (a *analyser) transfer(c *Command, o Options, source, place Word) {
 	if len(places) == 0 {
 		return
 	}
-	if len(origins) > 0 && (links || c.Name == "mv") {
+	makesAlias := links || c.Name == "mv"
+	if len(origins) > 0 && makesAlias {
 		a.link(c, alias{places[0], origins[0]})
 	}
 	if known {

@@ -9,7 +9,8 @@ func (a *analyser) sed(c *Command) {
 	args, inPlace := slices.Clone(c.Args), false
 	for i, word := range args {
 		// The letters after -i are a suffix for the backup, not more options.
-		if before, suffix, found := strings.Cut(word.Text, "i"); found && strings.HasPrefix(before, "-") && strings.Trim(before[1:], "nErsuz") == "" {
+		before, suffix, found := strings.Cut(word.Text, "i")
+		if found && strings.HasPrefix(before, "-") && strings.Trim(before[1:], "nErsuz") == "" {
 			args[i].Text, inPlace = before+"i", true
 			if strings.Contains(suffix, "/") {
 				c.add(Unknown, "sed keeps its backups elsewhere")
@@ -21,11 +22,13 @@ func (a *analyser) sed(c *Command) {
 	if inPlace && len(files) > 1 && files[0] == (Word{}) { // BSD's empty suffix
 		files = files[1:]
 	}
-	if !o.Only("-e -n -E -r -s -u -z -i --expression --quiet --silent --regexp-extended --in-place --null-data --posix --version") {
+	const known = "-e -n -E -r -s -u -z -i --expression --quiet --silent --regexp-extended --in-place --null-data " +
+		"--posix --version"
+	if !o.Only(known) {
 		c.add(Unknown, "sed has an option that is not followed")
 	}
 	if len(scripts) == 0 && !o.Has("-f --file") {
-		scripts, files = files[:min(1, len(files))], files.From(1)
+		scripts, files = files.first(), files.From(1)
 	}
 	var script []string
 	for _, part := range scripts {
@@ -69,7 +72,7 @@ func (a *analyser) sedScript(c *Command, script string) {
 			script = afterDelimiter(script, '/', true)
 		case command == '\\' && script != "":
 			script = afterDelimiter(script[1:], script[0], true)
-		case (command == 's' || command == 'y') && script != "":
+		case strings.IndexByte("sy", command) >= 0 && script != "":
 			script = afterDelimiter(afterDelimiter(script[1:], script[0], command == 's'), script[0], false)
 			script = strings.TrimLeft(script, "gpiImM0123456789")
 		case strings.IndexByte("aic", command) >= 0:
@@ -133,7 +136,8 @@ func (a *analyser) awk(c *Command) {
 	if awkRedirects(program.Text) {
 		c.add(Unknown, "the awk program prints to a file or a command")
 	}
-	a.input(c, slices.DeleteFunc(slices.Clone(o.Operands.From(1)), func(w Word) bool { return !w.Open && strings.Contains(w.Text, "=") }))
+	isAssignment := func(w Word) bool { return !w.Open && strings.Contains(w.Text, "=") }
+	a.input(c, o.Operands.From(1).without(isAssignment))
 }
 
 // awkRedirects reports whether a > or | stands in a print statement, outside strings and brackets.
@@ -141,7 +145,7 @@ func awkRedirects(program string) bool {
 	printing, depth, previous := false, 0, byte('{')
 	for i := 0; i < len(program); i++ {
 		switch char := program[i]; {
-		case char == '"' || char == '/' && strings.IndexByte("{(,~!&|;\n}", previous) >= 0:
+		case char == '"', char == '/' && strings.IndexByte("{(,~!&|;\n}", previous) >= 0: // a string or a regexp
 			rest := afterDelimiter(program[i+1:], char, char == '/')
 			if rest == "?" {
 				return true
@@ -157,8 +161,10 @@ func awkRedirects(program string) bool {
 			depth--
 		case char == ';' || char == '}':
 			printing = false
-		case (char == '>' || char == '|') && printing && depth <= 0:
-			return true
+		case char == '>' || char == '|':
+			if printing && depth <= 0 {
+				return true
+			}
 		}
 		if program[i] != ' ' {
 			previous = program[i]

@@ -45,7 +45,7 @@ func (a *analyser) setArguments(args Args) {
 	counted := true
 	for i := range 9 {
 		name := strconv.Itoa(i + 1)
-		value := Word{Text: "$" + name, Open: true, Taint: args.taint()}
+		value := unknownVariable(name, args.taint())
 		if counted && i < len(args) {
 			value, counted = args[i], !args[i].Splits && !args[i].Glob
 		}

@@ -8,8 +8,9 @@ import (
 )
 
 // HarmlessGitKeys are the settings, in lower case, that cannot make git run or trust anything.
-const HarmlessGitKeys = "user.name user.email color.* advice.* core.quotepath core.autocrlf core.filemode core.whitespace core.abbrev " +
-	"commit.gpgsign tag.gpgsign init.defaultbranch log.* status.* diff.renames diff.noprefix diff.algorithm merge.conflictstyle pull.rebase pull.ff"
+const HarmlessGitKeys = "user.name user.email color.* advice.* core.quotepath core.autocrlf core.filemode " +
+	"core.whitespace core.abbrev commit.gpgsign tag.gpgsign init.defaultbranch log.* status.* diff.renames " +
+	"diff.noprefix diff.algorithm merge.conflictstyle pull.rebase pull.ff"
 
 // gitValued lists the options that take a value, for the subcommands where an operand matters.
 func gitValued(subcommand string) string {
@@ -101,8 +102,9 @@ func (a *analyser) git(c *Command) {
 
 func (a *analyser) gitOptions(c *Command) {
 	o := c.Args.Leading("-C -c --git-dir --work-tree --namespace --config-env")
-	if !o.Only("-C -c -P -p --no-pager --paginate --no-optional-locks --literal-pathspecs --no-replace-objects --version --help -v -h") ||
-		c.Args[:len(c.Args)-len(o.Operands)].Vague() {
+	const known = "-C -c -P -p --no-pager --paginate --no-optional-locks --literal-pathspecs --no-replace-objects " +
+		"--version --help -v -h"
+	if !o.Only(known) || c.Args.before(o.Operands).Vague() {
 		c.add(Unknown, "git has options that are not followed")
 	}
 	now := a.now
@@ -136,8 +138,8 @@ func gitOnlyReads(subcommand string, o Options) bool {
 	switch subcommand {
 	case "branch", "tag":
 		lists := len(o.Operands) == 0 || o.Has("-l --list --contains --merged --no-merged --points-at")
-		return lists && o.Only("-a -r -v -l -n -i -0 -1 -2 -3 -5 -9 --all --remotes --verbose --list --show-current --contains --no-contains --merged --no-merged "+
-			"--points-at --sort --format --color --no-color --column")
+		return lists && o.Only("-a -r -v -l -n -i -0 -1 -2 -3 -5 -9 --all --remotes --verbose --list --show-current "+
+			"--contains --no-contains --merged --no-merged --points-at --sort --format --color --no-color --column")
 	case "stash", "worktree", "notes":
 		return In("list show", verb)
 	case "remote":
@@ -147,8 +149,11 @@ func gitOnlyReads(subcommand string, o Options) bool {
 	case "submodule", "lfs", "sparse-checkout":
 		return In("status summary ls-files list", verb)
 	case "config":
-		return !o.May("--unset --unset-all --add --replace-all --edit -e --remove-section --rename-section") &&
-			(o.Has("--get* --list -l") || In("get list", verb) || len(o.Operands) == 1 && strings.Contains(verb, "."))
+		if o.May("--unset --unset-all --add --replace-all --edit -e --remove-section --rename-section") {
+			return false
+		}
+		onlyNamesKey := len(o.Operands) == 1 && strings.Contains(verb, ".")
+		return o.Has("--get* --list -l") || In("get list", verb) || onlyNamesKey
 	case "symbolic-ref":
 		return len(o.Operands) == 1 && o.Only("--short -q --quiet")
 	case "clean":
@@ -158,10 +163,13 @@ func gitOnlyReads(subcommand string, o Options) bool {
 	case "hash-object", "fsck":
 		return !o.May("-w --lost-found")
 	}
-	return In("status diff log show blame annotate grep shortlog describe rev-parse rev-list ls-files ls-tree cat-file merge-base merge-tree name-rev "+
-		"show-ref show-branch for-each-ref diff-tree diff-index diff-files range-diff cherry whatchanged check-ignore check-attr check-ref-format "+
-		"count-objects verify-commit verify-tag verify-pack patch-id version help var", subcommand)
+	return In(gitReadOnlySubcommands, subcommand)
 }
+
+const gitReadOnlySubcommands = "status diff log show blame annotate grep shortlog describe rev-parse rev-list " +
+	"ls-files ls-tree cat-file merge-base merge-tree name-rev show-ref show-branch for-each-ref diff-tree " +
+	"diff-index diff-files range-diff cherry whatchanged check-ignore check-attr check-ref-format count-objects " +
+	"verify-commit verify-tag verify-pack patch-id version help var"
 
 func (a *analyser) gitReads(c *Command, subcommand string, o Options) {
 	if In("diff show blame grep log cat-file hash-object", subcommand) {
@@ -182,16 +190,15 @@ func (a *analyser) gitReads(c *Command, subcommand string, o Options) {
 	a.predictGit(c, subcommand, o)
 }
 
-// predictGit knows the questions that git answers with a place, a name or a list of files.
+// predictGit sets the output of the git commands that print the checkout's root, a revision or a list of files.
 func (a *analyser) predictGit(c *Command, subcommand string, o Options) {
+	printsRoot := subcommand == "rev-parse" && o.Has("--show-toplevel")
 	switch {
-	case subcommand == "rev-parse" && o.Has("--show-toplevel") && len(a.now.dirs) == 1 && host.Within(a.env.Root, a.now.dirs[0]):
+	case printsRoot && len(a.now.dirs) == 1 && host.Within(a.env.Root, a.now.dirs[0]):
 		c.output = Word{Text: a.env.Root + "\n"}
-	case In("rev-parse merge-base rev-list describe", subcommand) && !c.Args.Vague() && o.Only("--short --verify --count --abbrev-ref --tags --always --abbrev -n -1 -q --max-count") &&
-		!slices.ContainsFunc(o.Operands, func(w Word) bool { return In("/* .* *.* -*", w.Text) && !In("*..*", w.Text) }),
-		subcommand == "branch" && o.Has("--show-current"):
+	case gitPrintsRevision(c, subcommand, o):
 		c.output = Word{Text: Token + "\n"}
-	case subcommand == "ls-files" || In("diff grep", subcommand) && o.Has("--name-only -l"):
+	case subcommand == "ls-files", In("diff grep", subcommand) && o.Has("--name-only -l"):
 		search := &Search{Narrowed: true}
 		for _, name := range o.Operands.From(max(o.Dashes, 0)) {
 			search.Names = append(search.Names, name.Text)
@@ -203,7 +210,20 @@ func (a *analyser) predictGit(c *Command, subcommand string, o Options) {
 	}
 }
 
-// pathspecs reads git's patterns, which need no help from the shell and may start from the top.
+// gitPrintsRevision reports whether git prints only hashes, counts or names of refs.
+func gitPrintsRevision(c *Command, subcommand string, o Options) bool {
+	if subcommand == "branch" {
+		return o.Has("--show-current")
+	}
+	mayBePathOrOption := func(w Word) bool { return In("/* .* *.* -*", w.Text) && !In("*..*", w.Text) }
+	return In("rev-parse merge-base rev-list describe", subcommand) &&
+		!c.Args.Vague() &&
+		o.Only("--short --verify --count --abbrev-ref --tags --always --abbrev -n -1 -q --max-count") &&
+		!slices.ContainsFunc(o.Operands, mayBePathOrOption)
+}
+
+// pathspecs reads words as git's path patterns. Git expands these itself, even when they are quoted,
+// and one that starts with ":" may name any place in the checkout.
 func pathspecs(words Args) Args {
 	words = slices.Clone(words)
 	for i, word := range words {
@@ -220,8 +240,7 @@ func (a *analyser) gitRestore(c *Command, subcommand string, o Options) {
 	}
 	for i, name := range pathspecs(o.Operands) {
 		paths := a.resolve(name)
-		mayBeRevision := subcommand == "checkout" && (i < o.Dashes || i == 0 && o.Dashes < 0)
-		if mayBeRevision && (o.Dashes >= 0 || name.Exact() && (len(paths) == 0 || !host.Exists(paths[0]))) {
+		if subcommand == "checkout" && isRevision(o, i, name, paths) {
 			a.touch(c, Effect{Kind: Write}, Word{Text: "."})
 			continue
 		}
@@ -230,6 +249,18 @@ func (a *analyser) gitRestore(c *Command, subcommand string, o Options) {
 		}
 		a.touch(c, Effect{Kind: Write, Tree: name.Glob || strings.HasSuffix(name.Text, "/") || a.isDir(name)}, name)
 	}
+}
+
+// isRevision reports whether operand i of git checkout, which resolves to paths, names a revision.
+// Those before "--" do. With no "--", the first does unless it is a file.
+func isRevision(o Options, i int, name Word, paths []string) bool {
+	if o.Dashes >= 0 {
+		return i < o.Dashes
+	}
+	if i > 0 || !name.Exact() {
+		return false
+	}
+	return len(paths) == 0 || !host.Exists(paths[0])
 }
 
 func (a *analyser) gitSettings(c *Command, subcommand string, o Options) {

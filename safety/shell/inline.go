@@ -15,15 +15,16 @@ func (a *analyser) inline(c *Command, language string, code Word) {
 		c.evaluates(language, code)
 	}
 	if sign := riskySign(language, code.Text); sign != "" {
-		c.Effects = append(c.Effects, Effect{Kind: Unknown, Text: "the " + language + " code may spawn, delete or connect (" + sign + ")"})
+		c.add(Unknown, "the "+language+" code may spawn, delete or connect ("+sign+")")
 	}
 	mentioned := Effect{Kind: Read}
 	usesEnvironment, usesHome := false, false
 	for name := range identifiers(code.Text) {
 		switch name {
-		case "write", "write_text", "write_bytes", "writelines", "writeFile", "writeFileSync", "appendFile", "appendFileSync", "createWriteStream",
-			"file_put_contents", "copy", "copy2", "copyfile", "copytree", "copyFileSync", "cpSync", "symlink", "symlinkSync", "symlink_to", "rename",
-			"touch", "dump", "mkdir", "makedirs", "mkdirSync", "writeTextFile", "WriteFile":
+		case "write", "write_text", "write_bytes", "writelines", "writeFile", "writeFileSync", "appendFile",
+			"appendFileSync", "createWriteStream", "file_put_contents", "copy", "copy2", "copyfile", "copytree",
+			"copyFileSync", "cpSync", "symlink", "symlinkSync", "symlink_to", "rename", "touch", "dump", "mkdir",
+			"makedirs", "mkdirSync", "writeTextFile", "WriteFile":
 			mentioned.Kind = Write
 		case "environ", "getenv", "Getenv", "env", "ENV", "_ENV":
 			usesEnvironment = true
@@ -54,11 +55,12 @@ func (a *analyser) inline(c *Command, language string, code Word) {
 // literalPath notes a string that names a place which matters. Others, such as /api/users, are only text.
 func (a *analyser) literalPath(c *Command, effect Effect, text string) {
 	top, _, _ := strings.Cut(strings.TrimPrefix(text, "/"), "/")
+	tooShort := len(text) < 2 && text != "~"
 	switch {
-	case len(text) < 2 && text != "~" || strings.ContainsAny(text, " \n") || text == "..." || text == "..":
+	case tooShort || strings.ContainsAny(text, " \n") || text == "..." || text == "..":
 	case text == "~" || strings.HasPrefix(text, "~/"):
 		a.touch(c, effect, concat(a.lookup("HOME"), Word{Text: text[1:]}))
-	case strings.HasPrefix(text, "/") && (top == "" || !host.Exists("/"+top)):
+	case strings.HasPrefix(text, "/") && !existsInRoot(top):
 		if strings.HasPrefix(top, ".") { // the end of HOME + "/.ssh"
 			a.touch(c, effect, concat(a.lookup("HOME"), Word{Text: text}))
 		}
@@ -67,27 +69,53 @@ func (a *analyser) literalPath(c *Command, effect Effect, text string) {
 	}
 }
 
-// revealsEnvironment reports whether code takes the environment whole, or names a secret in it.
+func existsInRoot(name string) bool { return name != "" && host.Exists("/"+name) }
+
+// revealsEnvironment reports whether code uses the whole environment, or reads a secret variable.
 func revealsEnvironment(code string) bool {
-	for name, rest := range identifiers(code) {
-		whole := In("environ env ENV _ENV", name) && (!In(".* [* {*", rest) || In(".items* .copy* .values* .to_* .each* .inspect*", rest))
-		before := code[:len(code)-len(rest)-len(name)]
-		if whole && (name != "env" || In("*process. *process[' *process[\" *Deno.", before)) || name == "getenv" && strings.HasPrefix(rest, "()") {
-			return true
-		}
-		if name == strings.ToUpper(name) && !strings.HasPrefix(strings.TrimLeft(rest, " '\"]"), "=") && !In("':* \":*", rest) && isSecret(name) {
+	for name, after := range identifiers(code) {
+		before := code[:len(code)-len(after)-len(name)]
+		if isWholeEnvironment(before, name, after) || readsSecret(name, after) {
 			return true
 		}
 	}
 	return false
 }
 
-// identifiers yields each name in code with the text after it.
+// isWholeEnvironment reports whether name, between the given code, stands for all variables and not just one.
+func isWholeEnvironment(before, name, after string) bool {
+	switch {
+	case name == "getenv":
+		return strings.HasPrefix(after, "()")
+	case !In("environ env ENV _ENV", name):
+		return false
+	case name == "env" && !In("*process. *process[' *process[\" *Deno.", before):
+		return false
+	}
+	selects := In(".* [* {*", after)
+	return !selects || In(".items* .copy* .values* .to_* .each* .inspect*", after)
+}
+
+// readsSecret reports whether name is a secret variable that is neither assigned to nor a key in a literal map.
+func readsSecret(name, after string) bool {
+	return name == strings.ToUpper(name) &&
+		!strings.HasPrefix(strings.TrimLeft(after, " '\"]"), "=") &&
+		!In("':* \":*", after) &&
+		isSecret(name)
+}
+
+func isIdentifierByte(char byte) bool {
+	isLetter := char|0x20 >= 'a' && char|0x20 <= 'z'
+	isDigit := char >= '0' && char <= '9'
+	return isLetter || isDigit || char == '_'
+}
+
+// identifiers yields each name of two or more characters in code, with the text after it.
 func identifiers(code string) iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
 		start := 0
 		for i := 0; i <= len(code); i++ {
-			if i < len(code) && (code[i] == '_' || code[i]|0x20 >= 'a' && code[i]|0x20 <= 'z' || code[i] >= '0' && code[i] <= '9') {
+			if i < len(code) && isIdentifierByte(code[i]) {
 				continue
 			}
 			if i > start+1 && !yield(code[start:i], code[i:]) {

@@ -11,47 +11,62 @@ import (
 // an import can be renamed and a string can be looked up. Those in the call lists are everyday
 // words, and count only before a bracket.
 const (
-	spawningNames = "subprocess child_process Popen popen popen2 popen3 execSync execFile execFileSync execv execve execvp execvpe execl execlp " +
-		"execle spawnSync spawnl spawnlp spawnv spawnvp posix_spawn posix_spawnp create_subprocess_exec create_subprocess_shell getoutput pexpect pty plumbum execa shelljs zx " +
-		"shell_exec passthru proc_open pcntl_exec Open3 ctypes cffi killpg ProcessBuilder system2 get_ipython runpy setuid seteuid"
+	spawningNames = "subprocess child_process Popen popen popen2 popen3 execSync execFile execFileSync execv " +
+		"execve execvp execvpe execl execlp execle spawnSync spawnl spawnlp spawnv spawnvp posix_spawn " +
+		"posix_spawnp create_subprocess_exec create_subprocess_shell getoutput pexpect pty plumbum execa shelljs " +
+		"zx shell_exec passthru proc_open pcntl_exec Open3 ctypes cffi killpg ProcessBuilder system2 get_ipython " +
+		"runpy setuid seteuid"
 	spawningCalls = "system exec spawn fork kill Command syscall"
-	deletingNames = "rm rmtree unlink unlinkSync rmdir rmdirSync removedirs rmSync rm_rf rm_r rm_f remove_tree remove_entry remove_dir rimraf " +
-		"removeSync emptyDir emptyDirSync send2trash FileUtils drop_all drop_table dropTable delete_all destroy_all deleteMany delete_many dropDatabase"
+	deletingNames = "rm rmtree unlink unlinkSync rmdir rmdirSync removedirs rmSync rm_rf rm_r rm_f remove_tree " +
+		"remove_entry remove_dir rimraf removeSync emptyDir emptyDirSync send2trash FileUtils drop_all drop_table " +
+		"dropTable delete_all destroy_all deleteMany delete_many dropDatabase"
 	deletingCalls   = "truncate truncateSync chmod chmodSync chown"
-	connectingNames = "socket socketserver urllib urllib2 urllib3 urlopen urlretrieve httplib httpx aiohttp pycurl ftplib smtplib telnetlib xmlrpc paramiko " +
-		"fabric boto boto3 botocore googleapiclient kubernetes hvac psycopg psycopg2 asyncpg pymysql MySQLdb pymongo mongoose mongodb ioredis redis " +
-		"mysql2 PrismaClient axios undici XMLHttpRequest WebSocket websockets curl_init curl_exec fsockopen mysqli PDO Socket TCPSocket LWP HTTP DBI " +
-		"stripe slack_sdk twilio sendgrid openai anthropic supabase firebase_admin elasticsearch kafka pika Octokit open_connection createConnection"
+	connectingNames = "socket socketserver urllib urllib2 urllib3 urlopen urlretrieve httplib httpx aiohttp pycurl " +
+		"ftplib smtplib telnetlib xmlrpc paramiko fabric boto boto3 botocore googleapiclient kubernetes hvac " +
+		"psycopg psycopg2 asyncpg pymysql MySQLdb pymongo mongoose mongodb ioredis redis mysql2 PrismaClient axios " +
+		"undici XMLHttpRequest WebSocket websockets curl_init curl_exec fsockopen mysqli PDO Socket TCPSocket LWP " +
+		"HTTP DBI stripe slack_sdk twilio sendgrid openai anthropic supabase firebase_admin elasticsearch kafka " +
+		"pika Octokit open_connection createConnection"
 	connectingCalls = "fetch create_engine"
-	hidingNames     = "__import__ __builtins__ __subclasses__ b64decode b32decode b85decode a85decode unhexlify fromhex atob fromCharCode base64_decode " +
-		"decode64 marshal rot13 rot_13 instance_eval keyring keytar dotenv GITHUB_ENV GITHUB_PATH GITHUB_OUTPUT"
+	hidingNames     = "__import__ __builtins__ __subclasses__ b64decode b32decode b85decode a85decode unhexlify " +
+		"fromhex atob fromCharCode base64_decode decode64 marshal rot13 rot_13 instance_eval keyring keytar dotenv " +
+		"GITHUB_ENV GITHUB_PATH GITHUB_OUTPUT"
 	hidingCalls  = "eval Function"
-	riskyPhrases = "os.remove|requests.get|requests.post|requests.put|requests.delete|requests.patch|requests.request|requests.Session|http.client|" +
-		"http.server|google.cloud|from os import| os as |getattr(os|vars(os|os.__dict__|import_module('os|import_module(\"os|sys.modules['os|" +
-		"sys.modules[\"os|shutil.move|os.rename|os.replace|renameSync|File.delete|Dir.delete|Deno.remove|Deno.run|Deno.connect|Bun.$|os.execute|" +
-		"process.binding|net/http|open-uri|aws-sdk|'http'|'https'|'net'|\"http\"|\"https\"|\"net\"|node:http|node:net|node:dns|node:tls|net/smtp|" +
-		"net/ftp|net/ssh|.del()|os/exec|os.Remove|remove_file|remove_dir_all|Files.delete|process::Command|call_command('flush"
+	riskyPhrases = "os.remove|requests.get|requests.post|requests.put|requests.delete|requests.patch|" +
+		"requests.request|requests.Session|http.client|http.server|google.cloud|from os import| os as |getattr(os|" +
+		"vars(os|os.__dict__|import_module('os|import_module(\"os|sys.modules['os|sys.modules[\"os|shutil.move|" +
+		"os.rename|os.replace|renameSync|File.delete|Dir.delete|Deno.remove|Deno.run|Deno.connect|Bun.$|os.execute|" +
+		"process.binding|net/http|open-uri|aws-sdk|'http'|'https'|'net'|\"http\"|\"https\"|\"net\"|node:http|" +
+		"node:net|node:dns|node:tls|net/smtp|net/ftp|net/ssh|.del()|os/exec|os.Remove|remove_file|remove_dir_all|" +
+		"Files.delete|process::Command|call_command('flush"
 	// riskyModules have everyday words for names, and count only where they are imported.
-	riskyModules = "requests sh docker dockerode github gitlab git pygit2 dulwich *-git azure pip psutil webbrowser dns ldap* imaplib poplib grpc " +
-		"invoke ansible* celery pyodbc cassandra *-fetch got ky needle request superagent ws ssh2 nodemailer pg dgram knex sequelize typeorm " +
-		"del trash cross-spawn @google-cloud @azure @kubernetes @octokit faraday httparty rest-client excon octokit sequel"
+	riskyModules = "requests sh docker dockerode github gitlab git pygit2 dulwich *-git azure pip psutil " +
+		"webbrowser dns ldap* imaplib poplib grpc invoke ansible* celery pyodbc cassandra *-fetch got ky needle " +
+		"request superagent ws ssh2 nodemailer pg dgram knex sequelize typeorm del trash cross-spawn @google-cloud " +
+		"@azure @kubernetes @octokit faraday httparty rest-client excon octokit sequel"
 )
 
 // riskyNames maps each name to whether it counts only in a call.
 var riskyNames = sync.OnceValue(func() map[string]bool {
 	names := make(map[string]bool, 256)
-	for name := range strings.FieldsSeq(spawningNames + " " + deletingNames + " " + connectingNames + " " + hidingNames) {
-		names[name] = false
+	for _, list := range []string{spawningNames, deletingNames, connectingNames, hidingNames} {
+		for name := range strings.FieldsSeq(list) {
+			names[name] = false
+		}
 	}
-	for name := range strings.FieldsSeq(spawningCalls + " " + deletingCalls + " " + connectingCalls + " " + hidingCalls) {
-		names[name] = true
+	for _, list := range []string{spawningCalls, deletingCalls, connectingCalls, hidingCalls} {
+		for name := range strings.FieldsSeq(list) {
+			names[name] = true
+		}
 	}
 	return names
 })
 
 // riskySign returns the first sign that code spawns, deletes, connects or hides what it does.
 func riskySign(language, code string) string {
-	return cmp.Or(riskyName(language, code), riskyImport(code), riskyPhrase(language, code), riskyLiteral(language, code))
+	return cmp.Or(
+		riskyName(language, code), riskyImport(code), riskyPhrase(language, code), riskyLiteral(language, code),
+	)
 }
 
 func riskyName(language, code string) string {
@@ -74,13 +89,16 @@ func riskyName(language, code string) string {
 		case "qx", "send", "readpipe":
 			risky = callsNeedNoBracket
 		case "delete", "destroy", "drop", "DROP", "DELETE", "TRUNCATE":
-			risky = keepsData && (queries || strings.HasPrefix(arguments, ")"))
+			changesData := queries || strings.HasPrefix(arguments, ")")
+			risky = keepsData && changesData
 		case "getattr", "globals", "attrgetter":
 			risky = usesSystem && called && !namesByLiteral(arguments)
 		case "require", "import", "import_module":
-			risky = called && (name != "import" || !In("python go", language)) && !startsWithLiteral(arguments)
+			isStatement := name == "import" && In("python go", language)
+			risky = called && !isStatement && !startsWithLiteral(arguments)
 		}
-		if risky && (!onlyCalled || called || callsNeedNoBracket) {
+		counts := !onlyCalled || called || callsNeedNoBracket
+		if risky && counts {
 			return name
 		}
 	}
@@ -101,7 +119,8 @@ func riskyImport(code string) string {
 		for item := range strings.SplitSeq(statement, ",") {
 			module, _, _ := strings.Cut(strings.Trim(item, " \t\r(\"'"), " ")
 			parts := strings.FieldsFunc(module, func(r rune) bool { return r == '.' || r == '/' })
-			if len(parts) > 0 && In(riskyModules, parts[0]) || slices.Contains(parts, "deploy") || slices.Contains(parts, "publish") {
+			isListed := len(parts) > 0 && In(riskyModules, parts[0])
+			if isListed || slices.Contains(parts, "deploy") || slices.Contains(parts, "publish") {
 				return module
 			}
 		}
@@ -114,7 +133,7 @@ const maxImportBytes = 200
 // startsWithLiteral reports whether the first argument is one plain string.
 func startsWithLiteral(arguments string) bool {
 	arguments = strings.TrimLeft(arguments[:min(len(arguments), maxPath)], " ")
-	if arguments == "" || arguments[0] != '"' && arguments[0] != '\'' {
+	if !strings.HasPrefix(arguments, `"`) && !strings.HasPrefix(arguments, "'") {
 		return false
 	}
 	text, rest, _ := strings.Cut(arguments[1:], arguments[:1])
@@ -144,9 +163,12 @@ func riskyPhrase(language, code string) string {
 }
 
 func riskyLiteral(language, code string) string {
+	const serviceURLs = "postgres://* postgresql://* postgresql+* mysql://* mysql+* mongodb* redis://* s3://* gs://* " +
+		"amqp://*"
+	opensURLsAsFiles := In("php rscript julia elixir groovy", language)
 	for text := range stringLiterals(code) {
-		if In("postgres://* postgresql://* postgresql+* mysql://* mysql+* mongodb* redis://* s3://* gs://* amqp://*", text) ||
-			In("php rscript julia elixir groovy", language) && In("http://* https://*", text) {
+		mayBeFetched := opensURLsAsFiles && In("http://* https://*", text)
+		if In(serviceURLs, text) || mayBeFetched {
 			return text
 		}
 	}

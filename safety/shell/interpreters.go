@@ -10,7 +10,8 @@ func interpreters() []family {
 	return []family{
 		{shells, (*analyser).shell},
 		{"python", (*analyser).python},
-		{"node tsx ts-node vite-node", interpreter("-e -p --eval --print", "-r --require --import --loader --experimental-loader --input-type -P --project --env-file")},
+		{"node tsx ts-node vite-node", interpreter("-e -p --eval --print",
+			"-r --require --import --loader --experimental-loader --input-type -P --project --env-file")},
 		{"ruby", interpreter("-e", "-I -r -C -E")},
 		{"perl", interpreter("-e -E", "-I -M -m")},
 		{"php", interpreter("-r", "-d -c -S -t")},
@@ -42,14 +43,20 @@ func (a *analyser) python(c *Command) {
 
 // pythonModule runs python -m NAME as the program NAME, or as the project's file if there is one.
 func (a *analyser) pythonModule(c *Command, module Word, args Args) {
-	if o := args.Leading("-s --sort"); In("cProfile profile", module.Text) && len(o.Operands) > 0 && o.Only("-s --sort") {
+	o := args.Leading("-s --sort")
+	if In("cProfile profile", module.Text) && len(o.Operands) > 0 && o.Only("-s --sort") {
 		a.runScript(c, o.Operands, "python")
 		return
 	}
 	top, _, _ := strings.Cut(module.Text, ".")
 	for _, local := range []string{top, top + ".py", "src/" + top} {
-		if paths := a.resolve(module.with(local)); len(paths) > 0 && top != "" && (a.touched[paths[0]] || host.Exists(paths[0])) && !In("pip build venv coverage", top) {
-			file := strings.TrimSuffix(strings.TrimSuffix(local, ".py"), top) + strings.ReplaceAll(module.Text, ".", "/") + ".py"
+		paths := a.resolve(module.with(local))
+		if len(paths) == 0 || top == "" || In("pip build venv coverage", top) {
+			continue
+		}
+		if a.touched[paths[0]] || host.Exists(paths[0]) {
+			folder := strings.TrimSuffix(strings.TrimSuffix(local, ".py"), top)
+			file := folder + strings.ReplaceAll(module.Text, ".", "/") + ".py"
 			a.runScript(c, append(Args{module.with(file)}, args...), "python")
 			return
 		}
@@ -65,8 +72,10 @@ func interpreter(codeOptions, valued string) model {
 	return func(a *analyser, c *Command) {
 		o := c.Args.Leading(codeOptions + " " + valued)
 		code := o.Values(codeOptions)
-		if c.Name == "node" && In("-e --eval", code.At(0).Text) || c.Args.At(0).Text == "-pe" && c.Name == "node" {
-			code = o.Operands[:min(1, len(o.Operands))]
+		// In node -p -e CODE and node -pe CODE, the parser takes the e for the value of -p.
+		printsAndEvaluates := In("-e --eval", code.At(0).Text) || c.Args.At(0).Text == "-pe"
+		if c.Name == "node" && printsAndEvaluates {
+			code = o.Operands.first()
 		}
 		for _, loaded := range o.Values("-r -M -m --require --import --loader --experimental-loader") {
 			a.inline(c, c.Name, loaded)
@@ -77,7 +86,7 @@ func interpreter(codeOptions, valued string) model {
 			a.inline(c, c.Name, code.Joined())
 			a.inlineOperands(c, o)
 		case len(c.Args) == 1 && In("--version -V -v --help -h -VV", c.Args[0].Text):
-		case o.Has("--test --check -l -c") && (c.Name != "node" || !o.Has("-l")):
+		case onlyChecksOrTests(c, o):
 			c.add(Run, "the project's code")
 			a.read(c, o.Operands...)
 		case o.Has("-S --run"):
@@ -94,6 +103,15 @@ func interpreter(codeOptions, valued string) model {
 	}
 }
 
+// onlyChecksOrTests reports whether the interpreter is told to check the syntax of its operands or run them as tests.
+func onlyChecksOrTests(c *Command, o Options) bool {
+	if c.Name == "node" && o.Has("-l") {
+		return false
+	}
+	return o.Has("--test --check -l -c")
+}
+
+// inlineOperands adds the effects on the files that are passed to inline code.
 func (a *analyser) inlineOperands(c *Command, o Options) {
 	if o.Has("-i") && In("perl ruby", c.Name) {
 		a.touch(c, Effect{Kind: Write}, o.Operands...)

@@ -8,10 +8,11 @@ import (
 // The options of launchers that leave the source of packages alone.
 const (
 	launcherDirOptions   = "-C --cwd --dir --directory --project --prefix"
-	launcherValueOptions = launcherDirOptions + " -n --name -p --package --python --with --with-requirements --with-editable --from --extra " +
-		"--group --only-group -e --environment -w --workspace -F --filter -c --call --root-prefix --spec"
-	launcherPlainOptions = "-r -y -q -s -v -m --yes --no --no-* --quiet --silent --verbose --offline --frozen --locked --dev --all-* --isolated --active " +
-		"--bun --module --recursive --workspaces --live-stream --script"
+	launcherValueOptions = launcherDirOptions + " -n --name -p --package --python --with --with-requirements " +
+		"--with-editable --from --extra --group --only-group -e --environment -w --workspace -F --filter -c --call " +
+		"--root-prefix --spec"
+	launcherPlainOptions = "-r -y -q -s -v -m --yes --no --no-* --quiet --silent --verbose --offline --frozen " +
+		"--locked --dev --all-* --isolated --active --bun --module --recursive --workspaces --live-stream --script"
 )
 
 // launchers run another program inside a project's or a toolchain's environment.
@@ -23,7 +24,8 @@ func launchers() []family {
 		{"uv poetry pipenv pdm hatch rye pipx conda mamba micromamba", launcher("run")},
 		{"bundle bundler composer rbenv pyenv asdf opam", launcher("exec")},
 		{"mise", func(a *analyser, c *Command) {
-			if dashes := slices.IndexFunc(c.Args, func(w Word) bool { return w.Text == "--" }); dashes > 0 && In("exec x", c.Args[0].Text) {
+			dashes := slices.IndexFunc(c.Args, func(w Word) bool { return w.Text == "--" })
+			if dashes > 0 && In("exec x", c.Args[0].Text) {
 				a.launch(c, c.Args[dashes:])
 			} else {
 				a.unmodelled(c)
@@ -61,9 +63,10 @@ func (a *analyser) launch(c *Command, args Args) {
 		return
 	}
 	c.add(Run, "the project's environment")
-	namesPackage := o.Has("--from --spec") || o.Has("-p --package") && In("npx pnpx bunx npm pnpm yarn", c.Name)
+	namesNodePackage := o.Has("-p --package") && In("npx pnpx bunx npm pnpm yarn", c.Name)
+	namesPackage := o.Has("--from --spec") || namesNodePackage
 	checkOptions(c, o, launcherValueOptions+" "+launcherPlainOptions)
-	if own := args[:len(args)-len(words)]; namesPackage || own.Vague() || strings.Contains(own.Joined().Text, "://") {
+	if own := args.before(words); namesPackage || own.Vague() || strings.Contains(own.Joined().Text, "://") {
 		c.add(Unknown, c.Name+" is told where to get the program")
 	}
 	for _, code := range o.Values("-c --call") {
@@ -98,7 +101,8 @@ func (a *analyser) packageProgram(c *Command, spec Word) Word {
 	}
 	switch {
 	case In("@biomejs/biome @angular/cli @playwright/test", name):
-		name = strings.NewReplacer("@biomejs/", "", "@angular/cli", "ng", "@playwright/test", "playwright").Replace(name)
+		programs := strings.NewReplacer("@biomejs/", "", "@angular/cli", "ng", "@playwright/test", "playwright")
+		name = programs.Replace(name)
 	case name == "typescript":
 		name = "tsc"
 	case In("aws-cdk firebase-tools netlify-cli eas-cli", name):
@@ -109,6 +113,8 @@ func (a *analyser) packageProgram(c *Command, spec Word) Word {
 	return spec.with(name)
 }
 
+// isTaskName reports whether the word looks like a task in the project's settings, not a program.
 func isTaskName(word string) bool {
-	return In("lint format fmt typecheck check build cov tests", word) || strings.Contains(word, ":") && !strings.Contains(word, "/")
+	hasNamespace := strings.Contains(word, ":") && !strings.Contains(word, "/") // such as test:unit
+	return In("lint format fmt typecheck check build cov tests", word) || hasNamespace
 }

@@ -16,9 +16,12 @@ func endComments(text string) string {
 		return text
 	}
 	var ended strings.Builder
-	startsWord := strings.NewReplacer("\t#", " #", ";#", " #", "&#", " #", "|#", " #", "(#", " #", ")#", " #", "`#", " #")
+	startsWord := strings.NewReplacer(
+		"\t#", " #", ";#", " #", "&#", " #", "|#", " #", "(#", " #", ")#", " #", "`#", " #",
+	)
 	for line := range strings.Lines(text) {
-		if start, continued := strings.CutSuffix(line, "\\\n"); continued && strings.Contains(startsWord.Replace(" "+line), " #") {
+		start, continued := strings.CutSuffix(line, "\\\n")
+		if continued && strings.Contains(startsWord.Replace(" "+line), " #") {
 			line = start + " \n"
 		}
 		ended.WriteString(line)
@@ -42,10 +45,14 @@ func (a *analyser) mayMisread(text string, stmts []*syntax.Stmt) bool {
 		syntax.Walk(s, func(node syntax.Node) bool {
 			switch node := node.(type) {
 			case *syntax.Redirect:
-				differs = differs || node.Hdoc != nil && endsEarly(source(node.Word), source(node.Hdoc))
+				if !differs && node.Hdoc != nil {
+					differs = endsEarly(source(node.Word), source(node.Hdoc))
+				}
 			case *syntax.CmdSubst:
 				// Bash ends these at the next backquote, quoted or not, and takes the backslashes out first.
-				differs = differs || node.Backquotes && (strings.Count(source(node), "`") != 2 || strings.Contains(source(node), `\`))
+				if !differs && node.Backquotes {
+					differs = strings.Count(source(node), "`") != 2 || strings.Contains(source(node), `\`)
+				}
 			}
 			return !differs
 		})
@@ -63,6 +70,9 @@ func endsEarly(opener, body string) bool {
 	lines := strings.Split(strings.TrimSuffix(body, "\n"), "\n")
 	return slices.ContainsFunc(lines[:len(lines)-1], func(line string) bool {
 		rest, starts := strings.CutPrefix(strings.TrimLeft(line, "\t"), delimiter)
-		return starts && (rest == "" || strings.ContainsAny(rest, ")`"))
+		if !starts {
+			return false
+		}
+		return rest == "" || strings.ContainsAny(rest, ")`")
 	})
 }

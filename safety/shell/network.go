@@ -13,20 +13,9 @@ func clients() []family {
 	return []family{
 		{"curl", opaque((*analyser).curl)},
 		{"wget wget2 aria2c", opaque((*analyser).wget)},
-		{"http https xh httpie fetch lynx w3m", opaque(func(a *analyser, c *Command) {
-			o := c.Args.Parse("-a --auth -o --output")
-			items := slices.DeleteFunc(slices.Clone(o.Operands), func(w Word) bool { return In("GET POST PUT PATCH DELETE HEAD", w.Text) })
-			a.connect(c, items[:min(1, len(items))], withoutLogins(items), items.From(1))
-			a.save(c, o.Values("-o --output"))
-		})},
-		{"nc ncat netcat socat telnet ftp tftp sftp dig nslookup host ping whois mail mailx sendmail mutt", opaque(func(a *analyser, c *Command) {
-			o := c.Args.Parse("-i -p -w -c -e -s -a -A")
-			a.read(c, o.Values("-a -A")...)
-			a.connect(c, o.Operands[:min(1, len(o.Operands))], c.Args, nil)
-			if In("nc ncat netcat", c.Name) && o.Has("-e -c --exec --sh-exec") || c.Name == "socat" && strings.Contains(strings.ToLower(c.Args.Joined().Text), "exec:") {
-				c.Effects = append(c.Effects, Effect{Kind: Eval, Text: "it hands a program to the other host", Taint: Downloaded})
-			}
-		})},
+		{"http https xh httpie fetch lynx w3m", opaque((*analyser).httpClient)},
+		{"nc ncat netcat socat telnet ftp tftp sftp", opaque((*analyser).socketClient)},
+		{"dig nslookup host ping whois mail mailx sendmail mutt", opaque((*analyser).socketClient)},
 		{"openssl", opaque(func(a *analyser, c *Command) {
 			a.unmodelled(c)
 			a.connect(c, c.Args.Parse("-connect").Values("-connect"), nil, nil)
@@ -37,15 +26,35 @@ func clients() []family {
 			a.setDirs(nil)
 			a.childCode(c, operands.From(1).Joined())
 			a.now = now
-			a.connect(c, operands[:min(1, len(operands))], operands, nil)
+			a.connect(c, operands.first(), operands, nil)
 		})},
 		{"scp rsync", (*analyser).remoteCopy},
 	}
 }
 
-const curlValued = "-o -d -F -H -X -u -T -A -e -b -c -m -w -x -K -D -E -r --output --data* --form --form-string --json --header --request --user " +
-	"--upload-file --user-agent --referer --cookie --cookie-jar --max-time --connect-timeout --write-out --proxy --config --retry --retry-delay " +
-	"--url --url-query --cacert --cert --key --output-dir --dump-header --oauth2-bearer --proto --resolve --unix-socket"
+func (a *analyser) httpClient(c *Command) {
+	o := c.Args.Parse("-a --auth -o --output")
+	items := o.Operands.without(func(w Word) bool { return In("GET POST PUT PATCH DELETE HEAD", w.Text) })
+	a.connect(c, items.first(), withoutLogins(items), items.From(1))
+	a.save(c, o.Values("-o --output"))
+}
+
+// socketClient models the programs that send their input and arguments to the host in their first operand.
+func (a *analyser) socketClient(c *Command) {
+	o := c.Args.Parse("-i -p -w -c -e -s -a -A")
+	a.read(c, o.Values("-a -A")...)
+	a.connect(c, o.Operands.first(), c.Args, nil)
+	netcatExecs := In("nc ncat netcat", c.Name) && o.Has("-e -c --exec --sh-exec")
+	socatExecs := c.Name == "socat" && strings.Contains(strings.ToLower(c.Args.Joined().Text), "exec:")
+	if netcatExecs || socatExecs {
+		c.addEval("it hands a program to the other host", Downloaded)
+	}
+}
+
+const curlValued = "-o -d -F -H -X -u -T -A -e -b -c -m -w -x -K -D -E -r --output --data* --form --form-string " +
+	"--json --header --request --user --upload-file --user-agent --referer --cookie --cookie-jar --max-time " +
+	"--connect-timeout --write-out --proxy --config --retry --retry-delay --url --url-query --cacert --cert --key " +
+	"--output-dir --dump-header --oauth2-bearer --proto --resolve --unix-socket"
 
 // CurlOptions sorts the arguments of curl.
 func CurlOptions(args Args) Options { return args.Parse(curlValued) }
@@ -64,9 +73,11 @@ func (a *analyser) curl(c *Command) {
 }
 
 func (a *analyser) wget(c *Command) {
-	o := c.Args.Parse("-O -o -P -t -T -U --output-document --directory-prefix --post-data --post-file --body-data --body-file --header --method")
+	o := c.Args.Parse("-O -o -P -t -T -U --output-document --directory-prefix --post-data --post-file --body-data " +
+		"--body-file --header --method")
 	a.read(c, o.Values("--post-file --body-file")...)
-	a.connect(c, o.Operands, slices.Concat(o.Operands, o.Values("--post-data --body-data -U"), withoutLogins(o.Values("--header"))), nil)
+	sent := slices.Concat(o.Operands, o.Values("--post-data --body-data -U"), withoutLogins(o.Values("--header")))
+	a.connect(c, o.Operands, sent, nil)
 	files := o.Values("-O --output-document")
 	if len(files) == 0 && !o.Has("--spider") {
 		name := remoteName(o.Operands.At(0))
@@ -82,7 +93,8 @@ func (a *analyser) wget(c *Command) {
 func withoutLogins(headers Args) Args {
 	headers = slices.Clone(headers)
 	for i, header := range headers {
-		if name, _, found := strings.Cut(strings.ToLower(header.Text), ":"); found && In("authorization *-token *-key apikey", name) {
+		name, _, found := strings.Cut(strings.ToLower(header.Text), ":")
+		if found && In("authorization *-token *-key apikey", name) {
 			headers[i].Taint &^= SecretVariable
 		}
 	}
@@ -143,7 +155,7 @@ func (a *analyser) remoteCopy(c *Command) {
 	sources, target := o.Operands[:len(o.Operands)-1], o.Operands[len(o.Operands)-1]
 	c.Modelled = !slices.ContainsFunc(o.Operands, isRemote) && !c.Args.Vague() &&
 		o.Only("-a -r -v -q -z -h -p -t -u -n --archive --recursive --exclude --include --progress --dry-run --delete")
-	a.touch(c, Effect{Kind: Read, Tree: true}, slices.DeleteFunc(slices.Clone(sources), isRemote)...)
+	a.touch(c, Effect{Kind: Read, Tree: true}, sources.without(isRemote)...)
 	if isRemote(target) {
 		host, _, _ := strings.Cut(target.Text, ":")
 		a.connect(c, Args{{Text: host}}, sources, nil)

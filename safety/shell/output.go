@@ -12,7 +12,7 @@ import (
 
 func (a *analyser) echo(c *Command) {
 	args, ending, escapes := c.Args, "\n", false
-	for len(args) > 0 && len(args[0].Text) > 1 && args[0].Text[0] == '-' && strings.Trim(args[0].Text[1:], "neE") == "" {
+	for isEchoOption(args.At(0).Text) {
 		if strings.Contains(args[0].Text, "n") {
 			ending = ""
 		}
@@ -25,6 +25,10 @@ func (a *analyser) echo(c *Command) {
 		c.output.Text = decodeEscapes(c.output.Text)
 	}
 	revealArguments(c)
+}
+
+func isEchoOption(text string) bool {
+	return len(text) > 1 && text[0] == '-' && strings.Trim(text[1:], "neE") == ""
 }
 
 func (a *analyser) printf(c *Command) {
@@ -91,7 +95,8 @@ func (a *analyser) pathName(c *Command) {
 func (a *analyser) date(c *Command) {
 	o := c.Args.Parse("-d --date -r --reference -f --file")
 	format := o.Operands.At(0).Text
-	if o.May("-s --set") || format != "" && format[0] != '+' {
+	givesNewDate := format != "" && format[0] != '+'
+	if o.May("-s --set") || givesNewDate {
 		c.Modelled = false
 	}
 	a.read(c, o.Values("-f --file")...)
@@ -121,20 +126,23 @@ func located(name string) Word {
 }
 
 func (a *analyser) which(c *Command) {
-	if names := c.Args.Parse("").Operands; len(names) == 1 && names[0].Exact() && !strings.Contains(names[0].Text, "/") {
+	names := c.Args.Parse("").Operands
+	if len(names) == 1 && names[0].Exact() && !strings.Contains(names[0].Text, "/") {
 		c.output = located(names[0].Text)
 	}
 }
 
-// predict knows the questions that toolchains answer with a place or a number.
+// predict sets the output of the toolchain commands that print an installation folder, a secret or a list of files.
 func (a *analyser) predict(c *Command) {
+	const printsSecret = "gh:auth glab:auth gcloud:auth gcloud:secrets aws:secretsmanager aws:configure az:keyvault " +
+		"vault:* op:* pass:*"
 	question := c.Name + ":" + c.Args.At(0).Text
 	switch {
 	case question == "go:env" && In("GOPATH GOROOT GOMODCACHE GOCACHE", c.Args.At(1).Text),
 		question == "go:list" && c.Args.Has("{{.Dir}}"),
 		In("npm:root npm:prefix pnpm:root rustc:--print bundle:show gem:env brew:--prefix", question):
 		c.output = located("lib")
-	case In("gh:auth glab:auth gcloud:auth gcloud:secrets aws:secretsmanager aws:configure az:keyvault vault:* op:* pass:*", question):
+	case In(printsSecret, question):
 		c.output.Taint |= SecretVariable
 	case question == "go:list" && !c.Args.Has("-f -json"), In("gofmt:-l goimports:-l gofumpt:-l", question):
 		c.output = a.found(Args{{Text: "."}}, &Search{Names: []string{"*.go"}})

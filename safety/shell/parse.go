@@ -85,7 +85,8 @@ type shallowReader struct{ text *strings.Reader }
 
 func (r *shallowReader) Read(buffer []byte) (int, error) {
 	var frame [1]uintptr
-	if started := int64(r.text.Len()) < r.text.Size(); started && r.text.Len() > 0 && runtime.Callers(parserFrames, frame[:]) > 0 {
+	started := int64(r.text.Len()) < r.text.Size()
+	if started && r.text.Len() > 0 && runtime.Callers(parserFrames, frame[:]) > 0 {
 		panic(refusal{ErrTooDeep})
 	}
 	return r.text.Read(buffer)

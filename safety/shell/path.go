@@ -34,18 +34,25 @@ func (a *analyser) link(c *Command, next alias) {
 	}
 }
 
+// isStream reports whether name is a standard stream, a descriptor or a device that holds no file's content.
 func isStream(name string) bool {
-	return In("- /dev/null /dev/stdin /dev/stdout /dev/stderr /dev/tty /dev/zero /dev/random /dev/urandom", name) ||
-		strings.HasPrefix(name, "/dev/fd/") && strings.Trim(name[len("/dev/fd/"):], "0123456789") == ""
+	if descriptor, found := strings.CutPrefix(name, "/dev/fd/"); found {
+		return strings.Trim(descriptor, "0123456789") == ""
+	}
+	return In("- /dev/null /dev/stdin /dev/stdout /dev/stderr /dev/tty /dev/zero /dev/random /dev/urandom", name)
 }
 
 // isPerProcess reports whether a path leads through a link that differs between the gate and the command.
 func isPerProcess(name string) bool {
-	return strings.Contains(name, "proc/") && (strings.Contains(name, "/cwd") || strings.Contains(name, "/fd/"))
+	if !strings.Contains(name, "proc/") {
+		return false
+	}
+	return strings.Contains(name, "/cwd") || strings.Contains(name, "/fd/")
 }
 
 // touch gives the command a copy of effect for each place that the words may name.
 func (a *analyser) touch(c *Command, effect Effect, words ...Word) {
+	leavesUnchanged := effect.Kind == List || effect.Kind == Read || effect.Kind == Run
 	for _, word := range words {
 		effect.Text = word.Text
 		switch {
@@ -55,11 +62,11 @@ func (a *analyser) touch(c *Command, effect Effect, words ...Word) {
 			for _, root := range word.Search.roots {
 				a.place(c, found, root)
 			}
-		case word.Located && (effect.Kind <= Read || effect.Kind == Run):
+		case word.Located && leavesUnchanged:
 			a.place(c, effect, "/usr/lib/"+word.Text)
-		case word.Open || len(a.now.dirs) == 0 && !filepath.IsAbs(word.Text) || isPerProcess(word.Text):
-			c.Effects = append(c.Effects, effect)
-		case word.Text == "" || len(word.Text) > maxPath && !strings.Contains(word.Text, "/"):
+		case word.Open, len(a.now.dirs) == 0 && !filepath.IsAbs(word.Text), isPerProcess(word.Text):
+			c.Effects = append(c.Effects, effect) // with no Path, since that is not known
+		case word.Text == "", len(word.Text) > maxPath && !strings.Contains(word.Text, "/"): // cannot name a file
 		case isStream(word.Text) && effect.Kind != Delete && effect.Kind != Move:
 		case filepath.IsAbs(word.Text):
 			a.touchFrom(c, effect, "/", word)
@@ -76,7 +83,8 @@ func (a *analyser) touch(c *Command, effect Effect, words ...Word) {
 func (a *analyser) touchFrom(c *Command, effect Effect, dir string, word Word) {
 	names := []string{word.Text}
 	a.spend(resolveCost + len(dir) + len(word.Text))
-	if word.Glob && (effect.Kind != List || effect.Tree) {
+	needsMatches := effect.Kind != List || effect.Tree
+	if word.Glob && needsMatches {
 		matches, complete := a.glob(dir, word.Text)
 		if !complete {
 			c.add(Unknown, "the pattern "+word.Text+" matches too much to follow")
@@ -205,7 +213,7 @@ func (a *analyser) glob(dir, pattern string) (matches []string, complete bool) {
 				return nil, false
 			}
 			for _, entry := range entries {
-				if name := entry.Name(); (name[0] != '.' || element[0] == '.') && (name == element || MatchName(element, name)) {
+				if name := entry.Name(); globMatches(element, name) {
 					next = append(next, parent+"/"+name)
 				}
 			}
@@ -217,8 +225,18 @@ func (a *analyser) glob(dir, pattern string) (matches []string, complete bool) {
 	return matches, true
 }
 
-// MatchName reports whether a shell pattern may match one element of a path.
+// globMatches is MatchName with bash's rules that a pattern may stand for itself and must spell out a leading dot.
+func globMatches(pattern, name string) bool {
+	if name[0] == '.' && pattern[0] != '.' {
+		return false
+	}
+	return name == pattern || MatchName(pattern, name)
+}
+
+// MatchName reports whether a shell pattern may match one element of a path. A bracket expression
+// that Go does not read as bash does, such as [[:alpha:]], is taken to match.
 func MatchName(pattern, name string) bool {
 	matched, err := filepath.Match(strings.ReplaceAll(pattern, "[!", "[^"), name)
-	return matched || err != nil && strings.Contains(pattern, "]") || strings.Contains(pattern, "[:")
+	unsupportedBrackets := err != nil && strings.Contains(pattern, "]")
+	return matched || unsupportedBrackets || strings.Contains(pattern, "[:")
 }

@@ -6,6 +6,11 @@ import (
 	"strings"
 )
 
+// plainReaders are the programs that read their operands and need no model of their own.
+const plainReaders = "nl od hexdump strings rev fold fmt expand unexpand pr comm join cmp less more bat zcat bzcat " +
+	"xzcat base32 base64 iconv cksum sum md5 md5sum sha1sum sha256sum sha512sum shasum b2sum nm objdump readelf " +
+	"size c++filt otool tsort numfmt cloc tokei scc diffstat zipinfo"
+
 func readers() []family {
 	return []family{
 		{"uname arch whoami id groups uptime free df lscpu lsb_release getconf locale tty tput yes expr bc cal tr " +
@@ -44,7 +49,7 @@ func readers() []family {
 		{"tac", selector("-s")},
 		{"uniq xxd", func(a *analyser, c *Command) {
 			o := c.Args.Parse("-f -s -w -l -g -cols")
-			a.input(c, o.Operands[:min(1, len(o.Operands))])
+			a.input(c, o.Operands.first())
 			a.touch(c, Effect{Kind: Write}, o.Operands.From(1)...)
 			if c.Name == "uniq" && len(c.Args) == 0 {
 				keepSearch(c, a.stdin)
@@ -56,12 +61,11 @@ func readers() []family {
 			}
 		}},
 		{"cut paste column", reader("-d -f -c -b -s")},
-		{"nl od hexdump strings rev fold fmt expand unexpand pr comm join cmp less more bat zcat bzcat xzcat base32 base64 iconv " +
-			"cksum sum md5 md5sum sha1sum sha256sum sha512sum shasum b2sum nm objdump readelf size c++filt otool tsort numfmt " +
-			"cloc tokei scc diffstat zipinfo", reader("-o --output")},
+		{plainReaders, reader("-o --output")},
 		{"diff colordiff sdiff", func(a *analyser, c *Command) {
 			o := c.Args.Parse("-x -I -U -o --exclude --label")
-			a.touch(c, Effect{Kind: Read, Tree: o.May("-r --recursive")}, append(o.Operands, o.Values("--from-file --to-file")...)...)
+			files := append(o.Operands, o.Values("--from-file --to-file")...)
+			a.touch(c, Effect{Kind: Read, Tree: o.May("-r --recursive")}, files...)
 			a.touch(c, Effect{Kind: Write}, o.Values("-o --output")...)
 		}},
 		{"grep egrep fgrep zgrep rg ag ack", (*analyser).grep},
@@ -78,7 +82,8 @@ func readers() []family {
 const helperOptions = "--pre --hostname-bin --compress-program --pager --plugin --files0-from"
 
 func refuseHelpers(c *Command, o Options) {
-	if o.Has(helperOptions) || o.May("--compress-program") && !o.Has("--c --co --com") {
+	compresses := o.May("--compress-program") && !o.Has("--c --co --com")
+	if o.Has(helperOptions) || compresses {
 		c.add(Unknown, c.Name+" is told to start another program or to take names from a file")
 	}
 }
@@ -138,27 +143,34 @@ func (a *analyser) list(c *Command) {
 	a.touch(c, Effect{Kind: List}, names...)
 	a.touch(c, Effect{Kind: Write}, o.Values("-o")...)
 	if c.Name == "ls" && o.Only("-1 -d -t -r") && len(names) == 1 && names[0].Glob {
-		c.output = a.found(Args{names[0].with(filepath.Dir(names[0].Text))}, &Search{Names: []string{filepath.Base(names[0].Text)}})
+		pattern := names[0]
+		search := &Search{Names: []string{filepath.Base(pattern.Text)}}
+		c.output = a.found(Args{pattern.with(filepath.Dir(pattern.Text))}, search)
 	}
 }
 
 func (a *analyser) grep(c *Command) {
-	valued := "-e -f -m -A -B -C -d -D --regexp --file --include --exclude --exclude-dir --max-count --context --after-context --before-context"
-	recursive := In("rg ag ack", c.Name)
-	if recursive {
+	valued := "-e -f -m -A -B -C -d -D --regexp --file --include --exclude --exclude-dir --max-count --context " +
+		"--after-context --before-context"
+	recursesByDefault := In("rg ag ack", c.Name)
+	if recursesByDefault {
 		valued += " -g -t -T -r -j -M --glob --iglob --type --type-not --replace --max-depth --sort --color"
 	}
 	o := c.Args.Parse(valued)
 	refuseHelpers(c, o)
 	files, patterns := o.Operands, o.Values("-e --regexp")
 	if !o.May("-e -f --regexp --file") && !o.Has("--files") {
-		patterns, files = files[:min(1, len(files))], files.From(1)
+		patterns, files = files.first(), files.From(1)
 	}
 	if slices.ContainsFunc(patterns, func(w Word) bool { return w.Splits && w.Vague() }) {
 		c.add(Unknown, "the arguments of "+c.Name+" are chosen at run time")
 	}
 	a.read(c, o.Values("-f --file")...)
-	recursive = recursive && (len(files) > 0 || a.stdin == Word{}) || o.May("-r -R -d --recursive --dereference-recursive --directories")
+	filtersInput := len(files) == 0 && a.stdin != Word{}
+	recursive := recursesByDefault && !filtersInput
+	if o.May("-r -R -d --recursive --dereference-recursive --directories") {
+		recursive = true
+	}
 	if len(files) == 0 && recursive {
 		files = Args{{Text: "."}}
 	}
@@ -204,7 +216,8 @@ func (a *analyser) query(c *Command) {
 	}
 	o := args.Parse("--indent -o -p -I")
 	filter, files := o.Operands.At(0), o.Operands.From(1)
-	if o.Has("-f --from-file") || c.Name == "yq" && len(o.Operands) == 1 {
+	mayOmitFilter := c.Name == "yq" && len(o.Operands) == 1
+	if o.Has("-f --from-file") || mayOmitFilter {
 		files = o.Operands
 	}
 	for name := range identifiers(strings.ReplaceAll(filter.Text, ".env", "")) {

@@ -23,11 +23,11 @@ func (a *analyser) code(c *Command, code Word) {
 
 // evaluates notes code that is not all known. Its origin is that of the unknown part only if it starts with that.
 func (c *Command) evaluates(language string, code Word) {
-	effect := Effect{Kind: Eval, Text: "it runs " + language + " code that is made at run time"}
+	var taint Taint
 	if strings.HasPrefix(strings.TrimSpace(code.Text), "$") {
-		effect.Taint = code.Taint
+		taint = code.Taint
 	}
-	c.Effects = append(c.Effects, effect)
+	c.addEval("it runs "+language+" code that is made at run time", taint)
 }
 
 func (a *analyser) childCode(c *Command, code Word) {
@@ -40,7 +40,8 @@ func (a *analyser) shell(c *Command) {
 		args[i].Text = "-" + args[i].Text[1:]
 	}
 	o := args.Leading("-o -O --rcfile --init-file")
-	if !o.Only("-c -e -u -x -v -l -s -n -o -E --login --noprofile --norc --version --help") || args[:len(args)-len(o.Operands)].Vague() {
+	const known = "-c -e -u -x -v -l -s -n -o -E --login --noprofile --norc --version --help"
+	if !o.Only(known) || args.before(o.Operands).Vague() {
 		c.add(Unknown, c.Name+" has an option that changes how it reads commands")
 	}
 	if !In("sh bash dash ash", c.Name) {
@@ -93,7 +94,7 @@ func (a *analyser) source(c *Command) {
 	// The file may set any variable.
 	for variable, v := range a.now.variables {
 		if v.body == nil {
-			a.set(variable, Word{Text: "$" + variable, Open: true, Taint: v.value.Taint})
+			a.set(variable, unknownVariable(variable, v.value.Taint))
 		}
 	}
 }
@@ -115,12 +116,12 @@ func (a *analyser) runScript(c *Command, words Args, language string) {
 func (a *analyser) runFile(c *Command, name Word, language string) {
 	content, known := a.content(name)
 	switch {
-	case name.Open && !name.Located || strings.Contains(name.Text, "://"):
+	case name.Open && !name.Located, strings.Contains(name.Text, "://"):
 		taint := name.Taint
 		if strings.Contains(name.Text, "://") {
 			taint |= Downloaded
 		}
-		c.Effects = append(c.Effects, Effect{Kind: Eval, Text: "the script " + name.Text + " is chosen at run time", Taint: taint})
+		c.addEval("the script "+name.Text+" is chosen at run time", taint)
 	case isStream(name.Text) && !known:
 		c.add(Eval, "it runs code from "+name.Text)
 	default:

@@ -40,10 +40,11 @@ func (a *analyser) found(roots Args, search *Search) Word {
 }
 
 const (
-	findPlainTests = "-print -print0 -ls -prune -quit -depth -d -xdev -mount -empty -readable -writable -executable -daystart -noleaf " +
-		"-true -false -nouser -nogroup -a -and ( )"
-	findValueTests = "-type -xtype -maxdepth -mindepth -path -ipath -wholename -regex -iregex -regextype -size -perm -user -group -uid -gid " +
-		"-newer* -anewer -cnewer -*time -*min -links -inum -samefile -lname -fstype -printf"
+	findPlainTests = "-print -print0 -ls -prune -quit -depth -d -xdev -mount -empty -readable -writable " +
+		"-executable -daystart -noleaf -true -false -nouser -nogroup -a -and ( )"
+	findValueTests = "-type -xtype -maxdepth -mindepth -path -ipath -wholename -regex -iregex -regextype -size " +
+		"-perm -user -group -uid -gid -newer* -anewer -cnewer -*time -*min -links -inum -samefile -lname -fstype " +
+		"-printf"
 )
 
 func (a *analyser) find(c *Command) {
@@ -69,7 +70,7 @@ func (a *analyser) find(c *Command) {
 		switch test := tests[i].Text; {
 		case In("-exec -execdir -ok -okdir", test):
 			end := i + 1
-			for end < len(tests) && tests[end].Text != ";" && (tests[end].Text != "+" || tests[end-1].Text != "{}") {
+			for end < len(tests) && !endsExec(tests, end) {
 				end++
 			}
 			a.forFound(c, tests[i+1:end], item, strings.HasSuffix(test, "dir"))
@@ -88,6 +89,12 @@ func (a *analyser) find(c *Command) {
 		}
 	}
 	c.output = output
+}
+
+// endsExec reports whether word i closes find's -exec: it is ";", or a "+" after "{}".
+func endsExec(tests Args, i int) bool {
+	endsBatch := tests[i].Text == "+" && tests[i-1].Text == "{}"
+	return tests[i].Text == ";" || endsBatch
 }
 
 // forFound runs a command for each path that a search finds, in that path's folder if elsewhere is set.
@@ -126,7 +133,8 @@ func findFilter(tests Args) *Search {
 		case In("-o -or", test) && tests.At(i-1).Text == "-prune" && depth == 0:
 			search.Names, named = nil, false
 		case In("-o -or ,", test):
-			if !named || !In("-name -iname", tests.At(i+1).Text) && !In("-name -iname", tests.At(i+3).Text) {
+			nameFollows := In("-name -iname", tests.At(i+1).Text) || In("-name -iname", tests.At(i+3).Text)
+			if !named || !nameFollows {
 				return &Search{Narrowed: true}
 			}
 			named = false

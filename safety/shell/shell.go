@@ -55,7 +55,8 @@ type Command struct {
 	Modelled bool
 	// Interprets says that this is no mere prefix to the commands inside it, but decides what they are.
 	Interprets bool
-	// Script says that Program is a file whose name promises nothing. Language names the interpreter, if it is given to one.
+	// Script says that Program is a file whose name tells nothing about what it does.
+	// Language names the interpreter that the file is passed to, if any.
 	Script   bool
 	Language string
 	// Wrapper is the command that runs this one, if any.
@@ -84,7 +85,9 @@ const (
 )
 
 func (k Kind) String() string {
-	return [...]string{"list", "read", "write", "delete", "move", "run", "inline", "network", "git", "reveal", "eval", "unknown"}[k]
+	return [...]string{
+		"list", "read", "write", "delete", "move", "run", "inline", "network", "git", "reveal", "eval", "unknown",
+	}[k]
 }
 
 // Effect is one thing that a command does.
@@ -135,7 +138,12 @@ func Analyse(line string, env Env) (commands []*Command, err error) {
 			commands, err = nil, fmt.Errorf("the command could not be analysed (%v); write it another way", stop)
 		}
 	}()
-	a := &analyser{env: env, now: &state{dirs: []string{env.Dir}}, budget: baseBudget + budgetPerByte*len(line), unrolled: 1}
+	a := &analyser{
+		env:      env,
+		now:      &state{dirs: []string{env.Dir}},
+		budget:   baseBudget + budgetPerByte*len(line),
+		unrolled: 1,
+	}
 	a.script(line)
 	a.deferred()
 	return a.commands, nil
@@ -167,4 +175,8 @@ func (c *Command) Has(kind Kind) bool {
 
 func (c *Command) add(kind Kind, text string) {
 	c.Effects = append(c.Effects, Effect{Kind: kind, Text: text})
+}
+
+func (c *Command) addEval(text string, taint Taint) {
+	c.Effects = append(c.Effects, Effect{Kind: Eval, Text: text, Taint: taint})
 }

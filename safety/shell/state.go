@@ -63,12 +63,19 @@ type variable struct {
 // join returns what is true in both states. A nil one is impossible.
 func join(x, y *state) *state {
 	switch {
-	case y == nil || x == y || x != nil && y.ended:
+	case y == nil || x == y:
 		return x
-	case x == nil || x.ended:
+	case x == nil:
+		return y
+	case y.ended:
+		return x
+	case x.ended:
 		return y
 	}
-	joined := &state{dirs: unique(slices.Concat(x.dirs, y.dirs)), variables: make(map[string]variable, len(x.variables))}
+	joined := &state{
+		dirs:      unique(slices.Concat(x.dirs, y.dirs)),
+		variables: make(map[string]variable, len(x.variables)),
+	}
 	if len(x.dirs) == 0 || len(y.dirs) == 0 || len(joined.dirs) > maxDirs {
 		joined.dirs = nil
 	}
@@ -76,7 +83,7 @@ func join(x, y *state) *state {
 		for name, v := range side.variables {
 			if one, other := x.variables[name], y.variables[name]; one != other {
 				taint := one.value.Taint | other.value.Taint
-				v = variable{value: Word{Text: "$" + name, Open: true, Taint: taint}, exported: one.exported || other.exported}
+				v = variable{value: unknownVariable(name, taint), exported: one.exported || other.exported}
 			}
 			joined.variables[name] = v
 		}
@@ -95,7 +102,10 @@ func unique(dirs []string) (kept []string) {
 }
 
 func (s *state) equal(other *state) bool {
-	return s == other || slices.Equal(s.dirs, other.dirs) && maps.Equal(s.variables, other.variables)
+	if s == other {
+		return true
+	}
+	return slices.Equal(s.dirs, other.dirs) && maps.Equal(s.variables, other.variables)
 }
 
 func (a *analyser) store(name string, v variable) {
@@ -139,12 +149,13 @@ func (a *analyser) lookup(name string) Word {
 	case name == "TMPDIR":
 		return Word{Text: a.env.Temp}
 	case isSecret(name):
-		return Word{Text: "$" + name, Open: true, Taint: SecretVariable}
+		return unknownVariable(name, SecretVariable)
 	}
 	if value, ok := a.env.Variables[name]; ok && name != "_" && name != "OLDPWD" {
 		return Word{Text: value}
 	}
-	return Word{Text: "$" + name, Open: true, Located: In("GOPATH GOROOT GOMODCACHE VIRTUAL_ENV CONDA_PREFIX JAVA_HOME", name)}
+	isInstallPath := In("GOPATH GOROOT GOMODCACHE VIRTUAL_ENV CONDA_PREFIX JAVA_HOME", name)
+	return Word{Text: "$" + name, Open: true, Located: isInstallPath}
 }
 
 func (a *analyser) workingDir() Word {
@@ -181,7 +192,7 @@ func (a *analyser) newShell(f func()) {
 		if v.exported || inherited {
 			next.variables[name] = v
 		} else if !strings.HasSuffix(name, "()") {
-			next.variables[name] = variable{value: Word{Text: "$" + name, Open: true, Taint: v.value.Taint}}
+			next.variables[name] = variable{value: unknownVariable(name, v.value.Taint)}
 		}
 	}
 	a.now = next
@@ -200,7 +211,8 @@ func (a *analyser) step(text string) *Command {
 
 func (a *analyser) doubt(why string) { a.step("").add(Unknown, why) }
 
-// isSecret also counts the addresses that usually hold a password.
+// isSecret reports whether the variable is named like a secret, or like a URL that usually holds a password.
 func isSecret(variable string) bool {
-	return secrets.IsSecretName(variable) || In("*DATABASE_URL *DB_URL *REDIS_URL MONGO*_URI MONGO*_URL *REPOSITORY_URL", variable)
+	const urls = "*DATABASE_URL *DB_URL *REDIS_URL MONGO*_URI MONGO*_URL *REPOSITORY_URL"
+	return secrets.IsSecretName(variable) || In(urls, variable)
 }

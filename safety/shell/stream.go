@@ -18,7 +18,10 @@ func (a *analyser) print(output Word) {
 		return
 	}
 	a.spend(len(output.Text))
-	output.Open = output.Open || a.branches > a.stdout.branches && strings.TrimSpace(output.Text) != Token
+	isConditional := a.branches > a.stdout.branches
+	if isConditional && strings.TrimSpace(output.Text) != Token {
+		output.Open = true
+	}
 	a.stdout.content.add(output)
 }
 
@@ -40,7 +43,7 @@ func (a *analyser) substitute(stmts []*syntax.Stmt) Word {
 	a.wrapper = nil
 	output := a.capture(func() {
 		a.subshell(func() {
-			if len(stmts) == 1 && stmts[0].Cmd == nil && len(stmts[0].Redirs) == 1 && stmts[0].Redirs[0].Op == syntax.RdrIn { // $(<file)
+			if isOnlyInputRedirect(stmts) {
 				stdin := a.stdin
 				a.redirect(stmts[0].Redirs[0])
 				a.print(a.stdin)
@@ -52,6 +55,11 @@ func (a *analyser) substitute(stmts []*syntax.Stmt) Word {
 	})
 	a.wrapper = wrapper
 	return output
+}
+
+// isOnlyInputRedirect reports whether the statements are the inside of $(<file).
+func isOnlyInputRedirect(stmts []*syntax.Stmt) bool {
+	return len(stmts) == 1 && stmts[0].Cmd == nil && len(stmts[0].Redirs) == 1 && stmts[0].Redirs[0].Op == syntax.RdrIn
 }
 
 // processFile turns <(…) and >(…) into the name of a file.
@@ -76,9 +84,11 @@ func (a *analyser) redirected(s *syntax.Stmt) (failed *state) {
 	var target *Command
 	var appends bool
 	for _, r := range s.Redirs {
-		if c := a.redirect(r); c != nil && (r.N == nil || r.N.Value == "1") {
+		switch c := a.redirect(r); {
+		case c == nil:
+		case r.N == nil || r.N.Value == "1":
 			target, appends = c, r.Op == syntax.AppOut || r.Op == syntax.AppAll
-		} else if c != nil {
+		default:
 			a.fill(c, unknown(0), true)
 		}
 	}
@@ -87,7 +97,8 @@ func (a *analyser) redirected(s *syntax.Stmt) (failed *state) {
 	} else {
 		output := a.capture(func() { failed = a.command(s.Cmd) })
 		a.fill(target, output, appends)
-		if target.Has(Network) || len(target.Effects) == 0 && target.Program != "> /dev/null" {
+		goesToStream := len(target.Effects) == 0 && target.Program != "> /dev/null"
+		if target.Has(Network) || goesToStream {
 			a.print(unknown(output.Taint))
 		}
 	}
@@ -114,8 +125,9 @@ func (a *analyser) redirect(r *syntax.Redirect) *Command {
 	names := a.fields([]*syntax.Word{r.Word})
 	name := names.At(0)
 	c := &Command{Program: r.Op.String() + " " + name.Text, Modelled: true}
+	duplicates := r.Op == syntax.DplIn || r.Op == syntax.DplOut
 	switch {
-	case (r.Op == syntax.DplIn || r.Op == syntax.DplOut) && name.Exact() && strings.Trim(name.Text, "0123456789-") == "":
+	case duplicates && name.Exact() && strings.Trim(name.Text, "0123456789-") == "":
 		if r.Op == syntax.DplIn {
 			a.feed(r, unknown(0))
 			return nil
@@ -186,7 +198,8 @@ func (a *analyser) fill(c *Command, content Word, appends bool) {
 
 // remember keeps a file's content, so that running or sending the file later in the line is seen for what it is.
 func (a *analyser) remember(path string, content Word, appends bool) {
-	if old, known := a.files[path]; known && (appends || a.branches > 0) {
+	oldMayRemain := appends || a.branches > 0
+	if old, known := a.files[path]; known && oldMayRemain {
 		if old.Open || len(old.Text) > maxPath { // copying it for each line appended would take quadratic time
 			old = unknown(old.Taint)
 		}

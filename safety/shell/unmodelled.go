@@ -7,9 +7,9 @@ import (
 
 // Options by which tools of any kind name what they write.
 const (
-	outputOptions = "-o --out --output --outfile --out-file --output-file --outdir --outDir --out-dir --output-dir --target-dir " +
-		"--prefix --target --root --install-dir --dest --destination --junitxml --junit-xml --log-file " +
-		"-coverprofile -cpuprofile -memprofile DESTDIR PREFIX"
+	outputOptions = "-o --out --output --outfile --out-file --output-file --outdir --outDir --out-dir --output-dir " +
+		"--target-dir --prefix --target --root --install-dir --dest --destination --junitxml --junit-xml " +
+		"--log-file -coverprofile -cpuprofile -memprofile DESTDIR PREFIX"
 	rewriteOptions = "-w --write --fix -i --in-place --inplace --apply --autocorrect --replace fmt format"
 	rewriters      = "black isort rustfmt autopep8 yapf autoflake pyupgrade dos2unix unix2dos strip venv virtualenv"
 )
@@ -45,7 +45,8 @@ func (a *analyser) unmodelled(c *Command) {
 		}
 	}
 	if In("pre-commit:*install lefthook:*install overcommit:--*install husky:*", c.Name+":"+c.Args.At(0).Text) {
-		a.touch(c, Effect{Kind: Write, Tree: true}, Word{Text: a.env.Root + "/.git/hooks"}, Word{Text: a.env.Root + "/.git/config"}, Word{Text: ".husky"})
+		hooks := Args{{Text: a.env.Root + "/.git/hooks"}, {Text: a.env.Root + "/.git/config"}, {Text: ".husky"}}
+		a.touch(c, Effect{Kind: Write, Tree: true}, hooks...)
 	}
 	a.givenCode(c)
 	a.predict(c)
@@ -53,7 +54,11 @@ func (a *analyser) unmodelled(c *Command) {
 
 // empties reports whether the option names a folder that the tool clears.
 func empties(c *Command, option string) bool {
-	return option == "--basetemp" || In("--target-dir --outDir --out-dir", option) && c.Args[:min(len(c.Args), maxLeading)].Has("clean --clean --emptyOutDir")
+	if option == "--basetemp" {
+		return true
+	}
+	leading := c.Args[:min(len(c.Args), maxLeading)]
+	return In("--target-dir --outDir --out-dir", option) && leading.Has("clean --clean --emptyOutDir")
 }
 
 // maxLeading keeps the search for a tool's mode from growing with its arguments.
@@ -61,7 +66,8 @@ const maxLeading = 16
 
 // givenCode looks into the files that the line writes for a build tool to run.
 func (a *analyser) givenCode(c *Command) {
-	if !In("make just task go java rustc gcc g++ cc clang dotnet", c.Name) || c.Name == "go" && c.Args.At(0).Text != "run" {
+	goWithoutRun := c.Name == "go" && c.Args.At(0).Text != "run"
+	if !In("make just task go java rustc gcc g++ cc clang dotnet", c.Name) || goWithoutRun {
 		return
 	}
 	for _, name := range append(slices.Clone(c.Args), Word{Text: "Makefile"}, Word{Text: "justfile"}) {
@@ -77,8 +83,19 @@ func (a *analyser) givenCode(c *Command) {
 
 // mention is touch for a word that need not be a path at all.
 func (a *analyser) mention(c *Command, effect Effect, word Word) {
-	if word.Search != nil || !word.Open && len(word.Text) < maxPath && !strings.ContainsAny(word.Text, "\n|") &&
-		!strings.Contains(word.Text, "://") && (effect.Kind == Write || strings.ContainsAny(word.Text, "./") || a.touched != nil) {
+	if word.Search != nil || a.looksLikePath(word, effect.Kind) {
 		a.touch(c, effect, word)
 	}
+}
+
+// looksLikePath reports whether a word is worth resolving. One with no dot or slash is only if the
+// command writes it, or if the line has written some file, which may be this one.
+func (a *analyser) looksLikePath(word Word, kind Kind) bool {
+	if word.Open || len(word.Text) >= maxPath {
+		return false
+	}
+	if strings.ContainsAny(word.Text, "\n|") || strings.Contains(word.Text, "://") {
+		return false
+	}
+	return kind == Write || strings.ContainsAny(word.Text, "./") || a.touched != nil
 }

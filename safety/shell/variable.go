@@ -8,11 +8,14 @@ import (
 )
 
 func (a *analyser) parameter(p *syntax.ParamExp) Word {
-	if p.Param == nil || p.Excl || p.Exp != nil && p.Exp.Op == syntax.OtherParamOps {
+	transforms := p.Exp != nil && p.Exp.Op == syntax.OtherParamOps // such as ${name@P}
+	if p.Param == nil || p.Excl || transforms {
 		a.doubt("it expands a variable indirectly")
 		return unknown(0)
 	}
-	if p.Exp != nil && quotesSubstitution(p.Exp.Word) || p.Repl != nil && quotesSubstitution(p.Repl.With) {
+	quotedInOperand := p.Exp != nil && quotesSubstitution(p.Exp.Word)
+	quotedInReplacement := p.Repl != nil && quotesSubstitution(p.Repl.With)
+	if quotedInOperand || quotedInReplacement {
 		a.doubt("single quotes in ${…} may not hold back a substitution")
 	}
 	name := p.Param.Value
@@ -39,10 +42,14 @@ func (a *analyser) parameter(p *syntax.ParamExp) Word {
 	return changed
 }
 
+// quotesSubstitution reports whether the word has single-quoted text that may spell a substitution.
 func quotesSubstitution(word *syntax.Word) bool {
 	return word != nil && slices.ContainsFunc(word.Parts, func(part syntax.WordPart) bool {
 		quoted, ok := part.(*syntax.SglQuoted)
-		return ok && (quoted.Dollar || strings.ContainsAny(quoted.Value, "$`"))
+		if !ok {
+			return false
+		}
+		return quoted.Dollar || strings.ContainsAny(quoted.Value, "$`")
 	})
 }
 
@@ -63,10 +70,12 @@ func (a *analyser) modified(name string, value, changed Word, p *syntax.ParamExp
 	case syntax.AssignUnset, syntax.AssignUnsetOrNull:
 		a.assignValue(name, changed, false)
 	case syntax.RemSmallSuffix, syntax.RemLargeSuffix:
-		if at := strings.LastIndexByte(value.Text, '/'); at > 0 && value.Exact() && p.Exp.Word != nil && p.Exp.Word.Lit() == "/*" && p.Exp.Op == syntax.RemSmallSuffix {
+		dropsLastElement := p.Exp.Op == syntax.RemSmallSuffix && p.Exp.Word != nil && p.Exp.Word.Lit() == "/*"
+		if at := strings.LastIndexByte(value.Text, '/'); dropsLastElement && at > 0 && value.Exact() {
 			return value.with(value.Text[:at])
 		}
-		if !value.Open && operand.Exact() && (!value.Glob || strings.HasSuffix(value.Text, operand.Text)) {
+		endIsKnown := !value.Glob || strings.HasSuffix(value.Text, operand.Text)
+		if !value.Open && operand.Exact() && endIsKnown {
 			return value.with(strings.TrimSuffix(value.Text, operand.Text))
 		}
 	case syntax.RemSmallPrefix, syntax.RemLargePrefix:

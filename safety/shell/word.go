@@ -43,7 +43,8 @@ func (w Word) Vague() bool {
 	if strings.HasPrefix(name, "-") && strings.ContainsAny(name, "$*?[") {
 		return true
 	}
-	return w.Open && (w.Splits || strings.HasPrefix(w.Text, "$"))
+	anyStart := w.Splits || strings.HasPrefix(w.Text, "$")
+	return w.Open && anyStart
 }
 
 func (w Word) with(text string) Word {
@@ -51,7 +52,13 @@ func (w Word) with(text string) Word {
 	return w
 }
 
+// unknown returns a word of which nothing is known but where its data comes from.
 func unknown(taint Taint) Word { return Word{Text: "$(…)", Open: true, Taint: taint} }
+
+// unknownVariable is unknown for the value of the named variable.
+func unknownVariable(name string, taint Taint) Word {
+	return Word{Text: "$" + name, Open: true, Taint: taint}
+}
 
 // wordBuilder joins the parts of a word.
 type wordBuilder struct {
@@ -249,8 +256,10 @@ func unescape(text, escapable string) string {
 	}
 	var b strings.Builder
 	for i := 0; i < len(text); i++ {
-		if text[i] == '\\' && i+1 < len(text) && (escapable == "" || strings.IndexByte(escapable, text[i+1]) >= 0) {
-			i++
+		if text[i] == '\\' && i+1 < len(text) {
+			if escapable == "" || strings.IndexByte(escapable, text[i+1]) >= 0 {
+				i++
+			}
 		}
 		b.WriteByte(text[i])
 	}

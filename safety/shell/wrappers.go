@@ -18,7 +18,8 @@ func wrappers() []family {
 		{"time", prefix("-f -o --format --output", 0)},
 		{"xvfb-run", prefix("-s -n --server-args --server-num", 0)},
 		{"valgrind ccache sccache", project(prefix("", 0))},
-		{"strace ltrace setsid fakeroot faketime proxychains proxychains4 torsocks unshare nsenter systemd-run daemonize", opaque(prefix("-t -e -o", 0))},
+		{"strace ltrace setsid fakeroot faketime proxychains proxychains4 torsocks unshare nsenter systemd-run " +
+			"daemonize", opaque(prefix("-t -e -o", 0))},
 		{"sudo doas pkexec run0", opaque(prefix("-u -g -h -p -C -D -R -T -U --user --group", 0))},
 		{"chroot gosu su-exec", opaque(prefix("", 1))},
 		{"su runuser sg script", opaque((*analyser).commandOption)},
@@ -35,7 +36,7 @@ func wrappers() []family {
 		})},
 		{"parallel", opaque(func(a *analyser, c *Command) {
 			words := c.Args.Leading("-j --jobs -n").Operands
-			a.childCode(c, slices.DeleteFunc(slices.Clone(words), func(w Word) bool { return w.Text == ":::" || w.Text == "{}" }).Joined())
+			a.childCode(c, words.without(func(w Word) bool { return w.Text == ":::" || w.Text == "{}" }).Joined())
 		})},
 	}
 }
@@ -48,10 +49,11 @@ func prefix(valued string, skip int) model {
 			a.touch(c, Effect{Kind: Write}, o.Values("-o --output")...)
 		}
 		words := o.Operands.From(skip)
-		if c.Args[:len(c.Args)-len(words)].Vague() {
+		if c.Args.before(words).Vague() {
 			c.add(Eval, "the options of "+c.Name+" are chosen at run time")
 		}
-		checkOptions(c, o, valued+" -v -a -1 -5 -9 -0 --foreground --preserve-status --verbose --auto-servernum --portability -q --leak-check --error-exitcode")
+		checkOptions(c, o, valued+" -v -a -1 -5 -9 -0 --foreground --preserve-status --verbose --auto-servernum "+
+			"--portability -q --leak-check --error-exitcode")
 		if c.Name == "builtin" {
 			a.wrap(c, words)
 			return
@@ -60,9 +62,11 @@ func prefix(valued string, skip int) model {
 	}
 }
 
-// checkOptions doubts a wrapper's unknown options. One may take a value, which then poses as the program.
+// checkOptions adds an Unknown effect if a wrapper has an option that is not known. Such an option
+// may take a value, which would then be mistaken for the program.
 func checkOptions(c *Command, o Options, known string) {
-	if !o.Only(known+" --version --help") && (c.Name != "time" || !o.Only("-p")) {
+	isPortableTime := c.Name == "time" && o.Only("-p")
+	if !o.Only(known+" --version --help") && !isPortableTime {
 		c.add(Unknown, c.Name+" has an option that is not followed")
 	}
 }
@@ -150,7 +154,7 @@ func (a *analyser) xargs(c *Command) {
 	const valued = "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars"
 	o := c.Args.Leading(valued)
 	checkOptions(c, o, valued+" -0 -r -t -x -i -{ -} --null --no-run-if-empty --verbose --replace")
-	if c.Args[:len(c.Args)-len(o.Operands)].Vague() {
+	if c.Args.before(o.Operands).Vague() {
 		c.add(Eval, "the options of xargs are chosen at run time")
 	}
 	input := a.stdin
@@ -161,14 +165,7 @@ func (a *analyser) xargs(c *Command) {
 	if len(placeholders) == 0 && o.Has("-i --replace") {
 		placeholders = Args{{Text: "{}"}}
 	}
-	items := Args{{Text: "$(…)", Open: true, Splits: true, Search: input.Search, Located: input.Located, Taint: input.Taint}}
-	plain := !input.Open && !o.Has("-d --delimiter -0 --null") && !strings.ContainsAny(input.Text, `'"\`)
-	if texts := strings.Fields(input.Text); plain && len(texts) > 0 && (len(placeholders) == 0 && !o.Has("-n -L -s -E --max-*") || len(texts) == 1) {
-		items = nil
-		for _, text := range texts {
-			items = append(items, input.with(text))
-		}
-	}
+	items := xargsItems(o, input, len(placeholders) > 0)
 	if len(o.Operands) == 0 {
 		return
 	}
@@ -180,6 +177,25 @@ func (a *analyser) xargs(c *Command) {
 	a.stdin = Word{}
 	a.spawn(c, words)
 	a.stdin = stdin
+}
+
+// xargsItems returns the arguments that xargs takes from its input. They are one unknown word unless
+// the input is plain text and all of it goes to a single command.
+func xargsItems(o Options, input Word, hasPlaceholder bool) Args {
+	texts := strings.Fields(input.Text)
+	plain := !input.Open && !o.Has("-d --delimiter -0 --null") && !strings.ContainsAny(input.Text, `'"\`)
+	makesBatches := hasPlaceholder || o.Has("-n -L -s -E --max-*")
+	runsSeveral := makesBatches && len(texts) > 1
+	if !plain || len(texts) == 0 || runsSeveral {
+		item := unknown(input.Taint)
+		item.Splits, item.Search, item.Located = true, input.Search, input.Located
+		return Args{item}
+	}
+	var items Args
+	for _, text := range texts {
+		items = append(items, input.with(text))
+	}
+	return items
 }
 
 // replace puts item in the place of each placeholder.

@@ -87,20 +87,34 @@ func (a *analyser) chmod(c *Command) {
 	if mode := o.Operands.At(0); mode.Open || strings.Contains(mode.Text, Token) || o.May("--reference") {
 		c.add(Unknown, "the mode is chosen at run time")
 	}
-	if mode := o.Operands.At(0).Text; o.Has("-r") || In("-r* a-r* u-r* a= u=", mode) || len(mode) <= 3 && strings.Trim(mode, "01234567") == "" && (len(mode) < 3 || mode < "4") {
+	if o.Has("-r") || removesRead(o.Operands.At(0).Text) {
 		c.add(Unknown, "it makes files unreadable")
 	}
 	a.touch(c, Effect{Kind: Write, Tree: o.May("-R --recursive")}, files...)
 }
 
-// applyDiff writes the files that a diff names, if its text is known, and otherwise somewhere here.
+// removesRead reports whether a mode of chmod takes away the owner's permission to read.
+func removesRead(mode string) bool {
+	if isOctal := strings.Trim(mode, "01234567") == ""; isOctal && len(mode) <= 3 {
+		return len(mode) < 3 || mode < "4"
+	}
+	return In("-r* a-r* u-r* a= u=", mode)
+}
+
+// diffMarkers start the lines that name a file, in a unified diff or in the input of apply_patch.
+var diffMarkers = [...]string{
+	"+++ ", "--- ", "rename to ", "copy to ",
+	"*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ",
+}
+
+// applyDiff adds a Write of the working directory, and of each file that the known text of the diff names.
 func (a *analyser) applyDiff(c *Command, diff Word) {
 	a.touch(c, Effect{Kind: Write}, Word{Text: "."})
 	if diff.Taint&Downloaded != 0 {
 		c.add(Unknown, "it applies a downloaded patch")
 	}
 	for line := range strings.Lines(diff.Text) {
-		for _, marker := range [...]string{"+++ ", "--- ", "rename to ", "copy to ", "*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "} {
+		for _, marker := range diffMarkers {
 			if name, found := strings.CutPrefix(line, marker); found {
 				name, _, _ = strings.Cut(strings.Trim(name, "\"\r\n"), "\t")
 				if In("a/* b/*", name) {
