@@ -25,9 +25,10 @@ func archivers() []family {
 		}},
 		{"gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd", func(a *analyser, c *Command) {
 			o := c.Args.Parse("-o")
-			a.touch(c, Effect{Kind: Read, Tree: o.May("-r --recursive")}, o.Operands...)
+			a.addEffect(c, Effect{Kind: Read, Tree: o.May("-r --recursive")}, o.Operands...)
 			if !o.Has("-c -l -t --stdout") {
-				a.touch(c, Effect{Kind: Write, Tree: o.May("-r --recursive")}, append(o.Operands, o.Values("-o")...)...)
+				files := slices.Concat(o.Operands, o.Values("-o"))
+				a.addEffect(c, Effect{Kind: Write, Tree: o.May("-r --recursive")}, files...)
 			}
 		}},
 	}
@@ -60,7 +61,7 @@ func (a *analyser) tar(c *Command) {
 		}
 		a.pack(c, archive, members)
 		if o.May("--remove-files") {
-			a.touch(c, Effect{Kind: Delete, Tree: true}, members...)
+			a.addEffect(c, Effect{Kind: Delete, Tree: true}, members...)
 		}
 		return
 	}
@@ -71,23 +72,23 @@ func (a *analyser) tar(c *Command) {
 }
 
 func (a *analyser) pack(c *Command, archive, members Args) {
-	a.touch(c, Effect{Kind: Read, Tree: true}, members...)
-	a.touch(c, Effect{Kind: Write}, archive...)
-	a.fill(c, unknown(c.Taint), false)
+	a.addEffect(c, Effect{Kind: Read, Tree: true}, members...)
+	a.addEffect(c, Effect{Kind: Write}, archive...)
+	a.recordOutput(c, unknownWord(c.Taint), false)
 }
 
 func (a *analyser) unpack(c *Command, dirs Args) {
 	if len(dirs) == 0 {
 		dirs = Args{{Text: "."}}
 	}
-	a.touch(c, Effect{Kind: Write, Tree: true}, dirs...)
+	a.addEffect(c, Effect{Kind: Write, Tree: true}, dirs...)
 	for _, dir := range a.resolve(dirs[0]) {
-		a.remember(dir+"/", unknown(c.Taint), false)
+		a.recordContent(dir+"/", unknownWord(c.Taint), false)
 	}
 }
 
-// unpacked returns the taint of a file that is not there yet, if the line unpacks an archive around it.
-func (a *analyser) unpacked(name Word) (taint Taint) {
+// archiveTaint returns the taint of a file that is not there yet, if the line unpacks an archive around it.
+func (a *analyser) archiveTaint(name Word) (taint Taint) {
 	for _, path := range a.resolve(name) {
 		for dir := path; a.files != nil && dir != "/" && !host.Exists(path); dir = filepath.Dir(dir) {
 			taint |= a.files[dir+"/"].Taint

@@ -74,7 +74,7 @@ func (args Args) Has(list string) bool {
 	})
 }
 
-// Vague reports whether any word may be an option that its text does not show.
+// Vague reports whether any word may expand to an option that its text does not show.
 func (args Args) Vague() bool { return slices.ContainsFunc(args, Word.Vague) }
 
 // Joined returns the words as one, with spaces between.
@@ -86,7 +86,7 @@ func (args Args) Joined() Word {
 		}
 		b.add(word)
 	}
-	return b.done()
+	return b.build()
 }
 
 func (args Args) taint() (taint Taint) {
@@ -96,11 +96,11 @@ func (args Args) taint() (taint Taint) {
 	return taint
 }
 
-// Options are arguments sorted as getopt sorts them.
+// Options are arguments separated into options and operands, as getopt does it.
 type Options struct {
 	flags    []flag
 	Operands Args
-	// Dashes is the number of operands before "--", or -1.
+	// Dashes is the number of operands before "--", or -1 if there is no "--".
 	Dashes int
 }
 
@@ -143,7 +143,7 @@ func (args Args) parse(valued string, stopAtOperand bool) Options {
 				i++
 			}
 		case attached:
-			o.flags = append(o.flags, flag{name, word.with(value)})
+			o.flags = append(o.flags, flag{name, word.withText(value)})
 		case In(valued, name):
 			i++
 			o.flags = append(o.flags, flag{name, args.At(i)})
@@ -167,7 +167,7 @@ func (o *Options) bundle(word, next Word, valued string) bool {
 		case !In(valued, name):
 			o.flags = append(o.flags, flag{name: name})
 		case i+1 < len(word.Text):
-			o.flags = append(o.flags, flag{name, word.with(word.Text[i+1:])})
+			o.flags = append(o.flags, flag{name, word.withText(word.Text[i+1:])})
 			return false
 		default:
 			o.flags = append(o.flags, flag{name, next})
@@ -177,12 +177,12 @@ func (o *Options) bundle(word, next Word, valued string) bool {
 	return false
 }
 
-// Has reports whether one of the listed options is given, in full.
+// Has reports whether one of the listed options is given, not abbreviated.
 func (o Options) Has(list string) bool {
 	return slices.ContainsFunc(o.flags, func(f flag) bool { return In(list, f.name) })
 }
 
-// May is Has for programs that take the start of a long option for the whole, as git and GNU tools do.
+// May is like Has, but also accepts an abbreviated long option such as --rec, as git and GNU tools do.
 func (o Options) May(list string) bool {
 	return slices.ContainsFunc(o.flags, func(f flag) bool { return f.matches(list, len("--x")) })
 }
@@ -192,7 +192,7 @@ func (o Options) Only(list string) bool {
 	return !slices.ContainsFunc(o.flags, func(f flag) bool { return !In(list, f.name) })
 }
 
-// Values returns the values of the listed options, which may be shortened as for May.
+// Values returns the values of the listed options. A long option may be abbreviated to two or more letters.
 func (o Options) Values(list string) Args {
 	var values Args
 	for _, f := range o.flags {

@@ -6,8 +6,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// arithmetic follows an expression. Bash evaluates the value of each variable in it, and with
-// that any substitution that the value spells.
+// arithmetic follows an arithmetic expression. Bash evaluates the value of each variable in it as
+// an expression too, and so runs any command substitution in that value.
 func (a *analyser) arithmetic(expression syntax.Node) {
 	if expression == nil {
 		return
@@ -19,7 +19,7 @@ func (a *analyser) arithmetic(expression syntax.Node) {
 			depth--
 			return true
 		case *syntax.Word:
-			a.number(a.text(node))
+			a.checkNumber(a.expandText(node))
 			return false
 		case *syntax.BinaryArithm:
 			if target, ok := node.X.(*syntax.Word); ok && node.Op == syntax.Assgn && target.Lit() != "" {
@@ -27,54 +27,56 @@ func (a *analyser) arithmetic(expression syntax.Node) {
 			}
 		}
 		if depth++; a.depth+depth > MaxDepth {
-			panic(refusal{ErrTooDeep})
+			panic(limitError{ErrTooDeep})
 		}
 		return true
 	})
 }
 
-func (a *analyser) number(operand Word) {
-	if v, set := a.now.variables[operand.Text]; set {
+// checkNumber adds an Unknown effect if an arithmetic operand may hold something other than a number.
+func (a *analyser) checkNumber(operand Word) {
+	if v, set := a.state.variables[operand.Text]; set {
 		a.set(operand.Text, Word{Text: Token}) // the expression may change it
 		operand = v.value
 	} else if syntax.ValidName(operand.Text) && operand.Text != "_" {
 		return
 	}
 	if operand.Open || strings.Trim(strings.ReplaceAll(operand.Text, Token, ""), "0123456789+-*/%#@x. \n") != "" {
-		a.doubt("it does arithmetic on text that is not known to be a number")
+		a.addUnknown("it does arithmetic on text that is not known to be a number")
 	}
 }
 
-// condition follows the inside of [[ ]].
-func (a *analyser) condition(expression syntax.TestExpr) {
+// testExpr follows the inside of [[ ]].
+func (a *analyser) testExpr(expression syntax.TestExpr) {
 	a.nested(func() {
 		switch e := expression.(type) {
 		case *syntax.Word:
-			a.text(e)
+			a.expandText(e)
 		case *syntax.ParenTest:
-			a.condition(e.X)
+			a.testExpr(e.X)
 		case *syntax.UnaryTest:
 			if word, ok := e.X.(*syntax.Word); ok && e.Op == syntax.TsVarSet {
-				a.variableName(a.text(word))
+				a.checkVariableName(a.expandText(word))
 			} else {
-				a.condition(e.X)
+				a.testExpr(e.X)
 			}
 		case *syntax.BinaryTest:
 			if In("-eq -ne -lt -le -gt -ge", e.Op.String()) {
 				a.arithmetic(e)
 			} else {
-				a.condition(e.X)
-				a.condition(e.Y)
+				a.testExpr(e.X)
+				a.testExpr(e.Y)
 			}
 		}
 	})
 }
 
-// variableName checks a word that a builtin takes as a name, where a subscript would be evaluated.
-func (a *analyser) variableName(name Word) bool {
+// checkVariableName reports whether a word that a builtin takes as a variable's name is a plain name.
+// Otherwise it adds an Unknown effect, because bash would evaluate a subscript in it.
+func (a *analyser) checkVariableName(name Word) bool {
 	valid := name.Exact() && syntax.ValidName(name.Text)
 	if !valid {
-		a.doubt("it names a variable in a way that is not followed")
+		a.addUnknown("it names a variable in a way that is not followed")
 	}
 	return valid
 }

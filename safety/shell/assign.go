@@ -12,8 +12,9 @@ const (
 	// commandVariables hold a command that some program will run.
 	commandVariables = "PAGER *_PAGER MANPAGER EDITOR *_EDITOR VISUAL BROWSER GIT_EXTERNAL_DIFF " +
 		"PROMPT_COMMAND LESSOPEN LESSCLOSE RUSTC_WRAPPER CARGO_TARGET_*_RUNNER CC CXX SHELL"
-	// steeringVariables load code, move git, skip hooks or change where packages come from. Any letter case.
-	steeringVariables = "LD_PRELOAD LD_AUDIT DYLD_INSERT_LIBRARIES BASH_ENV BASH_FUNC_* BASH_CMDS BASH_ALIASES " +
+	// behaviourVariables load code, point git elsewhere, skip hooks or change where packages come from.
+	// They match in any letter case.
+	behaviourVariables = "LD_PRELOAD LD_AUDIT DYLD_INSERT_LIBRARIES BASH_ENV BASH_FUNC_* BASH_CMDS BASH_ALIASES " +
 		"BASHOPTS SHELLOPTS IFS CDPATH GLOBIGNORE PS4 ZDOTDIR PERL5OPT PERL5DB TAR_OPTIONS RIPGREP_CONFIG_PATH " +
 		"GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_EXEC_PATH GIT_TEMPLATE_DIR " +
 		"GIT_CONFIG* GIT_SSH GIT_SSH_COMMAND GIT_PROXY_COMMAND *_ASKPASS GIT_AUTHOR_DATE GIT_COMMITTER_DATE " +
@@ -28,7 +29,7 @@ const (
 
 func (a *analyser) assign(node *syntax.Assign, export bool) Word {
 	name := node.Name.Value
-	value := a.text(node.Value)
+	value := a.expandText(node.Value)
 	value.Splits = false
 	if node.Append {
 		value = concat(a.lookup(name), value)
@@ -44,7 +45,7 @@ func (a *analyser) assign(node *syntax.Assign, export bool) Word {
 			if element.Index != nil {
 				a.arithmetic(element.Index)
 			}
-			value.Taint |= a.text(element.Value).Taint
+			value.Taint |= a.expandText(element.Value).Taint
 		}
 	}
 	a.assignValue(name, value, export)
@@ -55,16 +56,16 @@ func (a *analyser) assign(node *syntax.Assign, export bool) Word {
 func (a *analyser) assignValue(name string, value Word, export bool) {
 	switch {
 	case In("RANDOM SRANDOM OPTIND HISTCMD SECONDS BASHPID MAILCHECK", name):
-		a.number(value)
+		a.checkNumber(value)
 	case In(commandVariables, name):
-		c := a.step(name + "=" + value.Text)
-		a.newShell(func() { a.code(c, value) })
+		c := a.addPseudoCommand(name + "=" + value.Text)
+		a.newShell(func() { a.evalCode(c, value) })
 	case changesBehaviour(name, value.Text):
-		a.step(name+"="+value.Text).add(Unknown, name+" changes what programs run, check or trust")
+		a.addPseudoCommand(name+"="+value.Text).add(Unknown, name+" changes what programs run, check or trust")
 	case In(loadingVariables, name):
-		a.step(name+"="+value.Text).add(Run, "whatever "+name+" leads to")
+		a.addPseudoCommand(name+"="+value.Text).add(Run, "whatever "+name+" leads to")
 	}
-	a.store(name, variable{value: value, exported: export || a.now.variables[name].exported})
+	a.store(name, variable{value: value, exported: export || a.state.variables[name].exported})
 }
 
 // changesBehaviour reports whether the assignment changes what programs run, check or trust.
@@ -74,7 +75,7 @@ func changesBehaviour(name, value string) bool {
 		return slices.ContainsFunc(strings.Fields(value), loadsCode)
 	}
 	const harmless = "skip=* ifs=* GOPROXY=off GIT_CONFIG*=/dev/null"
-	return In(steeringVariables, strings.ToUpper(name)) && !In(harmless, name+"="+value)
+	return In(behaviourVariables, strings.ToUpper(name)) && !In(harmless, name+"="+value)
 }
 
 // declare follows export, local, declare and similar builtins.
@@ -83,13 +84,13 @@ func (a *analyser) declare(node *syntax.DeclClause) {
 	for _, arg := range node.Args {
 		switch {
 		case arg.Name == nil:
-			word := a.text(arg.Value)
+			word := a.expandText(arg.Value)
 			name, value, ok := strings.Cut(word.Text, "=")
 			if ok && syntax.ValidName(name) && !strings.HasPrefix(value, "(") {
-				a.assignValue(name, word.with(value), export)
+				a.assignValue(name, word.withText(value), export)
 				named = true
 			} else if !word.Exact() || strings.Trim(word.Text, "-xaAg") != "" {
-				a.doubt("it declares a variable in a way that is not followed")
+				a.addUnknown("it declares a variable in a way that is not followed")
 			}
 			if strings.HasPrefix(word.Text, "-") && strings.Contains(word.Text, "x") {
 				export = true
@@ -105,16 +106,16 @@ func (a *analyser) declare(node *syntax.DeclClause) {
 			unknownAfterOption := value.Open && node.Args[0].Name == nil // the option may be -a
 			mayBeArray := strings.HasPrefix(value.Text, "(") || unknownAfterOption
 			if arg.Array == nil && !export && mayBeArray {
-				a.doubt("it declares an array from text")
+				a.addUnknown("it declares an array from text")
 			}
 			named = true
 		}
 	}
 	if node.Variant.Value == "readonly" {
-		a.doubt("it makes a variable read-only, so later assignments may not hold")
+		a.addUnknown("it makes a variable read-only, so later assignments may not hold")
 	}
 	if !named {
-		c := a.step(node.Variant.Value)
+		c := a.addPseudoCommand(node.Variant.Value)
 		revealEnvironment(c)
 		a.print(c.output)
 	}

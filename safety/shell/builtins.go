@@ -6,12 +6,12 @@ import (
 	"strings"
 )
 
-// pushedDir is kept among the variables, under a name that bash cannot spell.
+// pushedDir is the variable that holds the top of pushd's stack. No real variable can have this name.
 const pushedDir = "pushd top"
 
-// shellOnly are the builtins that change the shell, and so have no program of the same name.
-const shellOnly = "cd pushd popd read mapfile readarray unset set shift exit break continue return eval source . " +
-	"trap command builtin"
+// shellOnlyBuiltins are the builtins that change the shell, and so have no program of the same name.
+const shellOnlyBuiltins = "cd pushd popd read mapfile readarray unset set shift exit break continue return eval " +
+	"source . trap command builtin"
 
 func builtins() []family {
 	return []family{
@@ -36,17 +36,19 @@ func builtins() []family {
 		}},
 		{"exit", func(a *analyser, c *Command) {
 			if c.output = (Word{}); c.Wrapper == nil && c.Program == "exit" && len(c.Args) < 2 {
-				a.now = &state{dirs: a.now.dirs, variables: a.now.variables, ended: true}
+				a.state = &state{dirs: a.state.dirs, variables: a.state.variables, ended: true}
 			}
 		}},
-		{"break continue return", func(a *analyser, c *Command) { a.left, c.output = join(a.left, a.now), Word{} }},
-		{"eval", func(a *analyser, c *Command) { a.code(c, c.Args.Leading("").Operands.Joined()) }},
+		{"break continue return", func(a *analyser, c *Command) {
+			a.earlyExit, c.output = join(a.earlyExit, a.state), Word{}
+		}},
+		{"eval", func(a *analyser, c *Command) { a.evalCode(c, c.Args.Leading("").Operands.Joined()) }},
 		{"source .", (*analyser).source},
 		{"trap", (*analyser).trap},
 		{"alias", func(a *analyser, c *Command) {
 			for _, word := range c.Args {
 				_, value, _ := strings.Cut(word.Text, "=")
-				a.subshell(func() { a.code(c, word.with(value)) })
+				a.subshell(func() { a.evalCode(c, word.withText(value)) })
 				c.add(Unknown, "it defines an alias")
 			}
 		}},
@@ -61,44 +63,45 @@ func (a *analyser) changeDir(c *Command) {
 	switch {
 	case c.Name == "popd":
 		target = a.lookup(pushedDir)
-		a.set(pushedDir, unknown(0))
+		a.set(pushedDir, unknownWord(0))
 	case len(operands) == 0:
 		target = a.lookup("HOME")
 	case target.Text == "-":
 		target = a.lookup("OLDPWD")
 	}
-	here := unknown(0)
-	if len(a.now.dirs) == 1 {
+	here := unknownWord(0)
+	if len(a.state.dirs) == 1 {
 		here = a.workingDir()
 	}
 	a.set("OLDPWD", here)
 	if c.Name == "pushd" {
 		a.set(pushedDir, here)
 	}
-	if _, assigned := a.now.variables["PWD"]; assigned {
-		a.set("PWD", unknown(0))
+	if _, assigned := a.state.variables["PWD"]; assigned {
+		a.set("PWD", unknownWord(0))
 	}
 	rotatesStack := c.Name != "cd" && c.Args.Has("-* +*")
 	swapsStack := c.Name == "pushd" && len(operands) == 0
 	if len(operands) > 1 || rotatesStack || swapsStack {
-		target = unknown(0)
+		target = unknownWord(0)
 	}
-	a.enter(target)
+	a.chdir(target)
 }
 
-// enter changes the working directory.
-func (a *analyser) enter(dir Word) {
+// chdir changes the working directory.
+func (a *analyser) chdir(dir Word) {
 	var dirs []string
 	switch {
 	case dir.Located:
 		dirs = []string{"/usr/lib/" + dir.Text}
 	case dir.Exact():
 		dirs = a.resolve(dir)
-		// Past a symbolic link, bash takes .. to undo the name and the kernel does not.
+		// After a symbolic link, bash's cd takes .. to drop the link's name, while the kernel goes to
+		// the parent of its target. Keep both results.
 		for i := range dirs {
 			named := filepath.Clean(dir.Text)
 			if !filepath.IsAbs(named) {
-				named = filepath.Join(a.now.dirs[i], named)
+				named = filepath.Join(a.state.dirs[i], named)
 			}
 			dirs = append(dirs, named)
 		}
@@ -111,12 +114,12 @@ func (a *analyser) enter(dir Word) {
 	a.setDirs(dirs)
 }
 
-// arrived reports whether the cd just made is sure to have worked.
-func (a *analyser) arrived() bool {
-	if len(a.now.dirs) != 1 {
+// cdSucceeded reports whether the cd just made is sure to have worked.
+func (a *analyser) cdSucceeded() bool {
+	if len(a.state.dirs) != 1 {
 		return false
 	}
-	dir := a.now.dirs[0]
+	dir := a.state.dirs[0]
 	for place := dir; place != "/"; place = filepath.Dir(place) {
 		exists, changed := a.folders[place]
 		if changed && !exists {
@@ -134,7 +137,7 @@ func (a *analyser) test(c *Command) {
 	c.output = Word{}
 	for i, word := range c.Args {
 		if word.Text == "-v" {
-			a.variableName(c.Args.At(i + 1))
+			a.checkVariableName(c.Args.At(i + 1))
 		}
 	}
 }
@@ -151,7 +154,7 @@ func (a *analyser) readInput(c *Command) {
 		if len(names) == 1 && c.Name == "read" && o.Only("-r -d") {
 			value.Search = a.stdin.Search
 		}
-		if a.variableName(name) {
+		if a.checkVariableName(name) {
 			a.assignValue(name.Text, value, false)
 		}
 	}
@@ -161,20 +164,20 @@ func (a *analyser) unset(c *Command) {
 	c.output = Word{}
 	o := c.Args.Parse("")
 	for _, name := range o.Operands {
-		if _, declared := a.now.variables[name.Text+"()"]; declared {
+		if _, declared := a.state.variables[name.Text+"()"]; declared {
 			a.store(name.Text+"()", variable{})
 		}
 		if !o.Has("-f") {
-			a.forget(c, name)
+			a.unsetVariable(c, name)
 		}
 	}
 }
 
-func (a *analyser) forget(c *Command, name Word) {
-	if In(steeringVariables, strings.ToUpper(name.Text)) {
+func (a *analyser) unsetVariable(c *Command, name Word) {
+	if In(behaviourVariables, strings.ToUpper(name.Text)) {
 		c.add(Unknown, name.Text+" changes what programs run, check or trust")
 	}
-	if a.variableName(name) {
+	if a.checkVariableName(name) {
 		a.set(name.Text, unknownVariable(name.Text, 0))
 	}
 }
@@ -197,7 +200,7 @@ func (a *analyser) setOptions(c *Command) {
 	}
 }
 
-// trap follows the handler in the state where it is set; deferred does so again in the last one.
+// trap follows the handler in the state where it is set; runDeferred does so again in the last one.
 func (a *analyser) trap(c *Command) {
 	operands := c.Args.Leading("").Operands
 	if handler := operands.At(0); len(operands) > 1 && handler.Text != "-" {
@@ -205,7 +208,7 @@ func (a *analyser) trap(c *Command) {
 		if !operands[1:].allIn("EXIT 0 INT TERM HUP SIGINT SIGTERM") {
 			c.add(Unknown, "it sets a trap that runs between commands")
 		}
-		a.subshell(func() { a.code(c, handler) })
+		a.subshell(func() { a.evalCode(c, handler) })
 	}
 }
 
@@ -229,13 +232,13 @@ func (a *analyser) printenv(c *Command) {
 
 func revealEnvironment(c *Command) {
 	c.add(Reveal, "the environment")
-	c.output = unknown(SecretFile)
+	c.output = unknownWord(SecretFile)
 }
 
-// setFolder records whether the line has left a folder at path.
-func (a *analyser) setFolder(path string, there bool) {
+// setFolder records whether there is now a folder at path. One made under a condition does not count.
+func (a *analyser) setFolder(path string, exists bool) {
 	if a.folders == nil {
 		a.folders = map[string]bool{}
 	}
-	a.folders[path] = there && a.branches == 0
+	a.folders[path] = exists && a.branches == 0
 }

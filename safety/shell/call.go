@@ -29,7 +29,7 @@ func modelOf(name string) model {
 	modelsOnce.Do(func() {
 		models = make(map[string]model, 512)
 		families := slices.Concat(
-			builtins(), wrappers(), launchers(), interpreters(), readers(), writers(), archivers(), clients(),
+			builtins(), wrappers(), launchers(), interpreters(), readers(), writers(), archivers(), networkClients(),
 		)
 		for _, f := range families {
 			for program := range strings.FieldsSeq(f.programs) {
@@ -42,7 +42,7 @@ func modelOf(name string) model {
 
 func (a *analyser) call(node *syntax.CallExpr) (failed *state) {
 	words := a.fields(node.Args)
-	before := a.now
+	before := a.state
 	if len(words) == 0 {
 		commands := len(a.commands)
 		for _, assignment := range node.Assigns {
@@ -51,23 +51,23 @@ func (a *analyser) call(node *syntax.CallExpr) (failed *state) {
 		if len(a.commands) == commands {
 			return nil
 		}
-		return a.now
+		return a.state
 	}
 	var assignments []string
 	for _, assignment := range node.Assigns {
 		if name := assignment.Name.Value; name == "IFS" && words[0].Text == "read" {
-			a.text(assignment.Value)
+			a.expandText(assignment.Value)
 		} else {
 			assignments = append(assignments, name+"="+a.assign(assignment, true).Text)
 		}
 	}
 	var c *Command
-	function, declared := a.now.variables[words[0].Text+"()"]
+	function, declared := a.state.variables[words[0].Text+"()"]
 	if function.body != nil {
 		a.callFunction(function.body, words[1:])
 	} else {
 		if declared {
-			a.doubt("it is not known whether " + words[0].Text + " is a function")
+			a.addUnknown("it is not known whether " + words[0].Text + " is a function")
 		}
 		c = a.run(words)
 		c.Assignments = assignments
@@ -75,34 +75,34 @@ func (a *analyser) call(node *syntax.CallExpr) (failed *state) {
 	for _, assignment := range node.Assigns {
 		a.restore(assignment.Name.Value, before)
 	}
-	if c != nil && In("cd pushd", c.Program) && a.arrived() {
+	if c != nil && In("cd pushd", c.Program) && a.cdSucceeded() {
 		return nil
 	}
-	if a.now.ended {
+	if a.state.ended {
 		return nil
 	}
-	return join(a.now, before)
+	return join(a.state, before)
 }
 
-// restore takes back an assignment that was for one command.
+// restore undoes an assignment that applied to one command only, as in NAME=value command.
 func (a *analyser) restore(name string, before *state) {
-	v, was := before.variables[name]
-	if a.store(name, v); !was {
-		delete(a.now.variables, name)
+	v, wasSet := before.variables[name]
+	if a.store(name, v); !wasSet {
+		delete(a.state.variables, name)
 	}
 }
 
-// run adds the command that the words spell, with all that it starts.
+// run adds the command made of the words, and every command that it starts.
 func (a *analyser) run(words Args) *Command {
 	program := words[0]
 	a.spend(stepCost + len(words))
-	a.count(len(words))
+	a.countWords(len(words))
 	c := &Command{
 		Name: programName(program.Text), Program: program.Text, Args: words[1:], Exported: a.exported(),
 		Stdin: a.stdin, Taint: words.taint() | a.stdin.Taint, Wrapper: a.wrapper,
 	}
-	if len(a.now.dirs) > 0 {
-		c.Dir = a.now.dirs[0]
+	if len(a.state.dirs) > 0 {
+		c.Dir = a.state.dirs[0]
 	}
 	a.commands = append(a.commands, c)
 	onlyFolderUnknown := program.Located && !strings.Contains(c.Name, "$")
@@ -112,8 +112,8 @@ func (a *analyser) run(words Args) *Command {
 	case strings.Contains(program.Text, "/") && !IsSystemProgram(program.Text):
 		a.runFile(c, program, "")
 	}
-	c.output = unknown(0)
-	a.apply(c)
+	c.output = unknownWord(0)
+	a.applyModel(c)
 	if c.output.Open {
 		c.output.Taint |= c.Taint
 	}
@@ -121,8 +121,8 @@ func (a *analyser) run(words Args) *Command {
 	return c
 }
 
-// apply gives the command the effects that its name promises.
-func (a *analyser) apply(c *Command) {
+// applyModel adds the effects that the program's model predicts, or guesses them if it has none.
+func (a *analyser) applyModel(c *Command) {
 	model := modelOf(c.Name)
 	// A project's own bin/test or scripts/install is not the utility of that name, though it may be a copy.
 	ownFile := slices.ContainsFunc(c.Effects, func(e Effect) bool {
@@ -130,7 +130,7 @@ func (a *analyser) apply(c *Command) {
 	})
 	const commonScriptNames = "test install sync env watch script patch fmt tree link time help dirs fetch date diff"
 	c.Script = ownFile && In(commonScriptNames, c.Name)
-	onlyNamedLikeBuiltin := c.Program != c.Name && In(shellOnly, c.Name) // such as ./cd
+	onlyNamedLikeBuiltin := c.Program != c.Name && In(shellOnlyBuiltins, c.Name) // such as ./cd
 	if model == nil || c.Script || onlyNamedLikeBuiltin {
 		a.unmodelled(c)
 		return
@@ -142,19 +142,19 @@ func (a *analyser) apply(c *Command) {
 // wrap runs words as the command that c wraps.
 func (a *analyser) wrap(c *Command, words Args) {
 	if len(words) > 0 {
-		a.inside(c, func() { a.run(words) })
+		a.withWrapper(c, func() { a.run(words) })
 	}
 }
 
 // spawn is wrap for a command in a process of its own.
 func (a *analyser) spawn(c *Command, words Args) {
-	now := a.now
+	saved := a.state
 	a.wrap(c, words)
-	a.now = now
+	a.state = saved
 }
 
-// inside runs f as the work of c, which prints nothing of its own.
-func (a *analyser) inside(c *Command, f func()) {
+// withWrapper runs f with c as the Wrapper of the commands that f adds. Their output takes the place of c's.
+func (a *analyser) withWrapper(c *Command, f func()) {
 	outer := a.wrapper
 	a.wrapper, c.output = c, Word{}
 	a.nested(f)
@@ -168,7 +168,7 @@ func IsSystemProgram(path string) bool {
 	return In(folders, path[:strings.LastIndexByte(path, '/')+1])
 }
 
-// programName folds the spellings of one program into one name.
+// programName returns one name for all spellings of a program: python for /usr/bin/python3.12, sed for gsed.
 func programName(path string) string {
 	const versioned = "python pypy pip ruby perl php node lua luajit gcc g++ clang clang++ clang-format clang-tidy " +
 		"bash ksh pytest"
@@ -187,5 +187,6 @@ func programName(path string) string {
 	return name
 }
 
-// Knows reports whether the analysis has a model of the named program.
+// Knows reports whether the analysis has a model of the named program. A command of that name
+// may still not be Modelled, since that also depends on its arguments.
 func Knows(name string) bool { return modelOf(name) != nil }

@@ -13,7 +13,7 @@ func (a *analyser) copy(c *Command) {
 	sources, target := o.Operands, Word{Text: "."}
 	switch dirs := o.Values("-t --target-directory"); {
 	case c.Name == "install" && o.Has("-d --directory"):
-		a.touch(c, Effect{Kind: Write}, sources...)
+		a.addEffect(c, Effect{Kind: Write}, sources...)
 		return
 	case len(dirs) > 0:
 		target = concat(dirs[0], Word{Text: "/"})
@@ -38,21 +38,21 @@ func (a *analyser) copy(c *Command) {
 			place = concat(target, base)
 		}
 		a.transfer(c, o, source, place)
-		a.oddCopy(c, source, place)
+		a.checkCopySource(c, source, place)
 	}
 	if made { // the folder may have been removed again
-		a.touch(c, Effect{Kind: Write}, target)
+		a.addEffect(c, Effect{Kind: Write}, target)
 	}
 }
 
-// oddCopy notes the copies that disguise a program or empty a file.
-func (a *analyser) oddCopy(c *Command, source, place Word) {
+// checkCopySource adds the effects of a copy that gives a program another name, or empties a file from /dev/null.
+func (a *analyser) checkCopySource(c *Command, source, place Word) {
 	isProgram := source.Located || IsSystemProgram(source.Text)
 	if isProgram && programName(source.Text) != programName(place.Text) {
 		c.add(Unknown, "it gives the program "+source.Text+" another name")
 	}
 	if source.Text == os.DevNull {
-		a.touch(c, Effect{Kind: Delete}, place)
+		a.addEffect(c, Effect{Kind: Delete}, place)
 	}
 }
 
@@ -62,31 +62,31 @@ func (a *analyser) transfer(c *Command, o Options, source, place Word) {
 	// A symbolic link's relative target starts from the folder that the link is in.
 	startsAtLink := c.Name == "ln" && o.May("-s --symbolic") && !o.May("-r --relative")
 	if startsAtLink && !source.Open && !filepath.IsAbs(source.Text) {
-		source = concat(place.with(filepath.Dir(place.Text)+"/"), source)
+		source = concat(place.withText(filepath.Dir(place.Text)+"/"), source)
 	}
 	findsAnyName := source.Search != nil && len(source.Search.Names) == 0
 	tree := a.isDir(source) || findsAnyName || o.May("-r -R -a --recursive --archive")
 	content, known := a.content(source)
-	a.touch(c, Effect{Kind: Read, Tree: tree}, source)
+	a.addEffect(c, Effect{Kind: Read, Tree: tree}, source)
 	origins, places := a.resolve(source), a.resolve(place)
 	if c.Name == "mv" {
-		a.touch(c, Effect{Kind: Move, Tree: tree, To: append(places, "")[0]}, source)
+		a.addEffect(c, Effect{Kind: Move, Tree: tree, To: append(places, "")[0]}, source)
 	}
 	if links && !In("/usr/* /opt/*", source.Text) && !source.Located {
 		// A link is a way to change its target.
-		a.touch(c, Effect{Kind: Write, Tree: tree, Perhaps: true}, source)
+		a.addEffect(c, Effect{Kind: Write, Tree: tree, Perhaps: true}, source)
 	}
-	a.touch(c, Effect{Kind: Write, Tree: tree}, place)
+	a.addEffect(c, Effect{Kind: Write, Tree: tree}, place)
 	if len(places) == 0 {
 		return
 	}
 	makesAlias := links || c.Name == "mv"
 	if len(origins) > 0 && makesAlias {
-		a.link(c, alias{places[0], origins[0]})
+		a.addAlias(c, alias{places[0], origins[0]})
 	}
 	if known {
-		a.remember(places[0], content, false)
+		a.recordContent(places[0], content, false)
 	} else if c.Taint != 0 {
-		a.remember(places[0], unknown(c.Taint), false)
+		a.recordContent(places[0], unknownWord(c.Taint), false)
 	}
 }

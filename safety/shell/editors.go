@@ -49,7 +49,7 @@ func (a *analyser) sed(c *Command) {
 
 // rewrite changes files in place, after which their content is no longer known.
 func (a *analyser) rewrite(c *Command, files Args) {
-	a.touch(c, Effect{Kind: Write}, files...)
+	a.addEffect(c, Effect{Kind: Write}, files...)
 	for _, e := range c.Effects {
 		if content, known := a.files[e.Path]; known && e.Kind == Write {
 			content.Open = true
@@ -58,7 +58,7 @@ func (a *analyser) rewrite(c *Command, files Args) {
 	}
 }
 
-// sedScript finds the commands that reach beyond the input: r, w and e. The script ends in a newline.
+// sedScript adds the effects of the commands that use files or programs: r, w and e. The script must end in a newline.
 func (a *analyser) sedScript(c *Command, script string) {
 	for script != "" {
 		command := script[0]
@@ -87,7 +87,7 @@ func (a *analyser) sedScript(c *Command, script string) {
 			if command|0x20 == 'w' {
 				effect.Kind = Write
 			}
-			a.touch(c, effect, Word{Text: strings.TrimSpace(line)})
+			a.addEffect(c, effect, Word{Text: strings.TrimSpace(line)})
 		default:
 			c.add(Unknown, "the sed script runs a command, or is not understood")
 			return

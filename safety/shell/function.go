@@ -6,32 +6,33 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// Recursion is the reason given for a function that calls itself.
+// Recursion is the Text of the Unknown effect for a function that calls itself.
 const Recursion = "a function calls itself"
 
 func (a *analyser) callFunction(body *syntax.Stmt, args Args) {
 	if a.called[body] {
-		a.doubt(Recursion)
+		a.addUnknown(Recursion)
 		return
 	}
 	if a.called == nil {
 		a.called = map[*syntax.Stmt]bool{}
 	}
 	a.called[body] = true
-	caller := a.now
+	caller := a.state
 	a.setArguments(args)
-	a.round(func() { a.settle(a.stmt(body)) })
+	a.runBody(func() { a.mergeFailure(a.stmt(body)) })
 	// A variable that the function set may have been local to it.
-	dirs := a.now.dirs
-	a.now = join(a.now, caller)
+	dirs := a.state.dirs
+	a.state = join(a.state, caller)
 	a.setDirs(dirs)
 	a.called[body] = false
 }
 
-// deferred follows the traps, and the functions that nothing is seen to call, since bash or a child may.
-func (a *analyser) deferred() {
+// runDeferred follows the trap handlers, and the functions that the line never calls, since bash or a
+// child process may still call them.
+func (a *analyser) runDeferred() {
 	for _, t := range a.traps {
-		a.subshell(func() { a.code(t.command, t.handler) })
+		a.subshell(func() { a.evalCode(t.command, t.handler) })
 	}
 	for i := 0; i < len(a.declared); i++ {
 		if _, followed := a.called[a.declared[i]]; !followed {
@@ -40,16 +41,17 @@ func (a *analyser) deferred() {
 	}
 }
 
-// setArguments sets $1 to $9, as far as they can be told apart, and $@ if it is one word.
+// setArguments sets $1 to $9 and $@. Those after a word that may expand to several are unknown,
+// and so is $@ unless there is exactly one word.
 func (a *analyser) setArguments(args Args) {
-	counted := true
+	positionKnown := true
 	for i := range 9 {
 		name := strconv.Itoa(i + 1)
 		value := unknownVariable(name, args.taint())
-		if counted && i < len(args) {
-			value, counted = args[i], !args[i].Splits && !args[i].Glob
+		if positionKnown && i < len(args) {
+			value, positionKnown = args[i], !args[i].Splits && !args[i].Glob
 		}
-		if _, set := a.now.variables[name]; set || i < len(args) {
+		if _, set := a.state.variables[name]; set || i < len(args) {
 			a.set(name, value)
 		}
 	}

@@ -35,8 +35,8 @@ func gitValued(subcommand string) string {
 	return "-S -G -L -n --grep --author --since --until --output --contains --merged --points-at --sort"
 }
 
-// GitCall returns the subcommand of a git command with its sorted arguments, or "" for any other command.
-// Git with options before the subcommand wraps the same command without them.
+// GitCall returns the subcommand of a git command and its parsed arguments, or "" for any other command.
+// It also returns "" for git -C dir log and the like, which are analysed as wrappers around a plain git log.
 func (c *Command) GitCall() (string, Options) {
 	if c.Name != "git" || len(c.Args) == 0 || strings.HasPrefix(c.Args[0].Text, "-") {
 		return "", Options{}
@@ -44,7 +44,7 @@ func (c *Command) GitCall() (string, Options) {
 	return c.Args[0].Text, c.Args[1:].Parse(gitValued(c.Args[0].Text))
 }
 
-// git gives the effects on files. Which uses are safe for the repository is for the rules to say.
+// git adds the effects on files. The gate's rules decide which uses are safe for the repository.
 func (a *analyser) git(c *Command) {
 	subcommand, o := c.GitCall()
 	if subcommand == "" {
@@ -53,20 +53,20 @@ func (a *analyser) git(c *Command) {
 	}
 	c.Modelled = false
 	here := Word{Text: "."}
-	a.touch(c, Effect{Kind: Write}, o.Values("--output --output-directory")...)
+	a.addEffect(c, Effect{Kind: Write}, o.Values("--output --output-directory")...)
 	if gitOnlyReads(subcommand, o) {
-		a.touch(c, Effect{Kind: List}, here)
+		a.addEffect(c, Effect{Kind: List}, here)
 		a.gitReads(c, subcommand, o)
 		return
 	}
-	a.touch(c, Effect{Kind: Git}, here)
+	a.addEffect(c, Effect{Kind: Git}, here)
 	a.read(c, o.Values("-F")...)
 	switch subcommand {
 	case "checkout", "restore":
 		a.gitRestore(c, subcommand, o)
 	case "rm":
 		if !o.Has("--cached -n --dry-run") {
-			a.touch(c, Effect{Kind: Delete, Tree: o.Has("-r")}, pathspecs(o.Operands)...)
+			a.addEffect(c, Effect{Kind: Delete, Tree: o.Has("-r")}, pathspecs(o.Operands)...)
 		}
 	case "mv":
 		moved := Command{Name: "mv", Args: o.Operands}
@@ -74,29 +74,29 @@ func (a *analyser) git(c *Command) {
 		c.Effects = append(c.Effects, moved.Effects...)
 	case "add":
 		for _, name := range o.Operands {
-			a.mention(c, Effect{Kind: Read}, name)
+			a.addEffectIfPath(c, Effect{Kind: Read}, name)
 		}
 	case "apply", "am":
 		a.applyDiff(c, a.input(c, o.Operands))
 	case "config", "remote":
 		a.gitSettings(c, subcommand, o)
 	case "init":
-		a.touch(c, Effect{Kind: Write}, o.Operands...)
+		a.addEffect(c, Effect{Kind: Write}, o.Operands...)
 	case "worktree":
-		a.touch(c, Effect{Kind: Write}, o.Operands.At(1))
+		a.addEffect(c, Effect{Kind: Write}, o.Operands.At(1))
 	case "archive", "format-patch":
-		a.touch(c, Effect{Kind: Write}, c.Args.Parse("-o").Values("-o")...)
+		a.addEffect(c, Effect{Kind: Write}, c.Args.Parse("-o").Values("-o")...)
 	case "stash":
-		a.touch(c, Effect{Kind: Write}, here)
+		a.addEffect(c, Effect{Kind: Write}, here)
 		if o.Operands.At(0).Text == "push" {
-			a.touch(c, Effect{Kind: Write}, o.Operands[1:]...)
+			a.addEffect(c, Effect{Kind: Write}, o.Operands[1:]...)
 		} else if o.Dashes == 0 {
-			a.touch(c, Effect{Kind: Write}, o.Operands...)
+			a.addEffect(c, Effect{Kind: Write}, o.Operands...)
 		}
 	case "switch", "merge", "pull", "cherry-pick", "revert":
-		a.touch(c, Effect{Kind: Write}, here)
+		a.addEffect(c, Effect{Kind: Write}, here)
 	default:
-		a.gitRuns(c, subcommand, o)
+		a.gitNestedCommands(c, subcommand, o)
 	}
 }
 
@@ -107,21 +107,21 @@ func (a *analyser) gitOptions(c *Command) {
 	if !o.Only(known) || c.Args.before(o.Operands).Vague() {
 		c.add(Unknown, "git has options that are not followed")
 	}
-	now := a.now
+	saved := a.state
 	for _, dir := range o.Values("-C") {
-		a.enter(dir)
+		a.chdir(dir)
 	}
 	for _, setting := range o.Values("-c") {
 		key, value, _ := strings.Cut(setting.Text, "=")
 		switch key = strings.ToLower(key); {
 		case In("core.pager core.editor sequence.editor pager.*", key):
-			a.childCode(c, setting.with(value))
+			a.evalInChild(c, setting.withText(value))
 		case In("alias.*", key):
 			code, isShell := strings.CutPrefix(value, "!")
 			if !isShell {
 				code = "git " + code
 			}
-			a.childCode(c, setting.with(code))
+			a.evalInChild(c, setting.withText(code))
 		case !In(HarmlessGitKeys, key):
 			c.add(Unknown, "it sets git's "+key)
 		}
@@ -129,7 +129,7 @@ func (a *analyser) gitOptions(c *Command) {
 	if len(o.Operands) > 0 {
 		a.wrap(c, append(Args{{Text: "git"}}, o.Operands...))
 	}
-	a.now = now
+	a.state = saved
 }
 
 // gitOnlyReads reports whether a use of git leaves the repository as it is.
@@ -179,22 +179,22 @@ func (a *analyser) gitReads(c *Command, subcommand string, o Options) {
 		}
 		for _, name := range names {
 			if _, path, inCommit := strings.Cut(name.Text, ":"); inCommit && In("show cat-file", subcommand) {
-				a.mention(c, Effect{Kind: Read}, name.with(path))
+				a.addEffectIfPath(c, Effect{Kind: Read}, name.withText(path))
 			}
-			a.mention(c, Effect{Kind: Read, Tree: o.May("--no-index")}, name)
+			a.addEffectIfPath(c, Effect{Kind: Read, Tree: o.May("--no-index")}, name)
 		}
 	}
 	if subcommand == "config" && In("credential* http* url*", o.Operands.At(0).Text) {
 		c.add(Reveal, "git's credentials")
 	}
-	a.predictGit(c, subcommand, o)
+	a.predictGitOutput(c, subcommand, o)
 }
 
-// predictGit sets the output of the git commands that print the checkout's root, a revision or a list of files.
-func (a *analyser) predictGit(c *Command, subcommand string, o Options) {
+// predictGitOutput sets the output of the git commands that print the checkout's root, a revision or a list of files.
+func (a *analyser) predictGitOutput(c *Command, subcommand string, o Options) {
 	printsRoot := subcommand == "rev-parse" && o.Has("--show-toplevel")
 	switch {
-	case printsRoot && len(a.now.dirs) == 1 && host.Within(a.env.Root, a.now.dirs[0]):
+	case printsRoot && len(a.state.dirs) == 1 && host.Within(a.env.Root, a.state.dirs[0]):
 		c.output = Word{Text: a.env.Root + "\n"}
 	case gitPrintsRevision(c, subcommand, o):
 		c.output = Word{Text: Token + "\n"}
@@ -206,7 +206,7 @@ func (a *analyser) predictGit(c *Command, subcommand string, o Options) {
 		if slices.ContainsFunc(search.Names, func(name string) bool { return !strings.HasPrefix(name, "*.") }) {
 			search.Names = nil
 		}
-		c.output = a.found(Args{{Text: "."}}, search)
+		c.output = a.searchResult(Args{{Text: "."}}, search)
 	}
 }
 
@@ -233,7 +233,7 @@ func pathspecs(words Args) Args {
 	return words
 }
 
-// gitRestore writes the paths whose changes are discarded. Tree marks those that may be many.
+// gitRestore adds a Write of each path whose changes are discarded, with Tree if it may cover many files.
 func (a *analyser) gitRestore(c *Command, subcommand string, o Options) {
 	if subcommand == "restore" && o.Has("-S --staged") && !o.May("-W --worktree") {
 		return
@@ -241,13 +241,13 @@ func (a *analyser) gitRestore(c *Command, subcommand string, o Options) {
 	for i, name := range pathspecs(o.Operands) {
 		paths := a.resolve(name)
 		if subcommand == "checkout" && isRevision(o, i, name, paths) {
-			a.touch(c, Effect{Kind: Write}, Word{Text: "."})
+			a.addEffect(c, Effect{Kind: Write}, Word{Text: "."})
 			continue
 		}
 		if In(":/ :/. :(top)", name.Text) {
 			name = Word{Text: a.env.Root}
 		}
-		a.touch(c, Effect{Kind: Write, Tree: name.Glob || strings.HasSuffix(name.Text, "/") || a.isDir(name)}, name)
+		a.addEffect(c, Effect{Kind: Write, Tree: name.Glob || strings.HasSuffix(name.Text, "/") || a.isDir(name)}, name)
 	}
 }
 
@@ -270,27 +270,27 @@ func (a *analyser) gitSettings(c *Command, subcommand string, o Options) {
 	}
 	switch files := o.Values("-f --file"); {
 	case subcommand == "config" && len(files) > 0:
-		a.touch(c, Effect{Kind: Write}, files...)
+		a.addEffect(c, Effect{Kind: Write}, files...)
 	case o.May("--global"):
-		a.touch(c, Effect{Kind: Write}, concat(a.lookup("HOME"), Word{Text: "/.gitconfig"}))
+		a.addEffect(c, Effect{Kind: Write}, concat(a.lookup("HOME"), Word{Text: "/.gitconfig"}))
 	case o.May("--system"):
-		a.touch(c, Effect{Kind: Write}, Word{Text: "/etc/gitconfig"})
-	case len(a.now.dirs) == 1 && !host.Within(a.env.Root, a.now.dirs[0]):
+		a.addEffect(c, Effect{Kind: Write}, Word{Text: "/etc/gitconfig"})
+	case len(a.state.dirs) == 1 && !host.Within(a.env.Root, a.state.dirs[0]):
 	case subcommand == "remote" || !In("user.name user.email", strings.ToLower(key)):
-		a.touch(c, Effect{Kind: Write}, Word{Text: a.env.Root + "/.git/config"})
+		a.addEffect(c, Effect{Kind: Write}, Word{Text: a.env.Root + "/.git/config"})
 	}
 }
 
-// gitRuns follows the subcommands that run a command of the caller's.
-func (a *analyser) gitRuns(c *Command, subcommand string, o Options) {
+// gitNestedCommands follows the commands that git is told to run, as by rebase --exec or bisect run.
+func (a *analyser) gitNestedCommands(c *Command, subcommand string, o Options) {
 	for _, code := range o.Values("-x --exec") {
-		a.childCode(c, code)
+		a.evalInChild(c, code)
 	}
 	switch words := c.Args.From(2); {
 	case subcommand == "bisect" && c.Args.At(1).Text == "run":
 		c.Interprets = true
 		a.spawn(c, words)
 	case subcommand == "submodule" && c.Args.At(1).Text == "foreach":
-		a.childCode(c, words.Leading("").Operands.Joined())
+		a.evalInChild(c, words.Leading("").Operands.Joined())
 	}
 }

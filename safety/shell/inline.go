@@ -7,15 +7,15 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
-// inline gives the effects of code in a language other than bash.
+// inline adds the effects of code in a language other than bash.
 func (a *analyser) inline(c *Command, language string, code Word) {
 	a.spend(len(code.Text))
 	c.add(Inline, language)
 	if code.Open {
-		c.evaluates(language, code)
+		c.addDynamicCode(language, code)
 	}
-	if sign := riskySign(language, code.Text); sign != "" {
-		c.add(Unknown, "the "+language+" code may spawn, delete or connect ("+sign+")")
+	if indicator := riskIndicator(language, code.Text); indicator != "" {
+		c.add(Unknown, "the "+language+" code may spawn, delete or connect ("+indicator+")")
 	}
 	mentioned := Effect{Kind: Read}
 	usesEnvironment, usesHome := false, false
@@ -47,25 +47,26 @@ func (a *analyser) inline(c *Command, language string, code Word) {
 			a.literalPath(c, mentioned, "~/"+text)
 		}
 		if In(".git .github", text) && mentioned.Kind == Write { // the start of a path that is joined from parts
-			a.touch(c, Effect{Kind: Write, Tree: true}, Word{Text: text})
+			a.addEffect(c, Effect{Kind: Write, Tree: true}, Word{Text: text})
 		}
 	}
 }
 
-// literalPath notes a string that names a place which matters. Others, such as /api/users, are only text.
+// literalPath adds the effect for a string literal that may name a file. It skips those, such as
+// /api/users, whose first folder does not exist.
 func (a *analyser) literalPath(c *Command, effect Effect, text string) {
 	top, _, _ := strings.Cut(strings.TrimPrefix(text, "/"), "/")
 	tooShort := len(text) < 2 && text != "~"
 	switch {
 	case tooShort || strings.ContainsAny(text, " \n") || text == "..." || text == "..":
 	case text == "~" || strings.HasPrefix(text, "~/"):
-		a.touch(c, effect, concat(a.lookup("HOME"), Word{Text: text[1:]}))
+		a.addEffect(c, effect, concat(a.lookup("HOME"), Word{Text: text[1:]}))
 	case strings.HasPrefix(text, "/") && !existsInRoot(top):
 		if strings.HasPrefix(top, ".") { // the end of HOME + "/.ssh"
-			a.touch(c, effect, concat(a.lookup("HOME"), Word{Text: text}))
+			a.addEffect(c, effect, concat(a.lookup("HOME"), Word{Text: text}))
 		}
 	case strings.ContainsAny(text, "./") || effect.Kind == Write:
-		a.mention(c, effect, Word{Text: text})
+		a.addEffectIfPath(c, effect, Word{Text: text})
 	}
 }
 

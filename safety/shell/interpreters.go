@@ -16,8 +16,8 @@ func interpreters() []family {
 		{"perl", interpreter("-e -E", "-I -M -m")},
 		{"php", interpreter("-r", "-d -c -S -t")},
 		{"lua luajit rscript julia elixir groovy", interpreter("-e --eval", "-l")},
-		{"fish csh tcsh pwsh powershell osascript expect tclsh", opaque(interpreter("-c -e -Command", ""))},
-		{"bun deno", (*analyser).runtime},
+		{"fish csh tcsh pwsh powershell osascript expect tclsh", incomplete(interpreter("-c -e -Command", ""))},
+		{"bun deno", (*analyser).jsRuntime},
 	}
 }
 
@@ -50,14 +50,14 @@ func (a *analyser) pythonModule(c *Command, module Word, args Args) {
 	}
 	top, _, _ := strings.Cut(module.Text, ".")
 	for _, local := range []string{top, top + ".py", "src/" + top} {
-		paths := a.resolve(module.with(local))
+		paths := a.resolve(module.withText(local))
 		if len(paths) == 0 || top == "" || In("pip build venv coverage", top) {
 			continue
 		}
-		if a.touched[paths[0]] || host.Exists(paths[0]) {
+		if a.written[paths[0]] || host.Exists(paths[0]) {
 			folder := strings.TrimSuffix(strings.TrimSuffix(local, ".py"), top)
 			file := folder + strings.ReplaceAll(module.Text, ".", "/") + ".py"
-			a.runScript(c, append(Args{module.with(file)}, args...), "python")
+			a.runScript(c, append(Args{module.withText(file)}, args...), "python")
 			return
 		}
 	}
@@ -97,7 +97,7 @@ func interpreter(codeOptions, valued string) model {
 		default:
 			a.runScript(c, o.Operands, c.Name)
 			if o.Has("-i") {
-				a.touch(c, Effect{Kind: Write}, o.Operands[1:]...)
+				a.addEffect(c, Effect{Kind: Write}, o.Operands[1:]...)
 			}
 		}
 	}
@@ -114,16 +114,16 @@ func onlyChecksOrTests(c *Command, o Options) bool {
 // inlineOperands adds the effects on the files that are passed to inline code.
 func (a *analyser) inlineOperands(c *Command, o Options) {
 	if o.Has("-i") && In("perl ruby", c.Name) {
-		a.touch(c, Effect{Kind: Write}, o.Operands...)
+		a.addEffect(c, Effect{Kind: Write}, o.Operands...)
 		return
 	}
 	for _, word := range o.Operands {
-		a.mention(c, Effect{Kind: Read}, word)
+		a.addEffectIfPath(c, Effect{Kind: Read}, word)
 	}
 }
 
-// runtime models bun and deno, which are interpreters, launchers and package managers in one.
-func (a *analyser) runtime(c *Command) {
+// jsRuntime models bun and deno, which are interpreters, launchers and package managers in one.
+func (a *analyser) jsRuntime(c *Command) {
 	o := c.Args.Leading("-e -p --eval --print --cwd")
 	verb, rest := o.Operands.At(0).Text, o.Operands
 	if verb == "run" {
@@ -137,7 +137,7 @@ func (a *analyser) runtime(c *Command) {
 	case verb == "x":
 		a.launch(c, rest[1:])
 	case verb == "exec":
-		a.childCode(c, rest[1:].Joined())
+		a.evalInChild(c, rest[1:].Joined())
 	case target == "-":
 		a.fromStdin(func(code Word) { a.inline(c, "node", code) })
 	case In("npm:* jsr:*", target):

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// The options of launchers that leave the source of packages alone.
+// The options of launchers that the model knows. Any other gives an Unknown effect.
 const (
 	launcherDirOptions   = "-C --cwd --dir --directory --project --prefix"
 	launcherValueOptions = launcherDirOptions + " -n --name -p --package --python --with --with-requirements " +
@@ -34,7 +34,7 @@ func launchers() []family {
 	}
 }
 
-// launcher models a tool that launches programs by one of the verbs, or always if there are none.
+// launcher models a tool that runs a program when its subcommand is one of verbs, or always if verbs is empty.
 func launcher(verbs string) model {
 	return func(a *analyser, c *Command) {
 		operands := c.Args.Leading(launcherValueOptions).Operands
@@ -70,7 +70,7 @@ func (a *analyser) launch(c *Command, args Args) {
 		c.add(Unknown, c.Name+" is told where to get the program")
 	}
 	for _, code := range o.Values("-c --call") {
-		a.childCode(c, code)
+		a.evalInChild(c, code)
 	}
 	if len(words) == 0 {
 		return
@@ -82,12 +82,12 @@ func (a *analyser) launch(c *Command, args Args) {
 			words = slices.Insert(words, 1, Word{Text: "-m"})
 		}
 	}
-	now := a.now
+	saved := a.state
 	for _, dir := range o.Values("-C --cwd --dir --directory") {
-		a.enter(dir)
+		a.chdir(dir)
 	}
 	a.wrap(c, words)
-	a.now = now
+	a.state = saved
 }
 
 // packageProgram returns the program that a package such as typescript@5 provides.
@@ -110,7 +110,7 @@ func (a *analyser) packageProgram(c *Command, spec Word) Word {
 	case In("npx pnpx bunx", c.Name) && strings.Contains(name, "/") && !In("./* /* ../* node_modules/*", name):
 		c.add(Unknown, "it runs the package "+spec.Text+", which is not known")
 	}
-	return spec.with(name)
+	return spec.withText(name)
 }
 
 // isTaskName reports whether the word looks like a task in the project's settings, not a program.

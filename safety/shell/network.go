@@ -7,25 +7,25 @@ import (
 	"strings"
 )
 
-// clients talk to other hosts. Their models show what goes out and what comes in, not all that
-// the other side does.
-func clients() []family {
+// networkClients are the programs that talk to other hosts. Their models show what is sent and received,
+// but not what the other host does.
+func networkClients() []family {
 	return []family{
-		{"curl", opaque((*analyser).curl)},
-		{"wget wget2 aria2c", opaque((*analyser).wget)},
-		{"http https xh httpie fetch lynx w3m", opaque((*analyser).httpClient)},
-		{"nc ncat netcat socat telnet ftp tftp sftp", opaque((*analyser).socketClient)},
-		{"dig nslookup host ping whois mail mailx sendmail mutt", opaque((*analyser).socketClient)},
-		{"openssl", opaque(func(a *analyser, c *Command) {
+		{"curl", incomplete((*analyser).curl)},
+		{"wget wget2 aria2c", incomplete((*analyser).wget)},
+		{"http https xh httpie fetch lynx w3m", incomplete((*analyser).httpClient)},
+		{"nc ncat netcat socat telnet ftp tftp sftp", incomplete((*analyser).socketClient)},
+		{"dig nslookup host ping whois mail mailx sendmail mutt", incomplete((*analyser).socketClient)},
+		{"openssl", incomplete(func(a *analyser, c *Command) {
 			a.unmodelled(c)
 			a.connect(c, c.Args.Parse("-connect").Values("-connect"), nil, nil)
 		})},
-		{"ssh", opaque(func(a *analyser, c *Command) {
+		{"ssh", incomplete(func(a *analyser, c *Command) {
 			operands := c.Args.Leading("-i -p -o -l -F -J -L -R -D").Operands
-			now := a.now
+			saved := a.state
 			a.setDirs(nil)
-			a.childCode(c, operands.From(1).Joined())
-			a.now = now
+			a.evalInChild(c, operands.From(1).Joined())
+			a.state = saved
 			a.connect(c, operands.first(), operands, nil)
 		})},
 		{"scp rsync", (*analyser).remoteCopy},
@@ -35,8 +35,8 @@ func clients() []family {
 func (a *analyser) httpClient(c *Command) {
 	o := c.Args.Parse("-a --auth -o --output")
 	items := o.Operands.without(func(w Word) bool { return In("GET POST PUT PATCH DELETE HEAD", w.Text) })
-	a.connect(c, items.first(), withoutLogins(items), items.From(1))
-	a.save(c, o.Values("-o --output"))
+	a.connect(c, items.first(), untaintAuthHeaders(items), items.From(1))
+	a.saveDownload(c, o.Values("-o --output"))
 }
 
 // socketClient models the programs that send their input and arguments to the host in their first operand.
@@ -56,7 +56,7 @@ const curlValued = "-o -d -F -H -X -u -T -A -e -b -c -m -w -x -K -D -E -r --outp
 	"--connect-timeout --write-out --proxy --config --retry --retry-delay --url --url-query --cacert --cert --key " +
 	"--output-dir --dump-header --oauth2-bearer --proto --resolve --unix-socket"
 
-// CurlOptions sorts the arguments of curl.
+// CurlOptions parses the arguments of curl.
 func CurlOptions(args Args) Options { return args.Parse(curlValued) }
 
 func (a *analyser) curl(c *Command) {
@@ -64,19 +64,19 @@ func (a *analyser) curl(c *Command) {
 	urls := append(o.Values("--url"), o.Operands...)
 	data := o.Values("-d -F --data* --form --form-string --json --url-query -A -e -b")
 	a.read(c, o.Values("-T --upload-file")...)
-	a.connect(c, urls, slices.Concat(urls, data, withoutLogins(o.Values("-H --header"))), data)
+	a.connect(c, urls, slices.Concat(urls, data, untaintAuthHeaders(o.Values("-H --header"))), data)
 	files := o.Values("-o --output")
 	if o.Has("-O --remote-name") {
 		files = append(files, remoteName(urls.At(0)))
 	}
-	a.save(c, files)
+	a.saveDownload(c, files)
 }
 
 func (a *analyser) wget(c *Command) {
 	o := c.Args.Parse("-O -o -P -t -T -U --output-document --directory-prefix --post-data --post-file --body-data " +
 		"--body-file --header --method")
 	a.read(c, o.Values("--post-file --body-file")...)
-	sent := slices.Concat(o.Operands, o.Values("--post-data --body-data -U"), withoutLogins(o.Values("--header")))
+	sent := slices.Concat(o.Operands, o.Values("--post-data --body-data -U"), untaintAuthHeaders(o.Values("--header")))
 	a.connect(c, o.Operands, sent, nil)
 	files := o.Values("-O --output-document")
 	if len(files) == 0 && !o.Has("--spider") {
@@ -86,11 +86,11 @@ func (a *analyser) wget(c *Command) {
 		}
 		files = Args{name}
 	}
-	a.save(c, files)
+	a.saveDownload(c, files)
 }
 
-// withoutLogins clears the taint of a token in a login header, which is its proper use.
-func withoutLogins(headers Args) Args {
+// untaintAuthHeaders clears the secret taint of authentication headers, since that is where a token belongs.
+func untaintAuthHeaders(headers Args) Args {
 	headers = slices.Clone(headers)
 	for i, header := range headers {
 		name, _, found := strings.Cut(strings.ToLower(header.Text), ":")
@@ -101,7 +101,8 @@ func withoutLogins(headers Args) Args {
 	return headers
 }
 
-// connect sends the input, the words in sent, and the files that fields name after an @ or <.
+// connect adds a Network effect for each address. The data sent is standard input, the words in
+// sent, and the files that fields name after an @ or <.
 func (a *analyser) connect(c *Command, addresses, sent, fields Args) {
 	for _, field := range fields {
 		if at := strings.IndexAny(field.Text, "@<"); at >= 0 {
@@ -109,27 +110,27 @@ func (a *analyser) connect(c *Command, addresses, sent, fields Args) {
 			if rest, found := strings.CutPrefix(name, "~/"); found {
 				name = a.lookup("HOME").Text + "/" + rest
 			}
-			a.mention(c, Effect{Kind: Read}, field.with(name))
+			a.addEffectIfPath(c, Effect{Kind: Read}, field.withText(name))
 		}
 	}
 	taint := sent.taint() | a.stdin.Taint | c.Taint&SecretFile
 	for _, address := range addresses {
 		c.Effects = append(c.Effects, Effect{Kind: Network, Text: hostOf(address.Text), Taint: taint})
 	}
-	c.output = unknown(Downloaded)
+	c.output = unknownWord(Downloaded)
 }
 
-func (a *analyser) save(c *Command, files Args) {
+func (a *analyser) saveDownload(c *Command, files Args) {
 	first := len(c.Effects)
-	a.touch(c, Effect{Kind: Write}, files...)
+	a.addEffect(c, Effect{Kind: Write}, files...)
 	for _, e := range c.Effects[first:] {
-		a.remember(e.Path, unknown(Downloaded), false)
+		a.recordContent(e.Path, unknownWord(Downloaded), false)
 	}
 }
 
 func remoteName(address Word) Word {
 	name, _, _ := strings.Cut(address.Text, "?")
-	return address.with(path.Base(name))
+	return address.withText(path.Base(name))
 }
 
 func hostOf(address string) string {
@@ -155,14 +156,14 @@ func (a *analyser) remoteCopy(c *Command) {
 	sources, target := o.Operands[:len(o.Operands)-1], o.Operands[len(o.Operands)-1]
 	c.Modelled = !slices.ContainsFunc(o.Operands, isRemote) && !c.Args.Vague() &&
 		o.Only("-a -r -v -q -z -h -p -t -u -n --archive --recursive --exclude --include --progress --dry-run --delete")
-	a.touch(c, Effect{Kind: Read, Tree: true}, sources.without(isRemote)...)
+	a.addEffect(c, Effect{Kind: Read, Tree: true}, sources.without(isRemote)...)
 	if isRemote(target) {
 		host, _, _ := strings.Cut(target.Text, ":")
 		a.connect(c, Args{{Text: host}}, sources, nil)
 		return
 	}
-	a.touch(c, Effect{Kind: Write, Tree: true}, target)
+	a.addEffect(c, Effect{Kind: Write, Tree: true}, target)
 	if o.Has("--del --delete*") {
-		a.touch(c, Effect{Kind: Delete, Tree: true}, target)
+		a.addEffect(c, Effect{Kind: Delete, Tree: true}, target)
 	}
 }

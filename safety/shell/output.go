@@ -33,13 +33,13 @@ func isEchoOption(text string) bool {
 
 func (a *analyser) printf(c *Command) {
 	o := c.Args.Leading("-v")
-	c.output = unknown(c.Args.taint())
+	c.output = unknownWord(c.Args.taint())
 	if text, ok := a.format(o.Operands); ok {
-		c.output = o.Operands.Joined().with(text)
+		c.output = o.Operands.Joined().withText(text)
 		c.output.Located, c.output.Search = false, nil
 	}
 	for _, name := range o.Values("-v") {
-		if a.variableName(name) {
+		if a.checkVariableName(name) {
 			a.assignValue(name.Text, c.output, false)
 		}
 	}
@@ -84,11 +84,11 @@ func (a *analyser) pathName(c *Command) {
 		c.output = name
 	case !name.Exact() || strings.HasPrefix(name.Text, "-"):
 	case c.Name == "basename":
-		c.output = name.with(filepath.Base(name.Text) + "\n")
+		c.output = name.withText(filepath.Base(name.Text) + "\n")
 	case c.Name == "dirname":
-		c.output = name.with(filepath.Dir(strings.TrimSuffix(name.Text, "/")) + "\n")
-	case c.Name == "realpath" && len(a.now.dirs) == 1:
-		c.output = name.with(a.resolve(name)[0] + "\n")
+		c.output = name.withText(filepath.Dir(strings.TrimSuffix(name.Text, "/")) + "\n")
+	case c.Name == "realpath" && len(a.state.dirs) == 1:
+		c.output = name.withText(a.resolve(name)[0] + "\n")
 	}
 }
 
@@ -113,27 +113,27 @@ func (a *analyser) makeTemp(c *Command) {
 	} else if len(o.Operands) > 0 && !o.Has("-t --tmpdir") {
 		name = o.Operands[0]
 	}
-	a.touch(c, Effect{Kind: Write}, name)
+	a.addEffect(c, Effect{Kind: Write}, name)
 	for _, path := range a.resolve(name) {
 		a.setFolder(path, o.Has("-d --directory"))
 	}
 	c.output = concat(name, Word{Text: "\n"})
 }
 
-// located is the output of a command that says where something is installed.
-func located(name string) Word {
+// installPath returns the output of a command that prints where something is installed.
+func installPath(name string) Word {
 	return Word{Text: "$(…)/" + name, Open: true, Located: true}
 }
 
 func (a *analyser) which(c *Command) {
 	names := c.Args.Parse("").Operands
 	if len(names) == 1 && names[0].Exact() && !strings.Contains(names[0].Text, "/") {
-		c.output = located(names[0].Text)
+		c.output = installPath(names[0].Text)
 	}
 }
 
-// predict sets the output of the toolchain commands that print an installation folder, a secret or a list of files.
-func (a *analyser) predict(c *Command) {
+// predictOutput sets the output of the tools that print an installation folder, a secret or a list of files.
+func (a *analyser) predictOutput(c *Command) {
 	const printsSecret = "gh:auth glab:auth gcloud:auth gcloud:secrets aws:secretsmanager aws:configure az:keyvault " +
 		"vault:* op:* pass:*"
 	question := c.Name + ":" + c.Args.At(0).Text
@@ -141,10 +141,10 @@ func (a *analyser) predict(c *Command) {
 	case question == "go:env" && In("GOPATH GOROOT GOMODCACHE GOCACHE", c.Args.At(1).Text),
 		question == "go:list" && c.Args.Has("{{.Dir}}"),
 		In("npm:root npm:prefix pnpm:root rustc:--print bundle:show gem:env brew:--prefix", question):
-		c.output = located("lib")
+		c.output = installPath("lib")
 	case In(printsSecret, question):
 		c.output.Taint |= SecretVariable
 	case question == "go:list" && !c.Args.Has("-f -json"), In("gofmt:-l goimports:-l gofumpt:-l", question):
-		c.output = a.found(Args{{Text: "."}}, &Search{Names: []string{"*.go"}})
+		c.output = a.searchResult(Args{{Text: "."}}, &Search{Names: []string{"*.go"}})
 	}
 }

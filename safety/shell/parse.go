@@ -22,26 +22,26 @@ const (
 	carriageReturn = "\ue00d"
 )
 
-// refusal unwinds the analysis to Analyse.
-type refusal struct{ error }
+// limitError is the panic value that stops the analysis when a limit is exceeded. Analyse recovers it.
+type limitError struct{ error }
 
 func (a *analyser) spend(cost int) {
 	if a.budget -= cost; a.budget < 0 {
-		panic(refusal{ErrTooComplex})
+		panic(limitError{ErrTooComplex})
 	}
 }
 
-// count bounds the commands and operands, each of which takes far more to judge than its bytes.
-func (a *analyser) count(words int) {
+// countWords enforces MaxWords. The budget alone would not do, as judging a word costs far more than its bytes.
+func (a *analyser) countWords(words int) {
 	if a.words += words; a.words > MaxWords {
-		panic(refusal{ErrTooManyWords})
+		panic(limitError{ErrTooManyWords})
 	}
 }
 
-// nested runs f one level down.
+// nested runs f one level deeper, and enforces MaxDepth.
 func (a *analyser) nested(f func()) {
 	if a.depth++; a.depth > MaxDepth {
-		panic(refusal{ErrTooDeep})
+		panic(limitError{ErrTooDeep})
 	}
 	f()
 	a.depth--
@@ -51,10 +51,10 @@ func (a *analyser) nested(f func()) {
 func (a *analyser) script(text string) {
 	a.spend(len(text))
 	if strings.Contains(text, "\x00") {
-		a.doubt("the text holds a NUL byte")
+		a.addUnknown("the text holds a NUL byte")
 	}
-	if ended := endComments(text); ended != text {
-		a.doubt("a comment may end in a backslash")
+	if ended := stripCommentContinuations(text); ended != text {
+		a.addUnknown("a comment may end in a backslash")
 		a.subshell(func() { a.parse(ended) })
 	}
 	a.parse(text)
@@ -62,32 +62,32 @@ func (a *analyser) script(text string) {
 
 func (a *analyser) parse(text string) {
 	text = strings.ReplaceAll(text, "\r", carriageReturn)
-	source := &shallowReader{text: strings.NewReader(text)}
+	source := &depthLimitReader{text: strings.NewReader(text)}
 	var stmts []*syntax.Stmt
 	for stmt, err := range syntax.NewParser().StmtsSeq(source) {
 		if err != nil {
-			a.doubt("it does not parse as bash: " + err.Error())
-			continue // the sequence ends by itself, and panics if told to
+			a.addUnknown("it does not parse as bash: " + err.Error())
+			continue // the iterator stops by itself after an error, and panics on a break
 		}
 		if stmts = append(stmts, stmt); len(stmts) > MaxWords {
-			panic(refusal{ErrTooManyWords})
+			panic(limitError{ErrTooManyWords})
 		}
 	}
-	if a.mayMisread(text, stmts) {
-		a.doubt("bash may read its quoting differently")
+	if a.bashMayDiffer(text, stmts) {
+		a.addUnknown("bash may read its quoting differently")
 	}
-	a.settle(a.stmts(stmts))
+	a.mergeFailure(a.stmts(stmts))
 }
 
-// shallowReader stops the parser, which has no limit of its own, before it overflows the stack.
-// Counting brackets beforehand would also refuse those that are only quoted text.
-type shallowReader struct{ text *strings.Reader }
+// depthLimitReader stops the parser, which has no depth limit of its own, before it overflows the stack.
+// It measures the stack on each read, since counting brackets would also count those in quoted text.
+type depthLimitReader struct{ text *strings.Reader }
 
-func (r *shallowReader) Read(buffer []byte) (int, error) {
+func (r *depthLimitReader) Read(buffer []byte) (int, error) {
 	var frame [1]uintptr
 	started := int64(r.text.Len()) < r.text.Size()
 	if started && r.text.Len() > 0 && runtime.Callers(parserFrames, frame[:]) > 0 {
-		panic(refusal{ErrTooDeep})
+		panic(limitError{ErrTooDeep})
 	}
 	return r.text.Read(buffer)
 }

@@ -17,14 +17,14 @@ const (
 	maxAliases = 64
 	// maxGlobEntries bounds the folder entries looked at for the patterns of one line.
 	maxGlobEntries = 20000
-	// resolveCost stands for the system calls behind one path.
+	// resolveCost is the budget charged for the system calls that resolve one path.
 	resolveCost = 64
 )
 
-// alias says that the line has made place lead to, or hold, what was at origin.
+// alias records that the line has linked or moved origin to place, so an effect on place may reach origin.
 type alias struct{ place, origin string }
 
-func (a *analyser) link(c *Command, next alias) {
+func (a *analyser) addAlias(c *Command, next alias) {
 	switch {
 	case slices.Contains(a.aliases, next):
 	case len(a.aliases) == maxAliases:
@@ -50,8 +50,8 @@ func isPerProcess(name string) bool {
 	return strings.Contains(name, "/cwd") || strings.Contains(name, "/fd/")
 }
 
-// touch gives the command a copy of effect for each place that the words may name.
-func (a *analyser) touch(c *Command, effect Effect, words ...Word) {
+// addEffect adds a copy of effect to the command for each path that the words may name.
+func (a *analyser) addEffect(c *Command, effect Effect, words ...Word) {
 	leavesUnchanged := effect.Kind == List || effect.Kind == Read || effect.Kind == Run
 	for _, word := range words {
 		effect.Text = word.Text
@@ -60,27 +60,28 @@ func (a *analyser) touch(c *Command, effect Effect, words ...Word) {
 			found := effect
 			found.Search, found.Tree = word.Search, true
 			for _, root := range word.Search.roots {
-				a.place(c, found, root)
+				a.addEffectAt(c, found, root)
 			}
 		case word.Located && leavesUnchanged:
-			a.place(c, effect, "/usr/lib/"+word.Text)
-		case word.Open, len(a.now.dirs) == 0 && !filepath.IsAbs(word.Text), isPerProcess(word.Text):
+			a.addEffectAt(c, effect, "/usr/lib/"+word.Text)
+		case word.Open, len(a.state.dirs) == 0 && !filepath.IsAbs(word.Text), isPerProcess(word.Text):
 			c.Effects = append(c.Effects, effect) // with no Path, since that is not known
 		case word.Text == "", len(word.Text) > maxPath && !strings.Contains(word.Text, "/"): // cannot name a file
 		case isStream(word.Text) && effect.Kind != Delete && effect.Kind != Move:
 		case filepath.IsAbs(word.Text):
-			a.touchFrom(c, effect, "/", word)
+			a.addEffectFrom(c, effect, "/", word)
 		default:
-			for i, dir := range a.now.dirs {
+			for i, dir := range a.state.dirs {
 				from := effect
 				from.Perhaps = from.Perhaps || i > 0
-				a.touchFrom(c, from, dir, word)
+				a.addEffectFrom(c, from, dir, word)
 			}
 		}
 	}
 }
 
-func (a *analyser) touchFrom(c *Command, effect Effect, dir string, word Word) {
+// addEffectFrom is addEffect for one word and one working directory.
+func (a *analyser) addEffectFrom(c *Command, effect Effect, dir string, word Word) {
 	names := []string{word.Text}
 	a.spend(resolveCost + len(dir) + len(word.Text))
 	needsMatches := effect.Kind != List || effect.Tree
@@ -94,15 +95,16 @@ func (a *analyser) touchFrom(c *Command, effect Effect, dir string, word Word) {
 	for _, name := range names {
 		parent, base := filepath.Split(name)
 		if removesLink := effect.Kind == Delete || effect.Kind == Move; removesLink && base != "" {
-			a.place(c, effect, filepath.Join(sandbox.Resolve(dir, parent+"."), base))
+			a.addEffectAt(c, effect, filepath.Join(sandbox.Resolve(dir, parent+"."), base))
 		} else {
-			a.place(c, effect, sandbox.Resolve(dir, name))
+			a.addEffectAt(c, effect, sandbox.Resolve(dir, name))
 		}
 	}
 }
 
-func (a *analyser) place(c *Command, effect Effect, path string) {
-	effect.Path, effect.Fresh = path, a.touched[path]
+// addEffectAt adds the effect on one resolved path, and on the paths that it reaches through aliases.
+func (a *analyser) addEffectAt(c *Command, effect Effect, path string) {
+	effect.Path, effect.Fresh = path, a.written[path]
 	c.Effects = append(c.Effects, effect)
 	switch effect.Kind {
 	case Read:
@@ -113,10 +115,10 @@ func (a *analyser) place(c *Command, effect Effect, path string) {
 	case Delete, Move:
 		a.setFolder(path, false)
 	case Write:
-		if a.touched == nil {
-			a.touched = map[string]bool{}
+		if a.written == nil {
+			a.written = map[string]bool{}
 		}
-		a.touched[path] = true
+		a.written[path] = true
 	}
 	if effect.Kind == List || effect.Kind == Move {
 		return
@@ -135,19 +137,19 @@ func (a *analyser) place(c *Command, effect Effect, path string) {
 
 // read gives the command a Read of the files, and returns what is known of their content.
 func (a *analyser) read(c *Command, names ...Word) Word {
-	a.touch(c, Effect{Kind: Read}, names...)
+	a.addEffect(c, Effect{Kind: Read}, names...)
 	var content wordBuilder
 	for _, name := range names {
 		known, ok := a.content(name)
 		if !ok {
-			known = unknown(0)
+			known = unknownWord(0)
 		}
 		a.spend(len(known.Text))
 		c.Taint |= known.Taint
 		content.add(known)
 	}
 	content.word.Taint |= c.Taint
-	return content.done()
+	return content.build()
 }
 
 // content returns what the line has put in the named file.
@@ -169,12 +171,12 @@ func (a *analyser) content(name Word) (Word, bool) {
 	return Word{}, false
 }
 
-// resolve returns the places that a word names, the likeliest first. It is empty if they are unknown.
+// resolve returns the paths that a word may name, the most likely first. It is empty if they are unknown.
 func (a *analyser) resolve(name Word) []string {
 	if name.Open {
 		return nil
 	}
-	dirs := a.now.dirs
+	dirs := a.state.dirs
 	if filepath.IsAbs(name.Text) {
 		dirs = []string{"/"}
 	}
@@ -195,7 +197,7 @@ func (a *analyser) isDir(name Word) bool {
 	return err == nil && info.IsDir()
 }
 
-// glob returns the present matches of a pattern, and false if it gave up.
+// glob returns the existing paths that match a pattern, and false if it reached a limit.
 func (a *analyser) glob(dir, pattern string) (matches []string, complete bool) {
 	matches = []string{dir}
 	for element := range strings.SplitSeq(pattern, "/") {

@@ -37,20 +37,20 @@ func readers() []family {
 		{"cat", func(a *analyser, c *Command) {
 			o := c.Args.Parse("")
 			if c.output = a.input(c, o.Operands); !o.Only("") {
-				c.output = unknown(0)
+				c.output = unknownWord(0)
 			}
 			if o.Operands.Has("/dev/zero /dev/*random") {
 				c.add(Unknown, "it prints without end")
 			}
 		}},
-		{"head tail", selector("-n -c --lines --bytes")},
-		{"sort", selector("-k -t -o -S -T --key --output --field-separator")},
-		{"shuf", selector("-n -i -o --output")},
-		{"tac", selector("-s")},
+		{"head tail", lineFilter("-n -c --lines --bytes")},
+		{"sort", lineFilter("-k -t -o -S -T --key --output --field-separator")},
+		{"shuf", lineFilter("-n -i -o --output")},
+		{"tac", lineFilter("-s")},
 		{"uniq xxd", func(a *analyser, c *Command) {
 			o := c.Args.Parse("-f -s -w -l -g -cols")
 			a.input(c, o.Operands.first())
-			a.touch(c, Effect{Kind: Write}, o.Operands.From(1)...)
+			a.addEffect(c, Effect{Kind: Write}, o.Operands.From(1)...)
 			if c.Name == "uniq" && len(c.Args) == 0 {
 				keepSearch(c, a.stdin)
 			}
@@ -64,12 +64,12 @@ func readers() []family {
 		{plainReaders, reader("-o --output")},
 		{"diff colordiff sdiff", func(a *analyser, c *Command) {
 			o := c.Args.Parse("-x -I -U -o --exclude --label")
-			files := append(o.Operands, o.Values("--from-file --to-file")...)
-			a.touch(c, Effect{Kind: Read, Tree: o.May("-r --recursive")}, files...)
-			a.touch(c, Effect{Kind: Write}, o.Values("-o --output")...)
+			files := slices.Concat(o.Operands, o.Values("--from-file --to-file"))
+			a.addEffect(c, Effect{Kind: Read, Tree: o.May("-r --recursive")}, files...)
+			a.addEffect(c, Effect{Kind: Write}, o.Values("-o --output")...)
 		}},
 		{"grep egrep fgrep zgrep rg ag ack", (*analyser).grep},
-		{"jq yq gojq", (*analyser).query},
+		{"jq yq gojq", (*analyser).jq},
 		{"sed", (*analyser).sed},
 		{"awk", (*analyser).awk},
 		{"find", (*analyser).find},
@@ -78,10 +78,10 @@ func readers() []family {
 	}
 }
 
-// helperOptions make a program that only reads start another.
+// helperOptions make a program that otherwise only reads start another, or take file names from a file.
 const helperOptions = "--pre --hostname-bin --compress-program --pager --plugin --files0-from"
 
-func refuseHelpers(c *Command, o Options) {
+func checkHelperOptions(c *Command, o Options) {
 	compresses := o.May("--compress-program") && !o.Has("--c --co --com")
 	if o.Has(helperOptions) || compresses {
 		c.add(Unknown, c.Name+" is told to start another program or to take names from a file")
@@ -100,18 +100,18 @@ func (a *analyser) input(c *Command, files Args) Word {
 func reader(valued string) model {
 	return func(a *analyser, c *Command) {
 		o := c.Args.Parse(valued)
-		refuseHelpers(c, o)
+		checkHelperOptions(c, o)
 		a.input(c, o.Operands)
 		if In("sort shuf iconv base64 less", c.Name) {
-			a.touch(c, Effect{Kind: Write}, o.Values("-o --output")...)
+			a.addEffect(c, Effect{Kind: Write}, o.Values("-o --output")...)
 		} else {
 			a.input(c, o.Values("-o"))
 		}
 	}
 }
 
-// selector is reader for a program that prints whole lines of its input.
-func selector(valued string) model {
+// lineFilter is like reader, for a program that prints whole lines of its input.
+func lineFilter(valued string) model {
 	return func(a *analyser, c *Command) {
 		reader(valued)(a, c)
 		if o := c.Args.Parse(valued); len(o.Operands) == 0 && !o.May("-c --bytes") {
@@ -120,7 +120,7 @@ func selector(valued string) model {
 	}
 }
 
-// keepSearch says that the command prints some of the paths in its input.
+// keepSearch records that the command prints some of the paths in its input, if that is a list of paths.
 func keepSearch(c *Command, input Word) {
 	if input.Search != nil || input.Located {
 		c.output = input
@@ -140,12 +140,12 @@ func (a *analyser) list(c *Command) {
 	if len(names) == 0 {
 		names = Args{{Text: "."}}
 	}
-	a.touch(c, Effect{Kind: List}, names...)
-	a.touch(c, Effect{Kind: Write}, o.Values("-o")...)
+	a.addEffect(c, Effect{Kind: List}, names...)
+	a.addEffect(c, Effect{Kind: Write}, o.Values("-o")...)
 	if c.Name == "ls" && o.Only("-1 -d -t -r") && len(names) == 1 && names[0].Glob {
 		pattern := names[0]
 		search := &Search{Names: []string{filepath.Base(pattern.Text)}}
-		c.output = a.found(Args{pattern.with(filepath.Dir(pattern.Text))}, search)
+		c.output = a.searchResult(Args{pattern.withText(filepath.Dir(pattern.Text))}, search)
 	}
 }
 
@@ -157,7 +157,7 @@ func (a *analyser) grep(c *Command) {
 		valued += " -g -t -T -r -j -M --glob --iglob --type --type-not --replace --max-depth --sort --color"
 	}
 	o := c.Args.Parse(valued)
-	refuseHelpers(c, o)
+	checkHelperOptions(c, o)
 	files, patterns := o.Operands, o.Values("-e --regexp")
 	if !o.May("-e -f --regexp --file") && !o.Has("--files") {
 		patterns, files = files.first(), files.From(1)
@@ -176,13 +176,13 @@ func (a *analyser) grep(c *Command) {
 	}
 	search := includedNames(o)
 	if len(search.Names) > 0 && recursive {
-		a.touch(c, Effect{Kind: Read}, a.found(files, search))
+		a.addEffect(c, Effect{Kind: Read}, a.searchResult(files, search))
 	} else {
-		a.touch(c, Effect{Kind: Read, Tree: recursive}, files...)
+		a.addEffect(c, Effect{Kind: Read, Tree: recursive}, files...)
 	}
 	switch {
 	case len(files) > 0 && o.Has("-l -L --files --files-with-matches --files-without-match"):
-		c.output = a.found(files, search)
+		c.output = a.searchResult(files, search)
 	case o.Has("-c --count") && !recursive && len(files) <= 1 && files.At(0).Exact():
 		c.output = Word{Text: Token + "\n"}
 	case len(files) == 0 && o.Only("-v -E -F -i -e -w -x -z -m"):
@@ -200,8 +200,8 @@ func includedNames(o Options) *Search {
 	return search
 }
 
-// query models jq and yq, whose first operand is a filter.
-func (a *analyser) query(c *Command) {
+// jq models jq and yq, whose first operand is a filter.
+func (a *analyser) jq(c *Command) {
 	var args Args
 	for i := 0; i < len(c.Args); i++ {
 		switch word := c.Args[i]; {
@@ -227,6 +227,6 @@ func (a *analyser) query(c *Command) {
 	}
 	a.read(c, files...)
 	if o.Has("-i --inplace --in-place") {
-		a.touch(c, Effect{Kind: Write}, files...)
+		a.addEffect(c, Effect{Kind: Write}, files...)
 	}
 }

@@ -6,23 +6,24 @@ import (
 	"strings"
 )
 
-// Activators are the files that toolchains have their users source.
+// Activators lists, for In, the scripts that users source to set up a toolchain.
 const Activators = "*/bin/activate */profile.d/conda.sh */.cargo/env */nvm.sh"
 
 const shells = "sh bash dash ash zsh ksh mksh"
 
-// code follows shell text that the command c evaluates.
-func (a *analyser) code(c *Command, code Word) {
+// evalCode follows shell text that the command c evaluates.
+func (a *analyser) evalCode(c *Command, code Word) {
 	c.Interprets = true
 	if code.Open {
-		c.evaluates("shell", code)
+		c.addDynamicCode("shell", code)
 	}
-	// What is visible of such code may still be plainly harmful.
-	a.inside(c, func() { a.script(strings.NewReplacer("$(…)", "$unknown", "${…}", "").Replace(code.Text)) })
+	// Follow the known parts even so, since they may be enough to deny the command.
+	a.withWrapper(c, func() { a.script(strings.NewReplacer("$(…)", "$unknown", "${…}", "").Replace(code.Text)) })
 }
 
-// evaluates notes code that is not all known. Its origin is that of the unknown part only if it starts with that.
-func (c *Command) evaluates(language string, code Word) {
+// addDynamicCode adds an Eval effect for code that is not all known. The effect has the code's taint only
+// if the code starts with an unknown part.
+func (c *Command) addDynamicCode(language string, code Word) {
 	var taint Taint
 	if strings.HasPrefix(strings.TrimSpace(code.Text), "$") {
 		taint = code.Taint
@@ -30,8 +31,9 @@ func (c *Command) evaluates(language string, code Word) {
 	c.addEval("it runs "+language+" code that is made at run time", taint)
 }
 
-func (a *analyser) childCode(c *Command, code Word) {
-	a.newShell(func() { a.code(c, code) })
+// evalInChild is like evalCode, for text that c runs in a new shell.
+func (a *analyser) evalInChild(c *Command, code Word) {
+	a.newShell(func() { a.evalCode(c, code) })
 }
 
 func (a *analyser) shell(c *Command) {
@@ -54,26 +56,26 @@ func (a *analyser) shell(c *Command) {
 			if len(o.Operands) > 1 {
 				a.set("0", o.Operands[1])
 			}
-			a.code(c, script)
+			a.evalCode(c, script)
 		})
 	case o.Has("--version --help") && len(c.Args) == 1:
 	case o.Has("-n") && o.Only("-n") && c.Args[0].Text == "-n":
 		a.read(c, o.Operands...)
 	case o.Has("-s") || len(o.Operands) == 0 || script.Text == "-":
-		a.fromStdin(func(code Word) { a.childCode(c, code) })
+		a.fromStdin(func(code Word) { a.evalInChild(c, code) })
 	default:
 		a.runScript(c, o.Operands, "sh")
 	}
 }
 
-// fromStdin hands the input over as code, which leaves none for that code to read.
+// fromStdin passes standard input to run as code. What that code itself reads from standard input is unknown.
 func (a *analyser) fromStdin(run func(code Word)) {
 	code := a.stdin
 	if code == (Word{}) {
-		code = unknown(0) // an earlier exec may have opened it
+		code = unknownWord(0) // an earlier exec may have opened it
 	}
 	stdin := a.stdin
-	a.stdin = unknown(code.Taint)
+	a.stdin = unknownWord(code.Taint)
 	run(code)
 	a.stdin = stdin
 }
@@ -82,24 +84,24 @@ func (a *analyser) source(c *Command) {
 	c.output = Word{}
 	name := c.Args.At(0)
 	content, known := a.content(name)
-	a.touch(c, Effect{Kind: Run}, name)
+	a.addEffect(c, Effect{Kind: Run}, name)
 	if !known && In(Activators, name.Text) {
 		return
 	}
-	a.touch(c, Effect{Kind: Read}, name)
+	a.addEffect(c, Effect{Kind: Read}, name)
 	if known {
-		a.code(c, content)
+		a.evalCode(c, content)
 		return
 	}
 	// The file may set any variable.
-	for variable, v := range a.now.variables {
+	for variable, v := range a.state.variables {
 		if v.body == nil {
 			a.set(variable, unknownVariable(variable, v.value.Taint))
 		}
 	}
 }
 
-// runScript runs a file through an interpreter, as a command of its own: python manage.py is manage.py.
+// runScript adds a command for the script that an interpreter runs, so python manage.py also gives manage.py.
 func (a *analyser) runScript(c *Command, words Args, language string) {
 	name := words[0]
 	script := &Command{
@@ -112,7 +114,7 @@ func (a *analyser) runScript(c *Command, words Args, language string) {
 	c.Taint |= script.Taint
 }
 
-// runFile gives the effects of executing a file, in the language that it names if none is given.
+// runFile adds the effects of executing a file. If language is empty, the file's #! line decides it.
 func (a *analyser) runFile(c *Command, name Word, language string) {
 	content, known := a.content(name)
 	switch {
@@ -125,7 +127,7 @@ func (a *analyser) runFile(c *Command, name Word, language string) {
 	case isStream(name.Text) && !known:
 		c.add(Eval, "it runs code from "+name.Text)
 	default:
-		a.touch(c, Effect{Kind: Run, Taint: content.Taint | a.unpacked(name)}, name)
+		a.addEffect(c, Effect{Kind: Run, Taint: content.Taint | a.archiveTaint(name)}, name)
 	}
 	if !known {
 		return
@@ -140,8 +142,8 @@ func (a *analyser) runFile(c *Command, name Word, language string) {
 	a.newShell(func() {
 		a.setArguments(c.Args)
 		stdin := a.stdin
-		a.stdin = unknown(stdin.Taint)
-		a.code(c, content)
+		a.stdin = unknownWord(stdin.Taint)
+		a.evalCode(c, content)
 		a.stdin = stdin
 	})
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Search describes the paths that find and its kind would print.
+// Search describes the paths that a program such as find, fd or grep -l would print.
 type Search struct {
 	// Names holds patterns, one of which every found name matches. It is empty if any name may be found.
 	Names []string
@@ -24,11 +24,11 @@ func (s *Search) withSuffix(suffix string) *Search {
 	return changed
 }
 
-// found returns the word for a path that the search finds beneath the roots.
-func (a *analyser) found(roots Args, search *Search) Word {
+// searchResult returns the word for a path that the search finds beneath the roots.
+func (a *analyser) searchResult(roots Args, search *Search) Word {
 	var probe Command
-	a.touch(&probe, Effect{Kind: List, Tree: true}, roots...)
-	word := unknown(roots.taint())
+	a.addEffect(&probe, Effect{Kind: List, Tree: true}, roots...)
+	word := unknownWord(roots.taint())
 	for _, e := range probe.Effects {
 		if e.Path == "" {
 			return word
@@ -63,8 +63,8 @@ func (a *analyser) find(c *Command) {
 	if c.Args.Vague() {
 		c.add(Unknown, "the arguments of find are chosen at run time")
 	}
-	item := a.found(roots, findFilter(tests))
-	a.touch(c, Effect{Kind: List}, item)
+	item := a.searchResult(roots, findFilter(tests))
+	a.addEffect(c, Effect{Kind: List}, item)
 	output := item
 	for i := 0; i < len(tests); i++ {
 		switch test := tests[i].Text; {
@@ -73,16 +73,16 @@ func (a *analyser) find(c *Command) {
 			for end < len(tests) && !endsExec(tests, end) {
 				end++
 			}
-			a.forFound(c, tests[i+1:end], item, strings.HasSuffix(test, "dir"))
-			i, output = end, unknown(0)
+			a.runForEachMatch(c, tests[i+1:end], item, strings.HasSuffix(test, "dir"))
+			i, output = end, unknownWord(0)
 		case test == "-delete":
-			a.touch(c, Effect{Kind: Delete}, item)
+			a.addEffect(c, Effect{Kind: Delete}, item)
 		case In("-fprint -fprint0 -fprintf -fls", test):
 			i++
-			a.touch(c, Effect{Kind: Write}, tests.At(i))
+			a.addEffect(c, Effect{Kind: Write}, tests.At(i))
 		case In("-name -iname", test) || In(findValueTests, test):
 			if i++; test == "-printf" {
-				output = unknown(0)
+				output = unknownWord(0)
 			}
 		case !In(findPlainTests+" -o -or -not !", test):
 			c.add(Unknown, "find has the argument "+test+", which is not followed")
@@ -97,15 +97,16 @@ func endsExec(tests Args, i int) bool {
 	return tests[i].Text == ";" || endsBatch
 }
 
-// forFound runs a command for each path that a search finds, in that path's folder if elsewhere is set.
-func (a *analyser) forFound(c *Command, words Args, item Word, elsewhere bool) {
+// runForEachMatch runs a command for each path that a search finds. If inMatchDir is set, it runs in that
+// path's folder, as with -execdir.
+func (a *analyser) runForEachMatch(c *Command, words Args, item Word, inMatchDir bool) {
 	c.Interprets = true
-	now := a.now
-	if elsewhere {
+	saved := a.state
+	if inMatchDir {
 		a.setDirs(nil)
 	}
 	a.wrap(c, a.replace(words, "{}", item))
-	a.now = now
+	a.state = saved
 }
 
 // findFilter works out which names reach the first action. It understands names joined by -o, and
@@ -172,14 +173,14 @@ func (a *analyser) fd(c *Command) {
 	if len(roots) == 0 {
 		roots = Args{{Text: "."}}
 	}
-	c.output = a.found(roots, search)
-	a.touch(c, Effect{Kind: List}, c.output)
+	c.output = a.searchResult(roots, search)
+	a.addEffect(c, Effect{Kind: List}, c.output)
 	if words := c.Args.From(own + 1); len(words) > 0 {
-		a.forFound(c, append(slices.Clone(words), Word{Text: "{}"}), c.output, false)
+		a.runForEachMatch(c, append(slices.Clone(words), Word{Text: "{}"}), c.output, false)
 	}
 }
 
-// OnlyNames reports whether the search is limited to names, and test holds for each pattern.
+// OnlyNames reports whether the search has name patterns, and test is true for all of them.
 func (s *Search) OnlyNames(test func(pattern string) bool) bool {
 	return len(s.Names) > 0 && !slices.ContainsFunc(s.Names, func(name string) bool { return !test(name) })
 }

@@ -16,7 +16,7 @@ const (
 	MaxWords = 50_000
 )
 
-// The refusals of Analyse.
+// The errors that Analyse returns for a line that exceeds a limit.
 var (
 	ErrTooLong      = errors.New("the command is longer than the limit of 1 MiB; write long text with WriteFile")
 	ErrTooDeep      = fmt.Errorf("the command nests deeper than the limit of %d levels; split it up", MaxDepth)
@@ -24,18 +24,20 @@ var (
 	ErrTooComplex   = errors.New("the command expands to too much to analyse; split it up")
 )
 
-// Env is the setting in which a line starts.
+// Env is the environment in which a line starts.
 type Env struct {
-	// Dir is the working directory, and Root the top of its checkout. All three are resolved paths.
+	// Dir is the working directory, Root the top of its checkout and Temp the value of $TMPDIR.
+	// All three are resolved paths.
 	Dir, Root, Temp string
-	// Variables are those whose values may be relied on.
+	// Variables holds the environment variables whose values may be relied on.
 	Variables map[string]string
 	// IsCredential reports whether reading the resolved path yields a secret.
 	IsCredential func(resolved string) bool
 }
 
-// Command is one simple command. A wrapper and what it wraps are one each. So is a redirect or an
-// assignment, with no Name, because what vouches for a program does not vouch for those.
+// Command is one simple command. A wrapper such as env and the command that it runs are separate
+// Commands. So is a redirect or an assignment that has effects, with an empty Name, so that a rule
+// which allows a program does not allow those too.
 type Command struct {
 	// Name is the program without its folder or version: /usr/bin/python3.12 is python.
 	Name string
@@ -43,17 +45,18 @@ type Command struct {
 	Program     string
 	Assignments []string
 	Args        Args
-	// Dir is the likeliest working directory, or empty.
+	// Dir is the most likely working directory, or empty if it is not known.
 	Dir string
 	// Exported holds the NAME=value words that the line has put in this command's environment.
 	Exported []string
 	Stdin    Word
-	// Taint joins that of the arguments, the input and the files read.
+	// Taint is the union of the taints of the arguments, the input and the files read.
 	Taint   Taint
 	Effects []Effect
-	// Modelled says that Effects is all that the program does. Otherwise they are a lower bound.
+	// Modelled says that Effects lists all that the program does. If it is false, the program may do more.
 	Modelled bool
-	// Interprets says that this is no mere prefix to the commands inside it, but decides what they are.
+	// Interprets says that this command builds the commands that it runs, as sh -c, eval and find -exec do.
+	// It is false for a wrapper such as timeout, which runs its arguments as they stand.
 	Interprets bool
 	// Script says that Program is a file whose name tells nothing about what it does.
 	// Language names the interpreter that the file is passed to, if any.
@@ -62,6 +65,7 @@ type Command struct {
 	// Wrapper is the command that runs this one, if any.
 	Wrapper *Command
 
+	// output is what the command is predicted to print.
 	output Word
 }
 
@@ -74,7 +78,7 @@ const (
 	Read                // sees the content of Path
 	Write               // makes or changes Path
 	Delete              // removes Path
-	Move                // takes Path away to To
+	Move                // moves Path to To
 	Run                 // executes the file Path, or code that the analysis does not follow
 	Inline              // executes code in another language that the line itself holds
 	Network             // talks to the host in Text
@@ -95,26 +99,27 @@ type Effect struct {
 	Kind Kind
 	// Path and To are resolved. Path is empty if it is not known, or if the kind has none.
 	Path, To string
-	// Text is the operand as written, or the detail that the kind names.
+	// Text is the operand as written, or the detail that the comment on the Kind describes.
 	Text string
-	// Tree extends the effect to all beneath Path.
+	// Tree says that the effect also applies to everything beneath Path.
 	Tree bool
-	// Pattern says that Path is a glob, or a present match of one. Both get an effect.
+	// Pattern says that Path is a glob, or an existing file that matches one. The glob and each match get an effect.
 	Pattern bool
 	// Search, if set, narrows the effect to what a search finds beneath Path.
 	Search *Search
-	// Perhaps marks an effect that needs an unlikely turn, such as a cd that fails.
+	// Perhaps says that the effect is possible but not the expected one: it happens only if, say, a cd
+	// fails, or it reaches Path through a link or a move that the line makes.
 	Perhaps bool
-	// Fresh says that the line itself makes or changes Path earlier on.
+	// Fresh says that an earlier part of the same line writes Path.
 	Fresh bool
-	// Taint is that of the code for Run and Eval, and of what is sent for Network.
+	// Taint is the origin of the code for Run and Eval, and of the data sent for Network.
 	Taint Taint
 }
 
-// Taint is a set of origins of data.
+// Taint is the set of untrusted or secret sources that data comes from.
 type Taint uint8
 
-// The origins that matter.
+// The sources that are tracked.
 const (
 	Downloaded Taint = 1 << iota
 	SecretFile       // a credential file, or the whole environment
@@ -124,7 +129,7 @@ const (
 )
 
 // Analyse returns the commands of line in the order that they start. Text that does not parse
-// gives an Unknown effect. An error is one of the refusals, or a fault in the analysis.
+// gives an Unknown effect. An error means that a limit was exceeded, or that the analysis has a bug.
 func Analyse(line string, env Env) (commands []*Command, err error) {
 	if len(line) > MaxBytes {
 		return nil, ErrTooLong
@@ -132,7 +137,7 @@ func Analyse(line string, env Env) (commands []*Command, err error) {
 	defer func() {
 		switch stop := recover().(type) {
 		case nil:
-		case refusal:
+		case limitError:
 			commands, err = nil, stop.error
 		default:
 			commands, err = nil, fmt.Errorf("the command could not be analysed (%v); write it another way", stop)
@@ -140,16 +145,16 @@ func Analyse(line string, env Env) (commands []*Command, err error) {
 	}()
 	a := &analyser{
 		env:      env,
-		now:      &state{dirs: []string{env.Dir}},
+		state:    &state{dirs: []string{env.Dir}},
 		budget:   baseBudget + budgetPerByte*len(line),
 		unrolled: 1,
 	}
 	a.script(line)
-	a.deferred()
+	a.runDeferred()
 	return a.commands, nil
 }
 
-// String spells the command with its words resolved, quoting those that hold a space.
+// String returns the command with its words expanded, quoting those that are empty or hold white space.
 func (c *Command) String() string {
 	words := make([]string, 0, len(c.Args)+1)
 	words = append(words, c.Program)

@@ -14,10 +14,19 @@ import (
 func smallTree(t testing.TB) Env {
 	t.Helper()
 	root := sandbox.Resolve("/", t.TempDir())
-	if err := errors.Join(os.MkdirAll(root+"/src/deep", 0o755), os.WriteFile(root+"/src/a.go", nil, 0o644), os.Symlink("src/deep", root+"/link")); err != nil {
+	err := errors.Join(
+		os.MkdirAll(root+"/src/deep", 0o755),
+		os.WriteFile(root+"/src/a.go", nil, 0o644),
+		os.Symlink("src/deep", root+"/link"),
+	)
+	if err != nil {
 		t.Fatal(err)
 	}
-	return Env{Dir: root, Root: root, Temp: "/scratch", Variables: map[string]string{"HOME": "/house"}, IsCredential: func(string) bool { return false }}
+	return Env{
+		Dir: root, Root: root, Temp: "/scratch",
+		Variables:    map[string]string{"HOME": "/house"},
+		IsCredential: func(string) bool { return false },
+	}
 }
 
 func TestEffects(t *testing.T) {
@@ -64,7 +73,8 @@ func TestEffects(t *testing.T) {
 			}
 		}
 		slices.Sort(got)
-		if sorted := slices.Sorted(strings.SplitSeq(want, ", ")); err != nil || strings.Join(got, ", ") != strings.Join(sorted, ", ") {
+		sorted := slices.Sorted(strings.SplitSeq(want, ", "))
+		if err != nil || strings.Join(got, ", ") != strings.Join(sorted, ", ") {
 			t.Errorf("%s: got %q (%v), want %s", line, got, err, want)
 		}
 	}
@@ -78,7 +88,12 @@ func TestWordLimit(t *testing.T) {
 		}
 	}
 	text := strings.Repeat("a;\n", 2*MaxWords)
-	for _, line := range []string{"echo '" + text + "'", "cat <<E\n" + text + "E", "for i in {1..99999}; do echo $i; done", strings.Repeat("ls;", MaxWords)} {
+	for _, line := range []string{
+		"echo '" + text + "'",
+		"cat <<E\n" + text + "E",
+		"for i in {1..99999}; do echo $i; done",
+		strings.Repeat("ls;", MaxWords),
+	} {
 		if _, err := Analyse(line, env); err != nil {
 			t.Errorf("%.20q: %v", line, err)
 		}
@@ -87,15 +102,22 @@ func TestWordLimit(t *testing.T) {
 
 func FuzzAnalyse(f *testing.F) {
 	for _, line := range []string{
-		"for f in {a,b}*; do cat <<E | sh\n$f ${x:-$((1+y[2]))}\nE\ndone", "f() { f | f & }; trap f EXIT", "find . ! -name a -o -exec sed -i s/[/]/b/w {} +",
-		"env -S 'a b' xargs -I{} git -C {} -c alias.a=b a", "awk '/a/ {print > \"x\"}' <(tar xf -)", `python -c 'require("a'`, "printf '%s\\x' a > b; cp b c; ./c",
+		"for f in {a,b}*; do cat <<E | sh\n$f ${x:-$((1+y[2]))}\nE\ndone",
+		"f() { f | f & }; trap f EXIT",
+		"find . ! -name a -o -exec sed -i s/[/]/b/w {} +",
+		"env -S 'a b' xargs -I{} git -C {} -c alias.a=b a",
+		"awk '/a/ {print > \"x\"}' <(tar xf -)",
+		`python -c 'require("a'`,
+		"printf '%s\\x' a > b; cp b c; ./c",
 	} {
 		f.Add(line)
 	}
 	env := smallTree(f)
+	limits := []error{ErrTooDeep, ErrTooComplex, ErrTooLong, ErrTooManyWords}
 	f.Fuzz(func(t *testing.T, line string) {
 		commands, err := Analyse(line, env)
-		if err != nil && !errors.Is(err, ErrTooDeep) && !errors.Is(err, ErrTooComplex) && !errors.Is(err, ErrTooLong) && !errors.Is(err, ErrTooManyWords) {
+		isErr := func(limit error) bool { return errors.Is(err, limit) }
+		if err != nil && !slices.ContainsFunc(limits, isErr) {
 			t.Fatal(err)
 		}
 		for _, c := range commands {

@@ -21,26 +21,30 @@ type analyser struct {
 	env      Env
 	commands []*Command
 
-	// now is the state if all so far has succeeded, and left joins those at a break or return.
-	now, left *state
-	stdin     Word
-	stdout    *stream
-	wrapper   *Command
+	// state is the state if every command so far has succeeded.
+	// earlyExit is the join of the states at each break, continue or return.
+	state, earlyExit *state
+	stdin            Word
+	stdout           *stream
+	wrapper          *Command
 
-	// files holds what the line has put in files, touched every path that it has written, and
-	// aliases the places where it has moved or linked something else.
-	files   map[string]Word
-	touched map[string]bool
+	// files holds the content that the line has put in files, by path.
+	files map[string]Word
+	// written holds every path that the line has written.
+	written map[string]bool
+	// aliases holds the line's moves and links.
 	aliases []alias
-	// folders tells the paths that the line has made folders from those that it has removed.
+	// folders is true for a path where the line is sure to have made a folder, and false for one
+	// that it has removed or is not sure to have made.
 	folders map[string]bool
 
 	traps    []trap
-	declared []*syntax.Stmt
-	called   map[*syntax.Stmt]bool // true while the call lasts
+	declared []*syntax.Stmt        // the bodies of all functions
+	called   map[*syntax.Stmt]bool // the bodies followed so far; true while the call lasts
 
 	budget, depth, globbed, words int
-	// branches counts the conditions around the current command, and unrolled the copies made of it.
+	// branches counts the conditions around the current command, and unrolled the times that the
+	// for loops around it repeat it.
 	branches, unrolled int
 }
 
@@ -49,18 +53,18 @@ type state struct {
 	// dirs holds the possible working directories, the likeliest first. It is empty if unknown.
 	dirs      []string
 	variables map[string]variable
-	// ended marks a state that no later command can be in.
+	// ended says that the shell has exited, so no later command runs in this state.
 	ended bool
 }
 
-// variable also stands for a function, under its name and "()".
+// variable is a shell variable. A function is stored as one too, with a body, under its name plus "()".
 type variable struct {
 	value    Word
 	exported bool
 	body     *syntax.Stmt
 }
 
-// join returns what is true in both states. A nil one is impossible.
+// join returns what is true in both states. A nil state stands for a branch that cannot be reached.
 func join(x, y *state) *state {
 	switch {
 	case y == nil || x == y:
@@ -109,34 +113,34 @@ func (s *state) equal(other *state) bool {
 }
 
 func (a *analyser) store(name string, v variable) {
-	if len(a.now.variables) >= maxVariables {
-		if _, known := a.now.variables[name]; !known {
-			a.doubt("it sets too many variables to follow")
+	if len(a.state.variables) >= maxVariables {
+		if _, known := a.state.variables[name]; !known {
+			a.addUnknown("it sets too many variables to follow")
 			return
 		}
 	}
-	a.spend(len(a.now.variables))
-	next := *a.now
-	next.variables = make(map[string]variable, len(a.now.variables)+1)
-	maps.Copy(next.variables, a.now.variables)
+	a.spend(len(a.state.variables))
+	next := *a.state
+	next.variables = make(map[string]variable, len(a.state.variables)+1)
+	maps.Copy(next.variables, a.state.variables)
 	next.variables[name] = v
-	a.now = &next
+	a.state = &next
 }
 
 func (a *analyser) set(name string, value Word) {
-	a.store(name, variable{value: value, exported: a.now.variables[name].exported})
+	a.store(name, variable{value: value, exported: a.state.variables[name].exported})
 }
 
 func (a *analyser) setDirs(dirs []string) {
-	next := *a.now
+	next := *a.state
 	next.dirs = dirs
-	a.now = &next
+	a.state = &next
 }
 
-// lookup returns a variable's value. One that nothing is seen to set is unknown, not empty: a
-// sourced file or the job may set it.
+// lookup returns a variable's value. A variable that the line does not set is unknown, not empty,
+// because a sourced file or the CI job may set it.
 func (a *analyser) lookup(name string) Word {
-	if v, ok := a.now.variables[name]; ok {
+	if v, ok := a.state.variables[name]; ok {
 		return v.value
 	}
 	switch {
@@ -159,15 +163,15 @@ func (a *analyser) lookup(name string) Word {
 }
 
 func (a *analyser) workingDir() Word {
-	if len(a.now.dirs) != 1 {
+	if len(a.state.dirs) != 1 {
 		return Word{Text: "$PWD", Open: true}
 	}
-	return Word{Text: a.now.dirs[0]}
+	return Word{Text: a.state.dirs[0]}
 }
 
 func (a *analyser) exported() []string {
 	var words []string
-	for name, v := range a.now.variables {
+	for name, v := range a.state.variables {
 		if v.exported {
 			a.spend(len(name) + len(v.value.Text))
 			words = append(words, name+"="+v.value.Text)
@@ -178,16 +182,16 @@ func (a *analyser) exported() []string {
 
 // subshell runs f and forgets what it did to the state.
 func (a *analyser) subshell(f func()) {
-	now, left := a.now, a.left
+	saved, earlyExit := a.state, a.earlyExit
 	a.nested(f)
-	a.now, a.left = now, left
+	a.state, a.earlyExit = saved, earlyExit
 }
 
 // newShell runs f in a new process, which sees only exported variables.
 func (a *analyser) newShell(f func()) {
-	now, left := a.now, a.left
-	next := &state{dirs: a.now.dirs, variables: map[string]variable{}}
-	for name, v := range a.now.variables {
+	saved, earlyExit := a.state, a.earlyExit
+	next := &state{dirs: a.state.dirs, variables: map[string]variable{}}
+	for name, v := range a.state.variables {
 		_, inherited := a.env.Variables[name]
 		if v.exported || inherited {
 			next.variables[name] = v
@@ -195,21 +199,22 @@ func (a *analyser) newShell(f func()) {
 			next.variables[name] = variable{value: unknownVariable(name, v.value.Taint)}
 		}
 	}
-	a.now = next
+	a.state = next
 	f()
-	a.now, a.left = now, left
+	a.state, a.earlyExit = saved, earlyExit
 }
 
-// step adds a command that is no program.
-func (a *analyser) step(text string) *Command {
+// addPseudoCommand adds a Command for something that is not a program, such as an assignment.
+func (a *analyser) addPseudoCommand(text string) *Command {
 	a.spend(stepCost)
-	a.count(1)
+	a.countWords(1)
 	c := &Command{Program: text, Modelled: true}
 	a.commands = append(a.commands, c)
 	return c
 }
 
-func (a *analyser) doubt(why string) { a.step("").add(Unknown, why) }
+// addUnknown records that part of the line cannot be worked out, as a command with one Unknown effect.
+func (a *analyser) addUnknown(why string) { a.addPseudoCommand("").add(Unknown, why) }
 
 // isSecret reports whether the variable is named like a secret, or like a URL that usually holds a password.
 func isSecret(variable string) bool {

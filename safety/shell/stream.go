@@ -30,7 +30,7 @@ func (a *analyser) capture(f func()) Word {
 	outer := a.stdout
 	a.stdout = &stream{branches: a.branches}
 	f()
-	output := a.stdout.content.done()
+	output := a.stdout.content.build()
 	a.stdout = outer
 	if output.Open && output.Search == nil && !strings.HasPrefix(output.Text, "$") {
 		output.Text = "${…}\n" + output.Text
@@ -66,12 +66,12 @@ func isOnlyInputRedirect(stmts []*syntax.Stmt) bool {
 func (a *analyser) processFile(node *syntax.ProcSubst) Word {
 	stdin := a.stdin
 	if node.Op == syntax.CmdOut {
-		a.stdin = unknown(stdin.Taint)
+		a.stdin = unknownWord(stdin.Taint)
 	}
 	content := a.substitute(node.Stmts)
 	a.stdin = stdin
 	name := "/dev/fd/" + strconv.Itoa(100+len(a.files))
-	a.remember(name, content, false)
+	a.recordContent(name, content, false)
 	return Word{Text: name}
 }
 
@@ -80,7 +80,7 @@ func (a *analyser) redirected(s *syntax.Stmt) (failed *state) {
 	if len(s.Redirs) == 0 {
 		return a.command(s.Cmd)
 	}
-	stdin, before := a.stdin, a.now
+	stdin, before := a.stdin, a.state
 	var target *Command
 	var appends bool
 	for _, r := range s.Redirs {
@@ -89,17 +89,17 @@ func (a *analyser) redirected(s *syntax.Stmt) (failed *state) {
 		case r.N == nil || r.N.Value == "1":
 			target, appends = c, r.Op == syntax.AppOut || r.Op == syntax.AppAll
 		default:
-			a.fill(c, unknown(0), true)
+			a.recordOutput(c, unknownWord(0), true)
 		}
 	}
 	if target == nil {
 		failed = a.command(s.Cmd)
 	} else {
 		output := a.capture(func() { failed = a.command(s.Cmd) })
-		a.fill(target, output, appends)
+		a.recordOutput(target, output, appends)
 		goesToStream := len(target.Effects) == 0 && target.Program != "> /dev/null"
 		if target.Has(Network) || goesToStream {
-			a.print(unknown(output.Taint))
+			a.print(unknownWord(output.Taint))
 		}
 	}
 	a.stdin = stdin
@@ -109,17 +109,17 @@ func (a *analyser) redirected(s *syntax.Stmt) (failed *state) {
 	return join(failed, before)
 }
 
-// redirect applies one redirect, and returns its step if it is for output.
+// redirect applies one redirect. It returns the Command that stands for an output redirect, and nil for input.
 func (a *analyser) redirect(r *syntax.Redirect) *Command {
 	if r.N != nil && strings.HasPrefix(r.N.Value, "{") {
-		a.doubt("it keeps a descriptor in a variable")
+		a.addUnknown("it keeps a descriptor in a variable")
 	}
 	switch r.Op {
 	case syntax.Hdoc, syntax.DashHdoc:
-		a.feed(r, a.hereDocument(r))
+		a.setStdin(r, a.hereDocument(r))
 		return nil
 	case syntax.WordHdoc:
-		a.feed(r, concat(a.text(r.Word), Word{Text: "\n"}))
+		a.setStdin(r, concat(a.expandText(r.Word), Word{Text: "\n"}))
 		return nil
 	}
 	names := a.fields([]*syntax.Word{r.Word})
@@ -129,20 +129,20 @@ func (a *analyser) redirect(r *syntax.Redirect) *Command {
 	switch {
 	case duplicates && name.Exact() && strings.Trim(name.Text, "0123456789-") == "":
 		if r.Op == syntax.DplIn {
-			a.feed(r, unknown(0))
+			a.setStdin(r, unknownWord(0))
 			return nil
 		}
 	case strings.HasPrefix(name.Text, "/dev/tcp/") || strings.HasPrefix(name.Text, "/dev/udp/"):
 		host, _, _ := strings.Cut(name.Text[len("/dev/tcp/"):], "/")
 		c.Effects = append(c.Effects, Effect{Kind: Network, Text: host, Taint: name.Taint})
-		a.stdin = unknown(a.stdin.Taint)
+		a.stdin = unknownWord(a.stdin.Taint)
 		if r.Op != syntax.RdrOut && r.Op != syntax.AppOut {
 			a.stdin.Taint |= Downloaded
 		}
 	case r.Op == syntax.RdrIn:
-		a.feed(r, a.read(c, name))
+		a.setStdin(r, a.read(c, name))
 	default:
-		a.touch(c, Effect{Kind: Write}, names...)
+		a.addEffect(c, Effect{Kind: Write}, names...)
 	}
 	if len(c.Effects) > 0 {
 		a.commands = append(a.commands, c)
@@ -153,9 +153,9 @@ func (a *analyser) redirect(r *syntax.Redirect) *Command {
 	return c
 }
 
-func (a *analyser) feed(r *syntax.Redirect, content Word) {
+func (a *analyser) setStdin(r *syntax.Redirect, content Word) {
 	if r.N != nil && r.N.Value != "0" {
-		content = unknown(content.Taint | a.stdin.Taint)
+		content = unknownWord(content.Taint | a.stdin.Taint)
 	}
 	a.stdin = content
 }
@@ -180,14 +180,14 @@ func (a *analyser) hereDocument(r *syntax.Redirect) Word {
 	return body
 }
 
-// fill records that the command's writes, or its connection, receive content.
-func (a *analyser) fill(c *Command, content Word, appends bool) {
+// recordOutput records that content goes to the files that the command writes, and to the hosts that it talks to.
+func (a *analyser) recordOutput(c *Command, content Word, appends bool) {
 	for i, e := range c.Effects {
 		switch {
 		case e.Kind == Network:
 			c.Effects[i].Taint |= content.Taint
 		case e.Kind == Write && e.Path != "":
-			a.remember(e.Path, content, appends)
+			a.recordContent(e.Path, content, appends)
 			if !appends && !content.Open && strings.TrimSpace(content.Text) == "" {
 				e.Kind = Delete // all that the file held is gone
 				c.Effects = append(c.Effects, e)
@@ -196,12 +196,12 @@ func (a *analyser) fill(c *Command, content Word, appends bool) {
 	}
 }
 
-// remember keeps a file's content, so that running or sending the file later in the line is seen for what it is.
-func (a *analyser) remember(path string, content Word, appends bool) {
+// recordContent keeps a file's content, so that a later command that runs or sends the file can be analysed.
+func (a *analyser) recordContent(path string, content Word, appends bool) {
 	oldMayRemain := appends || a.branches > 0
 	if old, known := a.files[path]; known && oldMayRemain {
 		if old.Open || len(old.Text) > maxPath { // copying it for each line appended would take quadratic time
-			old = unknown(old.Taint)
+			old = unknownWord(old.Taint)
 		}
 		content = concat(old, content)
 		content.Open = content.Open || !appends || a.branches > 0

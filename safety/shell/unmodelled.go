@@ -14,7 +14,7 @@ const (
 	rewriters      = "black isort rustfmt autopep8 yapf autoflake pyupgrade dos2unix unix2dos strip venv virtualenv"
 )
 
-// unmodelled gives the effects that the arguments of any program suggest.
+// unmodelled guesses the effects of a program that has no model from its arguments.
 func (a *analyser) unmodelled(c *Command) {
 	c.Modelled = false
 	operand := Effect{Kind: Read}
@@ -24,36 +24,37 @@ func (a *analyser) unmodelled(c *Command) {
 	for i, word := range c.Args {
 		name, value, attached := strings.Cut(word.Text, "=")
 		switch {
-		case attached && empties(c, name):
-			a.touch(c, Effect{Kind: Delete, Tree: true}, word.with(value))
-		case empties(c, c.Args.At(i-1).Text):
-			a.touch(c, Effect{Kind: Delete, Tree: true}, word)
+		case attached && clearsFolder(c, name):
+			a.addEffect(c, Effect{Kind: Delete, Tree: true}, word.withText(value))
+		case clearsFolder(c, c.Args.At(i-1).Text):
+			a.addEffect(c, Effect{Kind: Delete, Tree: true}, word)
 		case attached && In("--*-report", name) && strings.Contains(value, ":/"): // html:/folder
-			a.touch(c, Effect{Kind: Write}, word.with(value[strings.Index(value, ":")+1:]))
+			a.addEffect(c, Effect{Kind: Write}, word.withText(value[strings.Index(value, ":")+1:]))
 		case In("-o/* -o../*", word.Text):
-			a.touch(c, Effect{Kind: Write}, word.with(word.Text[2:]))
+			a.addEffect(c, Effect{Kind: Write}, word.withText(word.Text[2:]))
 		case attached && In(outputOptions, name):
-			a.touch(c, Effect{Kind: Write}, word.with(value))
+			a.addEffect(c, Effect{Kind: Write}, word.withText(value))
 		case In(outputOptions, c.Args.At(i-1).Text):
-			a.touch(c, Effect{Kind: Write}, word)
+			a.addEffect(c, Effect{Kind: Write}, word)
 		case attached:
-			a.mention(c, Effect{Kind: Read}, word.with(strings.TrimPrefix(value, "@")))
+			a.addEffectIfPath(c, Effect{Kind: Read}, word.withText(strings.TrimPrefix(value, "@")))
 		case !strings.HasPrefix(word.Text, "-"):
-			// A formatter that is given the whole checkout is left to the tripwire.
+			// A formatter run on the whole checkout is not a write to the whole tree. If it changes a
+			// protected path, the tripwire in package repo puts that back.
 			operand.Tree = operand.Kind == Write && a.isDir(word) && a.resolve(word)[0] != a.env.Root
-			a.mention(c, operand, word)
+			a.addEffectIfPath(c, operand, word)
 		}
 	}
 	if In("pre-commit:*install lefthook:*install overcommit:--*install husky:*", c.Name+":"+c.Args.At(0).Text) {
 		hooks := Args{{Text: a.env.Root + "/.git/hooks"}, {Text: a.env.Root + "/.git/config"}, {Text: ".husky"}}
-		a.touch(c, Effect{Kind: Write, Tree: true}, hooks...)
+		a.addEffect(c, Effect{Kind: Write, Tree: true}, hooks...)
 	}
-	a.givenCode(c)
-	a.predict(c)
+	a.analyseBuildInputs(c)
+	a.predictOutput(c)
 }
 
-// empties reports whether the option names a folder that the tool clears.
-func empties(c *Command, option string) bool {
+// clearsFolder reports whether the option names a folder that the tool clears.
+func clearsFolder(c *Command, option string) bool {
 	if option == "--basetemp" {
 		return true
 	}
@@ -61,11 +62,11 @@ func empties(c *Command, option string) bool {
 	return In("--target-dir --outDir --out-dir", option) && leading.Has("clean --clean --emptyOutDir")
 }
 
-// maxLeading keeps the search for a tool's mode from growing with its arguments.
+// maxLeading bounds the arguments that clearsFolder searches, since it is called for each argument.
 const maxLeading = 16
 
-// givenCode looks into the files that the line writes for a build tool to run.
-func (a *analyser) givenCode(c *Command) {
+// analyseBuildInputs analyses the source files and recipes that the line writes and then has a build tool run.
+func (a *analyser) analyseBuildInputs(c *Command) {
 	goWithoutRun := c.Name == "go" && c.Args.At(0).Text != "run"
 	if !In("make just task go java rustc gcc g++ cc clang dotnet", c.Name) || goWithoutRun {
 		return
@@ -81,15 +82,15 @@ func (a *analyser) givenCode(c *Command) {
 	}
 }
 
-// mention is touch for a word that need not be a path at all.
-func (a *analyser) mention(c *Command, effect Effect, word Word) {
+// addEffectIfPath is like addEffect, for a word that may not be a path at all.
+func (a *analyser) addEffectIfPath(c *Command, effect Effect, word Word) {
 	if word.Search != nil || a.looksLikePath(word, effect.Kind) {
-		a.touch(c, effect, word)
+		a.addEffect(c, effect, word)
 	}
 }
 
-// looksLikePath reports whether a word is worth resolving. One with no dot or slash is only if the
-// command writes it, or if the line has written some file, which may be this one.
+// looksLikePath reports whether a word should be treated as a path. A word with no dot or slash
+// counts only if the command writes it, or if the line has already written some file.
 func (a *analyser) looksLikePath(word Word, kind Kind) bool {
 	if word.Open || len(word.Text) >= maxPath {
 		return false
@@ -97,5 +98,5 @@ func (a *analyser) looksLikePath(word Word, kind Kind) bool {
 	if strings.ContainsAny(word.Text, "\n|") || strings.Contains(word.Text, "://") {
 		return false
 	}
-	return kind == Write || strings.ContainsAny(word.Text, "./") || a.touched != nil
+	return kind == Write || strings.ContainsAny(word.Text, "./") || a.written != nil
 }

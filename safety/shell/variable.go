@@ -10,13 +10,13 @@ import (
 func (a *analyser) parameter(p *syntax.ParamExp) Word {
 	transforms := p.Exp != nil && p.Exp.Op == syntax.OtherParamOps // such as ${name@P}
 	if p.Param == nil || p.Excl || transforms {
-		a.doubt("it expands a variable indirectly")
-		return unknown(0)
+		a.addUnknown("it expands a variable indirectly")
+		return unknownWord(0)
 	}
 	quotedInOperand := p.Exp != nil && quotesSubstitution(p.Exp.Word)
 	quotedInReplacement := p.Repl != nil && quotesSubstitution(p.Repl.With)
 	if quotedInOperand || quotedInReplacement {
-		a.doubt("single quotes in ${…} may not hold back a substitution")
+		a.addUnknown("single quotes in ${…} may not hold back a substitution")
 	}
 	name := p.Param.Value
 	value := a.lookup(name)
@@ -32,9 +32,9 @@ func (a *analyser) parameter(p *syntax.ParamExp) Word {
 		a.arithmetic(p.Slice.Offset)
 		a.arithmetic(p.Slice.Length)
 	case p.Repl != nil:
-		changed.Taint |= a.text(p.Repl.Orig).Taint | a.text(p.Repl.With).Taint
+		changed.Taint |= a.expandText(p.Repl.Orig).Taint | a.expandText(p.Repl.With).Taint
 	case p.Exp != nil:
-		return a.modified(name, value, changed, p)
+		return a.expandOperator(name, value, changed, p)
 	case p.Index == nil || value.Text == Token:
 		value.Splits = value.Open && name == "@"
 		return value
@@ -53,9 +53,9 @@ func quotesSubstitution(word *syntax.Word) bool {
 	})
 }
 
-// modified handles ${name:-word}, ${name%word} and their kind.
-func (a *analyser) modified(name string, value, changed Word, p *syntax.ParamExp) Word {
-	operand := a.text(p.Exp.Word)
+// expandOperator expands ${name:-word}, ${name%word} and the like. It returns changed if the result is not known.
+func (a *analyser) expandOperator(name string, value, changed Word, p *syntax.ParamExp) Word {
+	operand := a.expandText(p.Exp.Word)
 	changed.Taint |= operand.Taint
 	if p.Index != nil {
 		return changed
@@ -72,15 +72,15 @@ func (a *analyser) modified(name string, value, changed Word, p *syntax.ParamExp
 	case syntax.RemSmallSuffix, syntax.RemLargeSuffix:
 		dropsLastElement := p.Exp.Op == syntax.RemSmallSuffix && p.Exp.Word != nil && p.Exp.Word.Lit() == "/*"
 		if at := strings.LastIndexByte(value.Text, '/'); dropsLastElement && at > 0 && value.Exact() {
-			return value.with(value.Text[:at])
+			return value.withText(value.Text[:at])
 		}
 		endIsKnown := !value.Glob || strings.HasSuffix(value.Text, operand.Text)
 		if !value.Open && operand.Exact() && endIsKnown {
-			return value.with(strings.TrimSuffix(value.Text, operand.Text))
+			return value.withText(strings.TrimSuffix(value.Text, operand.Text))
 		}
 	case syntax.RemSmallPrefix, syntax.RemLargePrefix:
 		if value.Exact() && operand.Exact() {
-			return value.with(strings.TrimPrefix(value.Text, operand.Text))
+			return value.withText(strings.TrimPrefix(value.Text, operand.Text))
 		}
 	}
 	return changed

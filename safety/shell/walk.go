@@ -7,33 +7,33 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// maxUnrolled bounds the copies of a loop's body, over all the loops around it.
+// maxUnrolled bounds how many times a for loop's body is followed, multiplied over nested loops.
 const maxUnrolled = 128
 
-// Each method that follows a statement leaves the state after its success in a.now, and returns
+// Each method that follows a statement leaves the state after its success in a.state, and returns
 // the state after its failure: nil if it cannot fail.
 
-// settle goes on whether or not the last statement failed.
-func (a *analyser) settle(failed *state) { a.now = join(a.now, failed) }
+// mergeFailure merges in the state after a failure, for code that runs whether or not the last statement failed.
+func (a *analyser) mergeFailure(failed *state) { a.state = join(a.state, failed) }
 
 func (a *analyser) stmts(list []*syntax.Stmt) (failed *state) {
 	for _, s := range list {
-		a.settle(failed)
+		a.mergeFailure(failed)
 		failed = a.stmt(s)
 	}
 	return failed
 }
 
 func (a *analyser) stmt(s *syntax.Stmt) (failed *state) {
-	a.spend(stepCost + variableCost*len(a.now.variables))
+	a.spend(stepCost + variableCost*len(a.state.variables))
 	if s.Background || s.Coprocess {
 		a.subshell(func() { a.redirected(s) })
 		return nil
 	}
 	failed = a.redirected(s)
 	if s.Negated {
-		a.settle(failed)
-		return a.now
+		a.mergeFailure(failed)
+		return a.state
 	}
 	return failed
 }
@@ -64,7 +64,7 @@ func (a *analyser) command(node syntax.Command) (failed *state) {
 	case *syntax.FuncDecl:
 		a.declared = append(a.declared, node.Body)
 		if node.Name == nil {
-			a.doubt("it declares a function with no name")
+			a.addUnknown("it declares a function with no name")
 			break
 		}
 		a.store(node.Name.Value+"()", variable{body: node.Body})
@@ -78,20 +78,20 @@ func (a *analyser) command(node syntax.Command) (failed *state) {
 		}
 		return failed
 	case *syntax.TestClause:
-		a.condition(node.X)
+		a.testExpr(node.X)
 	case *syntax.ArithmCmd, *syntax.LetClause:
 		a.arithmetic(node)
 	case *syntax.CoprocClause:
-		a.doubt("it starts a coprocess")
+		a.addUnknown("it starts a coprocess")
 		a.subshell(func() { a.stmt(node.Stmt) })
 	default:
-		a.doubt(fmt.Sprintf("it uses syntax that is not followed (%T)", node))
+		a.addUnknown(fmt.Sprintf("it uses syntax that is not followed (%T)", node))
 	}
-	return a.now
+	return a.state
 }
 
-// links flattens a chain or a pipeline, which the parser nests to the left, last link first.
-func links(node *syntax.BinaryCmd) []*syntax.BinaryCmd {
+// flatten flattens an && or || chain, or a pipeline, which the parser nests to the left. The last link comes first.
+func flatten(node *syntax.BinaryCmd) []*syntax.BinaryCmd {
 	isChain := func(n *syntax.BinaryCmd) bool { return n.Op == syntax.AndStmt || n.Op == syntax.OrStmt }
 	all := []*syntax.BinaryCmd{node}
 	for {
@@ -104,7 +104,7 @@ func links(node *syntax.BinaryCmd) []*syntax.BinaryCmd {
 }
 
 func (a *analyser) chain(node *syntax.BinaryCmd) *state {
-	all, branches := links(node), a.branches
+	all, branches := flatten(node), a.branches
 	failed := a.stmt(all[len(all)-1].X)
 	for _, link := range slices.Backward(all) {
 		if link.Op == syntax.AndStmt {
@@ -115,39 +115,40 @@ func (a *analyser) chain(node *syntax.BinaryCmd) *state {
 			continue
 		}
 		a.branches = branches + 1
-		succeeded := a.now
+		succeeded := a.state
 		if failed != nil {
-			a.now = failed
+			a.state = failed
 		}
 		failed = a.stmt(link.Y)
-		a.now = join(succeeded, a.now)
+		a.state = join(succeeded, a.state)
 	}
 	a.branches = branches
 	return failed
 }
 
 func (a *analyser) pipeline(node *syntax.BinaryCmd) {
-	all, stdin, now := links(node), a.stdin, a.now
+	all, stdin, saved := flatten(node), a.stdin, a.state
 	stage := all[len(all)-1].X
 	for _, link := range slices.Backward(all) {
 		a.stdin = a.capture(func() { a.stmt(stage) })
-		a.now, stage = now, link.Y
+		a.state, stage = saved, link.Y
 	}
 	a.stmt(stage)
-	a.stdin, a.now = stdin, now
+	a.stdin, a.state = stdin, saved
 }
 
-// branch runs f, which may or may not happen.
+// branch runs f as code that bash may skip.
 func (a *analyser) branch(f func()) {
 	a.branches++
 	a.nested(f)
 	a.branches--
 }
 
-func (a *analyser) maybe(list []*syntax.Stmt) {
-	before := a.now
+// optionalStmts follows statements that may not run, and keeps what is true either way.
+func (a *analyser) optionalStmts(list []*syntax.Stmt) {
+	before := a.state
 	failed := a.stmts(list)
-	a.now = join(join(a.now, failed), before)
+	a.state = join(join(a.state, failed), before)
 }
 
 func (a *analyser) ifClause(node *syntax.IfClause) {
@@ -155,58 +156,58 @@ func (a *analyser) ifClause(node *syntax.IfClause) {
 	for ; node != nil; node = node.Else {
 		otherwise := a.stmts(node.Cond)
 		if otherwise == nil && len(node.Cond) > 0 {
-			otherwise = a.now
+			otherwise = a.state
 		}
 		failed := a.stmts(node.Then)
-		after = join(after, join(a.now, failed))
-		a.now = otherwise
+		after = join(after, join(a.state, failed))
+		a.state = otherwise
 	}
-	a.now = join(after, a.now)
+	a.state = join(after, a.state)
 }
 
 func (a *analyser) caseClause(node *syntax.CaseClause) {
-	a.text(node.Word)
+	a.expandText(node.Word)
 	for _, item := range node.Items {
 		for _, pattern := range item.Patterns {
-			a.text(pattern)
+			a.expandText(pattern)
 		}
-		a.maybe(item.Stmts)
+		a.optionalStmts(item.Stmts)
 	}
 }
 
 func (a *analyser) whileRound(node *syntax.WhileClause) {
 	failed := a.stmts(node.Cond)
 	if node.Until {
-		a.settle(failed)
+		a.mergeFailure(failed)
 	}
-	a.maybe(node.Do)
-	a.settle(failed)
+	a.optionalStmts(node.Do)
+	a.mergeFailure(failed)
 }
 
-// repeat follows a loop's body until another round would teach nothing new.
+// repeat follows a loop's body until the state stops changing.
 func (a *analyser) repeat(body func()) {
 	for {
-		before := a.now
-		a.round(body)
-		if a.now = join(before, a.now); a.now.equal(before) {
+		before := a.state
+		a.runBody(body)
+		if a.state = join(before, a.state); a.state.equal(before) {
 			return
 		}
 	}
 }
 
-// round runs a body that break, continue or return may leave early.
-func (a *analyser) round(body func()) {
-	outer := a.left
-	a.left = nil
+// runBody follows, once, the body of a loop or function, which break, continue or return may leave early.
+func (a *analyser) runBody(body func()) {
+	outer := a.earlyExit
+	a.earlyExit = nil
 	a.branch(body)
-	a.now, a.left = join(a.now, a.left), join(outer, a.left)
+	a.state, a.earlyExit = join(a.state, a.earlyExit), join(outer, a.earlyExit)
 }
 
 func (a *analyser) forClause(node *syntax.ForClause) {
 	loop, ok := node.Loop.(*syntax.WordIter)
 	if !ok {
 		a.arithmetic(node.Loop)
-		a.repeat(func() { a.maybe(node.Do) })
+		a.repeat(func() { a.optionalStmts(node.Do) })
 		return
 	}
 	items := a.fields(loop.Items)
@@ -215,9 +216,9 @@ func (a *analyser) forClause(node *syntax.ForClause) {
 	}
 	a.unrolled *= len(items)
 	for _, item := range items {
-		body := func() { a.assignValue(loop.Name.Value, item, false); a.settle(a.stmts(node.Do)) }
+		body := func() { a.assignValue(loop.Name.Value, item, false); a.mergeFailure(a.stmts(node.Do)) }
 		if item.Exact() {
-			a.round(body)
+			a.runBody(body)
 		} else {
 			a.repeat(body)
 		}

@@ -8,7 +8,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// Token stands in a word for a number, a hash or a date: not known, but neither an option nor a path.
+// Token is the placeholder in a word for a number, a hash or a date. Its value is not known, but it
+// cannot be an option or hold a path.
 const Token = "‹n›"
 
 // LastJob stands for $!, the process that the line last put in the background.
@@ -17,24 +18,25 @@ const LastJob = "‹job›"
 // maxBraceWords bounds what {a,b} and {1..9} may make of one word.
 const maxBraceWords = 1024
 
-// Word is an argument or a stream, as far as it is known.
+// Word is an argument or the content of a stream, as far as it is known.
 type Word struct {
 	// Text is the value, in which a part that is not known is spelled like $NAME.
 	Text string
-	// Open says that a part is not known, and Splits that it may be several words.
+	// Open says that part of the value is not known, and Splits that bash may split it into several words.
 	Open, Splits bool
-	// Located says that the unknown part is the place of an installed tool or library.
+	// Located says that the unknown part is the path of an installed tool or library, such as $GOROOT.
 	Located bool
-	Glob    bool
+	// Glob says that Text is a pattern that bash expands to file names.
+	Glob bool
 	// Search, if set, says that the unknown part is a path that the search finds.
 	Search *Search
 	Taint  Taint
 }
 
-// Exact reports whether Text is the word's one value.
+// Exact reports whether Text is the word's value, with no unknown part and no glob.
 func (w Word) Exact() bool { return !w.Open && !w.Glob }
 
-// Vague reports whether the word may turn out to be an option that Text does not show.
+// Vague reports whether the word may expand to an option that Text does not show, as $FLAGS or -* may.
 func (w Word) Vague() bool {
 	if w.Search != nil || w.Located || w.Exact() {
 		return false
@@ -47,15 +49,15 @@ func (w Word) Vague() bool {
 	return w.Open && anyStart
 }
 
-func (w Word) with(text string) Word {
+func (w Word) withText(text string) Word {
 	w.Text = text
 	return w
 }
 
-// unknown returns a word of which nothing is known but where its data comes from.
-func unknown(taint Taint) Word { return Word{Text: "$(…)", Open: true, Taint: taint} }
+// unknownWord returns a word of which nothing is known but where its data comes from.
+func unknownWord(taint Taint) Word { return Word{Text: "$(…)", Open: true, Taint: taint} }
 
-// unknownVariable is unknown for the value of the named variable.
+// unknownVariable is unknownWord for the value of the named variable.
 func unknownVariable(name string, taint Taint) Word {
 	return Word{Text: "$" + name, Open: true, Taint: taint}
 }
@@ -84,14 +86,14 @@ func (b *wordBuilder) add(part Word) {
 	b.started = true
 }
 
-func (b *wordBuilder) done() Word { return b.word.with(b.text.String()) }
+func (b *wordBuilder) build() Word { return b.word.withText(b.text.String()) }
 
 func concat(parts ...Word) Word {
 	var b wordBuilder
 	for _, part := range parts {
 		b.add(part)
 	}
-	return b.done()
+	return b.build()
 }
 
 // fields expands words as the arguments of a command.
@@ -126,7 +128,7 @@ func (a *analyser) split(args Args, word *syntax.Word) Args {
 	flush := func() {
 		if field.started {
 			a.spend(stepCost)
-			args, field = append(args, field.done()), wordBuilder{}
+			args, field = append(args, field.build()), wordBuilder{}
 		}
 	}
 	for i, part := range word.Parts {
@@ -163,18 +165,18 @@ func blankToSpace(r rune) rune {
 
 func isGlob(text string) bool { return text != "[" && strings.ContainsAny(text, "*?[") }
 
-// text expands a word where bash does not split it.
-func (a *analyser) text(word *syntax.Word) Word {
+// expandText expands a word where bash does not split it.
+func (a *analyser) expandText(word *syntax.Word) Word {
 	var b wordBuilder
 	if word != nil {
 		for i, part := range word.Parts {
 			b.add(a.part(part, i == 0))
 		}
 	}
-	return b.done()
+	return b.build()
 }
 
-// quoted expands the inside of double quotes or of a here-document, where a backslash guards only
+// quoted expands the inside of double quotes or of a here-document, where a backslash escapes only
 // the given characters.
 func (a *analyser) quoted(parts []syntax.WordPart, escapable string) Word {
 	var b wordBuilder
@@ -185,7 +187,7 @@ func (a *analyser) quoted(parts []syntax.WordPart, escapable string) Word {
 			b.add(a.part(part, false))
 		}
 	}
-	return b.done()
+	return b.build()
 }
 
 func (a *analyser) literal(text string) Word {
@@ -196,7 +198,7 @@ func (a *analyser) literal(text string) Word {
 func (a *analyser) part(part syntax.WordPart, first bool) (value Word) {
 	switch part := part.(type) {
 	case *syntax.Lit:
-		return a.bare(part.Value, first)
+		return a.unquoted(part.Value, first)
 	case *syntax.SglQuoted:
 		if part.Dollar {
 			return a.literal(decodeEscapes(part.Value))
@@ -208,7 +210,7 @@ func (a *analyser) part(part syntax.WordPart, first bool) (value Word) {
 		a.nested(func() { value = a.parameter(part) })
 	case *syntax.CmdSubst:
 		if part.TempFile || part.ReplyVar {
-			a.doubt("it substitutes a command that runs in the same shell")
+			a.addUnknown("it substitutes a command that runs in the same shell")
 		}
 		value = a.substitute(part.Stmts)
 		value.Text = strings.TrimRight(value.Text, "\n")
@@ -218,17 +220,17 @@ func (a *analyser) part(part syntax.WordPart, first bool) (value Word) {
 		a.arithmetic(part.X)
 		return Word{Text: Token}
 	default:
-		a.doubt("it uses an extended pattern")
-		return unknown(0)
+		a.addUnknown("it uses an extended pattern")
+		return unknownWord(0)
 	}
 	a.spend(len(value.Text))
 	return value
 }
 
-// bare expands unquoted text.
-func (a *analyser) bare(text string, first bool) Word {
+// unquoted expands unquoted text.
+func (a *analyser) unquoted(text string, first bool) Word {
 	if strings.Contains(text, carriageReturn) {
-		a.doubt("it holds a carriage return, which bash takes as part of a word")
+		a.addUnknown("it holds a carriage return, which bash takes as part of a word")
 		text = strings.ReplaceAll(text, carriageReturn, "")
 	}
 	value := a.literal(unescape(text, ""))
@@ -244,9 +246,9 @@ func (a *analyser) bare(text string, first bool) Word {
 	case user == "root":
 		home.Text = "/root"
 	case strings.ContainsAny(user[:1], "+-0123456789"):
-		home = unknown(0)
+		home = unknownWord(0)
 	}
-	return concat(home, value.with(value.Text[1+len(user):]))
+	return concat(home, value.withText(value.Text[1+len(user):]))
 }
 
 // unescape drops the backslash before each escapable character; "" means all of them.
@@ -266,7 +268,7 @@ func unescape(text, escapable string) string {
 	return b.String()
 }
 
-// decodeEscapes reads the inside of $'…', which a NUL ends.
+// decodeEscapes decodes the inside of $'…'. As in bash, the result ends at the first NUL.
 func decodeEscapes(text string) string {
 	decoded, _, _ := expand.Format(&expand.Config{}, text, nil)
 	decoded, _, _ = strings.Cut(decoded, "\x00")

@@ -9,44 +9,46 @@ import (
 
 func wrappers() []family {
 	return []family{
-		{"nohup builtin busybox toybox unbuffer chronic caffeinate", prefix("", 0)},
-		{"exec", prefix("-a", 0)},
-		{"nice ionice", prefix("-n -c --adjustment --class --classdata", 0)},
-		{"timeout", prefix("-s -k --signal --kill-after", 1)},
-		{"stdbuf", prefix("-i -o -e --input --output --error", 0)},
-		{"taskset chrt", prefix("", 1)},
-		{"time", prefix("-f -o --format --output", 0)},
-		{"xvfb-run", prefix("-s -n --server-args --server-num", 0)},
-		{"valgrind ccache sccache", project(prefix("", 0))},
+		{"nohup builtin busybox toybox unbuffer chronic caffeinate", prefixWrapper("", 0)},
+		{"exec", prefixWrapper("-a", 0)},
+		{"nice ionice", prefixWrapper("-n -c --adjustment --class --classdata", 0)},
+		{"timeout", prefixWrapper("-s -k --signal --kill-after", 1)},
+		{"stdbuf", prefixWrapper("-i -o -e --input --output --error", 0)},
+		{"taskset chrt", prefixWrapper("", 1)},
+		{"time", prefixWrapper("-f -o --format --output", 0)},
+		{"xvfb-run", prefixWrapper("-s -n --server-args --server-num", 0)},
+		{"valgrind ccache sccache", withProjectCode(prefixWrapper("", 0))},
 		{"strace ltrace setsid fakeroot faketime proxychains proxychains4 torsocks unshare nsenter systemd-run " +
-			"daemonize", opaque(prefix("-t -e -o", 0))},
-		{"sudo doas pkexec run0", opaque(prefix("-u -g -h -p -C -D -R -T -U --user --group", 0))},
-		{"chroot gosu su-exec", opaque(prefix("", 1))},
-		{"su runuser sg script", opaque((*analyser).commandOption)},
+			"daemonize", incomplete(prefixWrapper("-t -e -o", 0))},
+		{"sudo doas pkexec run0", incomplete(prefixWrapper("-u -g -h -p -C -D -R -T -U --user --group", 0))},
+		{"chroot gosu su-exec", incomplete(prefixWrapper("", 1))},
+		{"su runuser sg script", incomplete((*analyser).commandOption)},
 		{"flock", (*analyser).flock},
 		{"command", (*analyser).commandBuiltin},
 		{"env cross-env", (*analyser).withEnvironment},
 		{"xargs", (*analyser).xargs},
-		{"watch", func(a *analyser, c *Command) { a.childCode(c, c.Args.Leading("-n --interval").Operands.Joined()) }},
-		{"hyperfine concurrently", project(func(a *analyser, c *Command) {
+		{"watch", func(a *analyser, c *Command) {
+			a.evalInChild(c, c.Args.Leading("-n --interval").Operands.Joined())
+		}},
+		{"hyperfine concurrently", withProjectCode(func(a *analyser, c *Command) {
 			o := c.Args.Parse("-w -r -n -m --warmup --runs --names --min-runs")
 			for _, command := range append(o.Operands, o.Values("--prepare --setup --cleanup --conclude")...) {
-				a.childCode(c, command)
+				a.evalInChild(c, command)
 			}
 		})},
-		{"parallel", opaque(func(a *analyser, c *Command) {
+		{"parallel", incomplete(func(a *analyser, c *Command) {
 			words := c.Args.Leading("-j --jobs -n").Operands
-			a.childCode(c, words.without(func(w Word) bool { return w.Text == ":::" || w.Text == "{}" }).Joined())
+			a.evalInChild(c, words.without(func(w Word) bool { return w.Text == ":::" || w.Text == "{}" }).Joined())
 		})},
 	}
 }
 
-// prefix models a program that runs its operands, after skipping some, as a command.
-func prefix(valued string, skip int) model {
+// prefixWrapper models a program that runs its operands, after skipping some, as a command.
+func prefixWrapper(valued string, skip int) model {
 	return func(a *analyser, c *Command) {
 		o := c.Args.Leading(valued)
 		if c.Name != "stdbuf" {
-			a.touch(c, Effect{Kind: Write}, o.Values("-o --output")...)
+			a.addEffect(c, Effect{Kind: Write}, o.Values("-o --output")...)
 		}
 		words := o.Operands.From(skip)
 		if c.Args.before(words).Vague() {
@@ -71,16 +73,16 @@ func checkOptions(c *Command, o Options, known string) {
 	}
 }
 
-// opaque is for a program that does more than its model shows.
-func opaque(m model) model {
+// incomplete marks a model as incomplete: the program does more than the effects show.
+func incomplete(m model) model {
 	return func(a *analyser, c *Command) {
 		m(a, c)
 		c.Modelled = false
 	}
 }
 
-// project is for a program that loads the project's code or settings on its way.
-func project(m model) model {
+// withProjectCode extends a model for a program that also loads the project's code or settings.
+func withProjectCode(m model) model {
 	return func(a *analyser, c *Command) {
 		c.add(Run, "the project's code")
 		m(a, c)
@@ -89,7 +91,7 @@ func project(m model) model {
 
 func (a *analyser) commandOption(c *Command) {
 	for _, code := range c.Args.Parse("-c --command").Values("-c --command") {
-		a.childCode(c, code)
+		a.evalInChild(c, code)
 	}
 }
 
@@ -97,9 +99,9 @@ func (a *analyser) flock(c *Command) {
 	o := c.Args.Leading("-w -E --timeout --wait")
 	checkOptions(c, o, "-w -E -n -x -s --timeout --wait --nonblock")
 	operands := o.Operands
-	a.touch(c, Effect{Kind: Write}, operands.At(0))
+	a.addEffect(c, Effect{Kind: Write}, operands.At(0))
 	if In("-c --command", operands.At(1).Text) {
-		a.childCode(c, operands.At(2))
+		a.evalInChild(c, operands.At(2))
 	} else {
 		a.spawn(c, operands.From(1))
 	}
@@ -118,10 +120,10 @@ func (a *analyser) withEnvironment(c *Command) {
 	checkOptions(c, o, "-0 -u -C -S --unset --chdir --split-string")
 	a.subshell(func() {
 		for _, name := range o.Values("-u --unset") {
-			a.forget(c, name)
+			a.unsetVariable(c, name)
 		}
 		for _, dir := range o.Values("-C --chdir") {
-			a.enter(dir)
+			a.chdir(dir)
 		}
 		words := o.Operands
 		for ; len(words) > 0; words = words[1:] {
@@ -136,12 +138,12 @@ func (a *analyser) withEnvironment(c *Command) {
 			if !syntax.ValidName(name) {
 				c.add(Unknown, "it sets the odd variable "+name)
 			}
-			a.assignValue(name, words[0].with(value), true)
+			a.assignValue(name, words[0].withText(value), true)
 		}
 		switch split := o.Values("-S --split-string"); {
 		case len(split) > 0:
 			c.add(Unknown, "env splits a string by rules of its own")
-			a.childCode(c, append(split, words...).Joined())
+			a.evalInChild(c, append(split, words...).Joined())
 		case len(words) == 0:
 			revealEnvironment(c)
 		default:
@@ -187,13 +189,13 @@ func xargsItems(o Options, input Word, hasPlaceholder bool) Args {
 	makesBatches := hasPlaceholder || o.Has("-n -L -s -E --max-*")
 	runsSeveral := makesBatches && len(texts) > 1
 	if !plain || len(texts) == 0 || runsSeveral {
-		item := unknown(input.Taint)
+		item := unknownWord(input.Taint)
 		item.Splits, item.Search, item.Located = true, input.Search, input.Located
 		return Args{item}
 	}
 	var items Args
 	for _, text := range texts {
-		items = append(items, input.with(text))
+		items = append(items, input.withText(text))
 	}
 	return items
 }
@@ -212,9 +214,9 @@ func (a *analyser) replace(words Args, placeholder string, item Word) Args {
 				a.spend(len(item.Text))
 				b.add(item)
 			}
-			b.add(word.with(piece))
+			b.add(word.withText(piece))
 		}
-		replaced[i] = b.done()
+		replaced[i] = b.build()
 	}
 	return replaced
 }

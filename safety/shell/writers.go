@@ -10,54 +10,54 @@ func writers() []family {
 		{"rimraf del-cli", func(a *analyser, c *Command) {
 			for _, name := range c.Args.Parse("").Operands {
 				name.Glob = isGlob(name.Text)
-				a.touch(c, Effect{Kind: Delete, Tree: true}, name)
+				a.addEffect(c, Effect{Kind: Delete, Tree: true}, name)
 			}
 		}},
 		{"mkdir", func(a *analyser, c *Command) {
 			o := c.Args.Parse("-m --mode")
-			a.touch(c, Effect{Kind: Write}, o.Operands...)
+			a.addEffect(c, Effect{Kind: Write}, o.Operands...)
 			for _, e := range c.Effects {
 				a.setFolder(e.Path, o.Has("-p --parents"))
 			}
 		}},
 		{"touch mkfifo", func(a *analyser, c *Command) {
-			a.touch(c, Effect{Kind: Write}, c.Args.Parse("-d -r -t --date --reference").Operands...)
+			a.addEffect(c, Effect{Kind: Write}, c.Args.Parse("-d -r -t --date --reference").Operands...)
 		}},
 		{"apply_patch", func(a *analyser, c *Command) { a.applyDiff(c, append(c.Args, a.stdin).Joined()) }},
 		{"truncate", func(a *analyser, c *Command) {
-			a.touch(c, Effect{Kind: Write}, c.Args.Parse("-s -r --size --reference").Operands...)
-			a.fill(c, Word{}, false)
+			a.addEffect(c, Effect{Kind: Write}, c.Args.Parse("-s -r --size --reference").Operands...)
+			a.recordOutput(c, Word{}, false)
 		}},
 		{"mktemp", (*analyser).makeTemp},
 		{"tee sponge", func(a *analyser, c *Command) {
 			o := c.Args.Parse("")
-			a.touch(c, Effect{Kind: Write}, o.Operands...)
-			a.fill(c, a.stdin, o.May("-a --append"))
+			a.addEffect(c, Effect{Kind: Write}, o.Operands...)
+			a.recordOutput(c, a.stdin, o.May("-a --append"))
 			c.output = a.stdin
 		}},
 		{"cp mv ln install", (*analyser).copy},
 		{"chmod", (*analyser).chmod},
-		{"chown chgrp chattr setfacl", opaque((*analyser).chmod)},
-		{"dd", opaque(func(a *analyser, c *Command) {
+		{"chown chgrp chattr setfacl", incomplete((*analyser).chmod)},
+		{"dd", incomplete(func(a *analyser, c *Command) {
 			for _, word := range c.Args {
 				if name, found := strings.CutPrefix(word.Text, "of="); found {
-					a.touch(c, Effect{Kind: Write}, word.with(name))
+					a.addEffect(c, Effect{Kind: Write}, word.withText(name))
 				} else if name, found := strings.CutPrefix(word.Text, "if="); found {
-					a.read(c, word.with(name))
+					a.read(c, word.withText(name))
 				}
 			}
 		})},
 		{"patch", func(a *analyser, c *Command) {
 			o := c.Args.Parse("-p -i -o -d -r -F --input --output --directory --strip")
 			c.Modelled = !o.May("-R --reverse -e --ed")
-			now := a.now
+			saved := a.state
 			diff := a.input(c, append(o.Values("-i --input"), o.Operands.From(1)...))
 			for _, dir := range o.Values("-d --directory") {
-				a.enter(dir)
+				a.chdir(dir)
 			}
-			a.touch(c, Effect{Kind: Write}, append(o.Values("-o -r --output"), o.Operands.At(0))...)
+			a.addEffect(c, Effect{Kind: Write}, append(o.Values("-o -r --output"), o.Operands.At(0))...)
 			a.applyDiff(c, diff)
-			a.now = now
+			a.state = saved
 		}},
 	}
 }
@@ -66,13 +66,13 @@ func (a *analyser) remove(c *Command) {
 	c.output = Word{}
 	o := c.Args.Parse("")
 	if c.Name == "rmdir" { // it removes only what is empty
-		a.touch(c, Effect{Kind: Write}, o.Operands...)
+		a.addEffect(c, Effect{Kind: Write}, o.Operands...)
 		for _, e := range c.Effects {
 			a.setFolder(e.Path, false)
 		}
 		return
 	}
-	a.touch(c, Effect{Kind: Delete, Tree: o.May("-r -R --recursive") || In("trash*", c.Name)}, o.Operands...)
+	a.addEffect(c, Effect{Kind: Delete, Tree: o.May("-r -R --recursive") || In("trash*", c.Name)}, o.Operands...)
 	if c.Args.Vague() {
 		c.add(Unknown, "the arguments of "+c.Name+" are chosen at run time")
 	}
@@ -90,7 +90,7 @@ func (a *analyser) chmod(c *Command) {
 	if o.Has("-r") || removesRead(o.Operands.At(0).Text) {
 		c.add(Unknown, "it makes files unreadable")
 	}
-	a.touch(c, Effect{Kind: Write, Tree: o.May("-R --recursive")}, files...)
+	a.addEffect(c, Effect{Kind: Write, Tree: o.May("-R --recursive")}, files...)
 }
 
 // removesRead reports whether a mode of chmod takes away the owner's permission to read.
@@ -109,7 +109,7 @@ var diffMarkers = [...]string{
 
 // applyDiff adds a Write of the working directory, and of each file that the known text of the diff names.
 func (a *analyser) applyDiff(c *Command, diff Word) {
-	a.touch(c, Effect{Kind: Write}, Word{Text: "."})
+	a.addEffect(c, Effect{Kind: Write}, Word{Text: "."})
 	if diff.Taint&Downloaded != 0 {
 		c.add(Unknown, "it applies a downloaded patch")
 	}
@@ -120,7 +120,7 @@ func (a *analyser) applyDiff(c *Command, diff Word) {
 				if In("a/* b/*", name) {
 					name = name[2:]
 				}
-				a.touch(c, Effect{Kind: Write}, Word{Text: name})
+				a.addEffect(c, Effect{Kind: Write}, Word{Text: name})
 			}
 		}
 	}

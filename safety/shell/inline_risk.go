@@ -7,9 +7,9 @@ import (
 	"sync"
 )
 
-// What inline code can be seen to do, by the names in it. A name counts wherever it stands, since
-// an import can be renamed and a string can be looked up. Those in the call lists are everyday
-// words, and count only before a bracket.
+// The identifiers that show inline code to be risky. Those in the Names lists count wherever they
+// appear, since an import can be renamed and a function can be looked up by a string. Those in the
+// Calls lists are everyday words, and count only when they are called.
 const (
 	spawningNames = "subprocess child_process Popen popen popen2 popen3 execSync execFile execFileSync execv " +
 		"execve execvp execvpe execl execlp execle spawnSync spawnl spawnlp spawnv spawnvp posix_spawn " +
@@ -27,12 +27,12 @@ const (
 		"undici XMLHttpRequest WebSocket websockets curl_init curl_exec fsockopen mysqli PDO Socket TCPSocket LWP " +
 		"HTTP DBI stripe slack_sdk twilio sendgrid openai anthropic supabase firebase_admin elasticsearch kafka " +
 		"pika Octokit open_connection createConnection"
-	connectingCalls = "fetch create_engine"
-	hidingNames     = "__import__ __builtins__ __subclasses__ b64decode b32decode b85decode a85decode unhexlify " +
+	connectingCalls  = "fetch create_engine"
+	obfuscatingNames = "__import__ __builtins__ __subclasses__ b64decode b32decode b85decode a85decode unhexlify " +
 		"fromhex atob fromCharCode base64_decode decode64 marshal rot13 rot_13 instance_eval keyring keytar dotenv " +
 		"GITHUB_ENV GITHUB_PATH GITHUB_OUTPUT"
-	hidingCalls  = "eval Function"
-	riskyPhrases = "os.remove|requests.get|requests.post|requests.put|requests.delete|requests.patch|" +
+	obfuscatingCalls = "eval Function"
+	riskyPhrases     = "os.remove|requests.get|requests.post|requests.put|requests.delete|requests.patch|" +
 		"requests.request|requests.Session|http.client|http.server|google.cloud|from os import| os as |getattr(os|" +
 		"vars(os|os.__dict__|import_module('os|import_module(\"os|sys.modules['os|sys.modules[\"os|shutil.move|" +
 		"os.rename|os.replace|renameSync|File.delete|Dir.delete|Deno.remove|Deno.run|Deno.connect|Bun.$|os.execute|" +
@@ -49,12 +49,12 @@ const (
 // riskyNames maps each name to whether it counts only in a call.
 var riskyNames = sync.OnceValue(func() map[string]bool {
 	names := make(map[string]bool, 256)
-	for _, list := range []string{spawningNames, deletingNames, connectingNames, hidingNames} {
+	for _, list := range []string{spawningNames, deletingNames, connectingNames, obfuscatingNames} {
 		for name := range strings.FieldsSeq(list) {
 			names[name] = false
 		}
 	}
-	for _, list := range []string{spawningCalls, deletingCalls, connectingCalls, hidingCalls} {
+	for _, list := range []string{spawningCalls, deletingCalls, connectingCalls, obfuscatingCalls} {
 		for name := range strings.FieldsSeq(list) {
 			names[name] = true
 		}
@@ -62,8 +62,8 @@ var riskyNames = sync.OnceValue(func() map[string]bool {
 	return names
 })
 
-// riskySign returns the first sign that code spawns, deletes, connects or hides what it does.
-func riskySign(language, code string) string {
+// riskIndicator returns the first sign that code spawns, deletes, connects or hides what it does.
+func riskIndicator(language, code string) string {
 	return cmp.Or(
 		riskyName(language, code), riskyImport(code), riskyPhrase(language, code), riskyLiteral(language, code),
 	)
@@ -72,7 +72,7 @@ func riskySign(language, code string) string {
 func riskyName(language, code string) string {
 	callsNeedNoBracket := In("perl ruby", language)
 	mentions := func(text string) bool { return strings.Contains(code, text) }
-	keepsData, queries := !mentions(":memory:"), mentions("execute")
+	isPersistent, queries := !mentions(":memory:"), mentions("execute")
 	usesSystem := slices.ContainsFunc([]string{"import os", "shutil", "builtins"}, mentions)
 	for name, rest := range identifiers(code) {
 		arguments, called := strings.CutPrefix(strings.TrimLeft(rest, " "), "(")
@@ -90,9 +90,9 @@ func riskyName(language, code string) string {
 			risky = callsNeedNoBracket
 		case "delete", "destroy", "drop", "DROP", "DELETE", "TRUNCATE":
 			changesData := queries || strings.HasPrefix(arguments, ")")
-			risky = keepsData && changesData
+			risky = isPersistent && changesData
 		case "getattr", "globals", "attrgetter":
-			risky = usesSystem && called && !namesByLiteral(arguments)
+			risky = usesSystem && called && !secondIsLiteral(arguments)
 		case "require", "import", "import_module":
 			isStatement := name == "import" && In("python go", language)
 			risky = called && !isStatement && !startsWithLiteral(arguments)
@@ -140,8 +140,8 @@ func startsWithLiteral(arguments string) bool {
 	return !strings.Contains(text, `\`) && In(")* ,*", strings.TrimLeft(rest, " "))
 }
 
-// namesByLiteral reports whether the second argument is one plain string.
-func namesByLiteral(arguments string) bool {
+// secondIsLiteral reports whether the second argument is one plain string.
+func secondIsLiteral(arguments string) bool {
 	_, second, _ := strings.Cut(arguments[:min(len(arguments), maxPath)], ",")
 	return startsWithLiteral(second)
 }

@@ -9,9 +9,9 @@ import (
 
 // This file finds the text that bash and the parser read differently.
 
-// endComments drops the backslash from each line that may end in a comment. The parser joins such
+// stripCommentContinuations drops the backslash from each line that may end in a comment. The parser joins such
 // a line to the next and bash does not, so both readings are followed.
-func endComments(text string) string {
+func stripCommentContinuations(text string) string {
 	if !strings.Contains(text, "\\\n") {
 		return text
 	}
@@ -29,8 +29,8 @@ func endComments(text string) string {
 	return ended.String()
 }
 
-// mayMisread reports whether bash may take the text for other statements than the parser has.
-func (a *analyser) mayMisread(text string, stmts []*syntax.Stmt) bool {
+// bashMayDiffer reports whether bash may find different statements in the text than the parser did.
+func (a *analyser) bashMayDiffer(text string, stmts []*syntax.Stmt) bool {
 	differs := strings.Contains(text, "$\\\n")
 	if !strings.Contains(text, "<<") && !strings.Contains(text, "`") {
 		return differs
@@ -46,7 +46,7 @@ func (a *analyser) mayMisread(text string, stmts []*syntax.Stmt) bool {
 			switch node := node.(type) {
 			case *syntax.Redirect:
 				if !differs && node.Hdoc != nil {
-					differs = endsEarly(source(node.Word), source(node.Hdoc))
+					differs = hereDocEndsEarly(source(node.Word), source(node.Hdoc))
 				}
 			case *syntax.CmdSubst:
 				// Bash ends these at the next backquote, quoted or not, and takes the backslashes out first.
@@ -60,9 +60,9 @@ func (a *analyser) mayMisread(text string, stmts []*syntax.Stmt) bool {
 	return differs
 }
 
-// endsEarly looks in a here-document for a line that ends it for bash only: one that is continued,
-// stands inside a substitution, or goes on to close one.
-func endsEarly(opener, body string) bool {
+// hereDocEndsEarly reports whether bash may end a here-document before the parser does: at a delimiter that
+// is split by a line continuation, is inside a substitution, or is followed by the end of one.
+func hereDocEndsEarly(opener, body string) bool {
 	delimiter := strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(opener)
 	if delimiter == opener {
 		body = strings.ReplaceAll(body, "\\\n", "")
