@@ -11,6 +11,7 @@ import (
 
 	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/classifier"
+	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
@@ -47,14 +48,14 @@ func NewGate(p call.Policy, s Setting, c *classifier.Classifier) (g *Gate, dropp
 	if s.Repo == nil || s.Protected == nil || s.Limits == nil {
 		return nil, nil, errors.New("the gate needs a repository, its protected paths and the file limits")
 	}
-	s.Cwd = sandbox.Resolve(s.Repo.Root, cmp.Or(s.Cwd, "."))
+	s.Cwd = host.Resolve(s.Repo.Root, cmp.Or(s.Cwd, "."))
 	g = &Gate{policy: p, setting: s, classifier: c, rules: rulesByStrictness()}
 	variables := make(map[string]string, len(s.Environ))
 	for _, entry := range s.Environ {
 		name, value, _ := strings.Cut(entry, "=")
 		variables[name] = value
 	}
-	g.home = sandbox.Resolve("/", cmp.Or(variables["HOME"], "/nonexistent"))
+	g.home = host.Resolve("/", cmp.Or(variables["HOME"], "/nonexistent"))
 	g.shell = shell.Env{Dir: s.Cwd, Root: s.Repo.Root, Temp: s.Limits.Temp(), Variables: variables, IsCredential: g.isCredential}
 
 	if g.deny, err = parsePatterns("always_deny", p.AlwaysDeny, false); err != nil {

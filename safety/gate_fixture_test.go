@@ -11,6 +11,7 @@ import (
 
 	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/classifier"
+	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
@@ -20,7 +21,7 @@ import (
 // commands; none is run.
 func smallCheckout(t testing.TB) Setting {
 	t.Helper()
-	top := sandbox.Resolve("/", t.TempDir())
+	top := host.Resolve("/", t.TempDir())
 	root := filepath.Join(top, "checkout/app")
 	for name, text := range map[string]string{
 		".github/workflows/ci.yml": "on: push\n", ".gitignore": "node_modules/\nbuild/\ndist/\n*.log\n.env\n", "Makefile": "test:\n\tpytest\n",

@@ -11,7 +11,6 @@ import (
 
 	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/host"
-	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 	"github.com/qcr-ci/qcr-ci/safety/strictjson"
 )
@@ -72,7 +71,7 @@ func readInput(tool string, raw []byte) (input, error) {
 // fileCommand describes a file tool's call as a command, so that one set of rules covers both.
 func (g *Gate) fileCommand(tool string, in input) *shell.Command {
 	name := g.expandHome(cmp.Or(in.path, "."))
-	effect := shell.Effect{Kind: shell.Read, Text: in.path, Path: sandbox.Resolve(g.setting.Cwd, name)}
+	effect := shell.Effect{Kind: shell.Read, Text: in.path, Path: host.Resolve(g.setting.Cwd, name)}
 	switch call.NatureOf(tool) {
 	case call.ListsFiles:
 		effect.Kind = shell.List
@@ -83,7 +82,7 @@ func (g *Gate) fileCommand(tool string, in input) *shell.Command {
 	case call.DeletesPath:
 		parent, base := filepath.Split(strings.TrimRight(name, "/"))
 		if base != "" {
-			effect.Path = filepath.Join(sandbox.Resolve(g.setting.Cwd, parent+"."), base)
+			effect.Path = filepath.Join(host.Resolve(g.setting.Cwd, parent+"."), base)
 		}
 		effect.Kind, effect.Tree = shell.Delete, isFolder(effect.Path)
 	}

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/qcr-ci/qcr-ci/safety/host"
-	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 	"github.com/qcr-ci/qcr-ci/safety/spell"
 	"github.com/qcr-ci/qcr-ci/tools/search"
@@ -65,9 +64,9 @@ func (c Call) resolvePath() string {
 	path := c.args.text("path")
 	folder, name := filepath.Split(strings.TrimRight(path, "/"))
 	if c.Tool.keepsLastLink && name != "" {
-		return filepath.Join(sandbox.Resolve(c.set.env.Cwd, folder), name)
+		return filepath.Join(host.Resolve(c.set.env.Cwd, folder), name)
 	}
-	return sandbox.Resolve(c.set.env.Cwd, path)
+	return host.Resolve(c.set.env.Cwd, path)
 }
 
 // relative shortens a resolved path for the model.

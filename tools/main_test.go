@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/qcr-ci/qcr-ci/safety/clip"
+	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 	"github.com/qcr-ci/qcr-ci/tools/mcp"
@@ -36,7 +37,7 @@ type fixture struct {
 
 func newFixture(t testing.TB, extra ...*mcp.Tool) fixture {
 	t.Helper()
-	root := sandbox.Resolve("/", t.TempDir())
+	root := host.Resolve("/", t.TempDir())
 	work, home := root+"/work", root+"/home"
 	for _, folder := range []string{work, home, root + "/tmp"} {
 		must(t, os.Mkdir(folder, 0o755))
@@ -60,14 +61,14 @@ func must(t testing.TB, err error) {
 
 func (f fixture) write(path, content string) {
 	f.t.Helper()
-	path = sandbox.Resolve(f.env.Cwd, path)
+	path = host.Resolve(f.env.Cwd, path)
 	must(f.t, os.MkdirAll(filepath.Dir(path), 0o755))
 	must(f.t, os.WriteFile(path, []byte(content), 0o644))
 }
 
 func (f fixture) content(path string) string {
 	f.t.Helper()
-	data, err := os.ReadFile(sandbox.Resolve(f.env.Cwd, path))
+	data, err := os.ReadFile(host.Resolve(f.env.Cwd, path))
 	must(f.t, err)
 	return string(data)
 }

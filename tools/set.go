@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/qcr-ci/qcr-ci/safety/call"
-	"github.com/qcr-ci/qcr-ci/safety/sandbox"
+	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/spell"
 	"github.com/qcr-ci/qcr-ci/tools/mcp"
 )
@@ -29,7 +29,7 @@ type Set struct {
 
 // New returns the built-in tools and those of MCP servers.
 func New(env Env, extra ...*mcp.Tool) *Set {
-	env.Cwd = sandbox.Resolve(".", env.Cwd)
+	env.Cwd = host.Resolve(".", env.Cwd)
 	s := &Set{env: env, versions: map[string]uint64{}}
 	s.tools = []*Tool{
 		shellTool(), readFileTool(), writeFileTool(), editFileTool(), grepTool(), globTool(), giveUpTool(), toolSearchTool(len(extra) > 0),

@@ -10,7 +10,6 @@ import (
 	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/runner/config"
 	"github.com/qcr-ci/qcr-ci/safety/host"
-	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 )
 
@@ -27,7 +26,7 @@ func (t *Team) Guidance(root, dir string) string {
 		if !strings.EqualFold(entry.Name(), guidanceFile) {
 			continue
 		}
-		text, err := t.readGuidance(root, sandbox.Resolve(dir, entry.Name()))
+		text, err := t.readGuidance(root, host.Resolve(dir, entry.Name()))
 		if err != nil {
 			name := host.ShortPath(root, filepath.Join(dir, entry.Name()))
 			t.Journal.Warn(report.SettingIgnored, fmt.Sprintf("%s is ignored: %v", name, err))

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -92,6 +93,8 @@ func merge(layers [][]entry) (*Settings, error) {
 		// A task replaces a weaker layer's, whichever way each gives it.
 		task, taskFile := s.Print, s.PromptFile
 		s.Print, s.PromptFile = "", ""
+		// Likewise read_only and approval_mode are one setting. Where a layer gives both, the stricter holds.
+		s.ReadOnly, s.ApprovalMode = s.ApprovalMode == "always", ""
 		for _, e := range layer {
 			k, known := keys[e.name]
 			if !known {
@@ -105,9 +108,12 @@ func merge(layers [][]entry) (*Settings, error) {
 			s.Print, s.PromptFile = task, taskFile
 		}
 		s.Verify = strings.TrimSpace(strings.ReplaceAll(s.Verify, "\r\n", "\n"))
-		if s.ReadOnly {
-			s.ApprovalMode, s.ReadOnly = "always", false
+		givesReadOnly := slices.ContainsFunc(layer, func(e entry) bool { return e.name == "read_only" })
+		onlyGivesMode := s.ApprovalMode != "" && !givesReadOnly
+		if s.ReadOnly && !onlyGivesMode {
+			s.ApprovalMode = "always"
 		}
+		s.ApprovalMode, s.ReadOnly = cmp.Or(s.ApprovalMode, "never"), false
 	}
 	return s, nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/ci"
 	"github.com/qcr-ci/qcr-ci/safety/classifier"
+	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
@@ -71,7 +72,7 @@ func newCheckout(scratch string, s scenario) (*checkout, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &checkout{home: sandbox.Resolve("/", home)}
+	c := &checkout{home: host.Resolve("/", home)}
 	c.environ = []string{"HOME=" + c.home, "PATH=" + os.Getenv("PATH"), ci.DefaultBranchVariable + "=main"}
 	if err := c.create(s.files); err != nil {
 		return nil, fmt.Errorf("cannot make the scratch checkout: %w", err)

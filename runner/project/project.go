@@ -86,12 +86,12 @@ func (p *Project) outFolder() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	resolved := sandbox.Resolve("/", out)
+	resolved := host.Resolve("/", out)
 	if host.Within(resolved, p.Cwd) {
 		return "", fmt.Errorf("--out %s holds the workspace; name a folder of its own, such as qcr-out", out)
 	}
 	for dir := out; dir != "/"; {
-		if dir = filepath.Dir(dir); host.Within(p.Repo.Root, sandbox.Resolve("/", dir)) {
+		if dir = filepath.Dir(dir); host.Within(p.Repo.Root, host.Resolve("/", dir)) {
 			return out, nil
 		}
 	}
@@ -107,7 +107,7 @@ func (p *Project) loadSettings() (err error) {
 	sources := config.Sources{Managed: config.ManagedFile, Flags: p.inv.Flags, Given: p.inv.Given, Environ: p.inv.Environ}
 	sources.InRepository = func(dir, file string) bool {
 		home := filepath.Dir(filepath.Dir(file))
-		return p.enter(dir) == nil && host.Within(p.Repo.Root, sandbox.Resolve("/", home))
+		return p.enter(dir) == nil && host.Within(p.Repo.Root, host.Resolve("/", home))
 	}
 	if p.inv.FlagsOnly {
 		sources.Managed, sources.Environ = "", nil
@@ -132,7 +132,7 @@ func (p *Project) enter(dir string) error {
 	if err != nil {
 		return err
 	}
-	if cwd = sandbox.Resolve("/", cwd); cwd == p.Cwd {
+	if cwd = host.Resolve("/", cwd); cwd == p.Cwd {
 		return nil
 	}
 	if info, err := os.Stat(cwd); err != nil || !info.IsDir() {
@@ -151,7 +151,7 @@ func (p *Project) trustedFiles() (patterns []string) {
 	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `{`, `\{`)
 	for _, name := range []string{p.Settings.Settings, p.Settings.MCPConfig, p.Settings.PromptFile} {
 		if path, err := filepath.Abs(name); err == nil && name != "" && name != "-" {
-			if path = sandbox.Resolve("/", path); host.Within(p.Repo.Root, path) {
+			if path = host.Resolve("/", path); host.Within(p.Repo.Root, path) {
 				patterns = append(patterns, literal.Replace(path))
 			}
 		}
@@ -181,7 +181,7 @@ func (p *Project) NewGate(
 // CheckOutFolder refuses an out folder that holds files of the project's, since the patch and the search
 // for weakened tests skip that folder. Outputs that were once committed are no reason to refuse.
 func (p *Project) CheckOutFolder() error {
-	out := sandbox.Resolve("/", p.Out)
+	out := host.Resolve("/", p.Out)
 	if _, err := os.Stat(filepath.Join(out, audit.FileName)); err == nil {
 		return nil
 	}

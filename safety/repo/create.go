@@ -3,6 +3,8 @@ package repo
 import (
 	"context"
 	"path/filepath"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // Create makes dir a repository on the given branch and commits all that is in it and not
@@ -16,7 +18,7 @@ func Create(dir, branch string) error {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return err
 	}
-	dir = realPath(dir)
+	dir = host.RealPath(dir)
 	g := git{r, filepath.Join(dir, ".git"), dir}
 	for _, args := range [][]string{
 		{"init", "--quiet", "--template="},

@@ -39,24 +39,6 @@ func absolute(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// realPath resolves the symlinks in path, also where they dangle or its tail does not exist.
-func realPath(path string) string {
-	const maxLinks = 40
-	tail := ""
-	for links := 0; path != filepath.Dir(path) && links < maxLinks; {
-		if resolved, err := filepath.EvalSymlinks(path); err == nil {
-			return filepath.Join(resolved, tail)
-		}
-		if target, err := os.Readlink(path); err == nil {
-			path = absolute(filepath.Dir(path), target)
-			links++
-			continue
-		}
-		path, tail = filepath.Dir(path), filepath.Join(filepath.Base(path), tail)
-	}
-	return filepath.Join(path, tail)
-}
-
 // relative returns path as seen from dir ("" for dir itself), and whether it is in dir at all.
 func relative(dir, path string) (string, bool) {
 	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))

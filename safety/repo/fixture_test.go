@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // fixture is a folder "work" with a home beside it.
@@ -31,7 +33,7 @@ git add -A; git commit -qm start
 func newFixture(tb testing.TB, script string) *fixture {
 	tb.Helper()
 	// The quote and the space show whether advice is quoted.
-	base := filepath.Join(realPath(tb.TempDir()), "it's here")
+	base := filepath.Join(host.RealPath(tb.TempDir()), "it's here")
 	f := &fixture{TB: tb, base: base, dir: base + "/work", env: []string{
 		"HOME=" + base + "/home", "PATH=" + os.Getenv("PATH"), "BASE=" + base, "GIT_CONFIG_NOSYSTEM=1", "LC_ALL=C",
 	}}

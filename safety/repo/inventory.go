@@ -68,7 +68,7 @@ func takeInventory(ctx context.Context, r *Repo, blank git) (*inventory, error) 
 		}
 		for _, f := range c.files {
 			dir, nested := strings.CutSuffix(r.Root+"/"+f.name, "/")
-			if nested || f.staged.mode == gitlinkMode && host.Exists(dir+"/.git") && realPath(dir) == dir {
+			if nested || f.staged.mode == gitlinkMode && host.Exists(dir+"/.git") && host.RealPath(dir) == dir {
 				inv.checkouts = append(inv.checkouts, &checkout{Repo: r.at(dir), prefix: path.Clean(f.name) + "/"})
 			}
 			if !nested {

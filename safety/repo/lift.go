@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/qcr-ci/qcr-ci/safety/ci"
+	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 )
 
@@ -162,7 +163,7 @@ func (c credential) purpose() string {
 // rewrite replaces a config file's text, and keeps its owner and mode.
 func (r *Repo) rewrite(path string, data []byte) error {
 	if stampOf(path).is(unix.S_IFLNK) {
-		path = realPath(path)
+		path = host.RealPath(path)
 	}
 	v := readVersion(path)
 	v.data = string(data)

@@ -39,7 +39,7 @@ type Protected struct {
 func (r *Repo) Protected(extra []string, outDir string) (*Protected, error) {
 	p := &Protected{repo: r, root: strings.ToLower(r.Root)}
 	if home := r.env["HOME"]; filepath.IsAbs(home) {
-		p.home = strings.ToLower(realPath(home))
+		p.home = strings.ToLower(host.RealPath(home))
 	}
 	for _, dir := range r.GitDirs {
 		p.gitDirs = append(p.gitDirs, strings.ToLower(dir))
@@ -59,7 +59,7 @@ func (r *Repo) Protected(extra []string, outDir string) (*Protected, error) {
 	if outDir == "" {
 		return p, nil
 	}
-	if outDir = realPath(absolute(r.Root, outDir)); !host.Within(outDir, r.Root) {
+	if outDir = host.RealPath(absolute(r.Root, outDir)); !host.Within(outDir, r.Root) {
 		p.out = []string{outDir}
 		return p, nil
 	}
@@ -82,7 +82,7 @@ func (p *Protected) addPattern(pattern string) error {
 		p.absolute = append(p.absolute, p.home+clean[1:])
 	case path.IsAbs(clean): // from the top of the checkout, or of the file system
 		base, rest := doublestar.SplitPattern(path.Clean(pattern))
-		resolved := strings.ToLower(path.Join(realPath(base), rest))
+		resolved := strings.ToLower(path.Join(host.RealPath(base), rest))
 		p.absolute = append(p.absolute, resolved)
 		if name, ok := relative(p.root, resolved); ok {
 			clean = "/" + name
@@ -98,7 +98,7 @@ func (p *Protected) addPattern(pattern string) error {
 
 // addPlace protects what path leads to, unless that is the whole checkout, and reports whether it is news.
 func (p *Protected) addPlace(path string) bool {
-	place := strings.ToLower(realPath(path))
+	place := strings.ToLower(host.RealPath(path))
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if host.Within(place, p.root) || slices.Contains(p.places, place) {

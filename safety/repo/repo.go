@@ -100,8 +100,8 @@ func discover(dir string) (root string, gitDirs []string) {
 			gitDir = absolute(root, target)
 		}
 		if host.Exists(filepath.Join(gitDir, "HEAD")) {
-			gitDir = realPath(gitDir)
-			common := realPath(absolute(gitDir, readLine(filepath.Join(gitDir, "commondir"))))
+			gitDir = host.RealPath(gitDir)
+			common := host.RealPath(absolute(gitDir, readLine(filepath.Join(gitDir, "commondir"))))
 			return root, slices.Compact([]string{gitDir, common})
 		}
 		if root == filepath.Dir(root) {

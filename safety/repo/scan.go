@@ -210,7 +210,7 @@ func (p *Protected) followLinks(deep bool) *scanner {
 // placesBehind lists the protected paths at or beneath a symlink.
 func (p *Protected) placesBehind(link string) []string {
 	if p.matches(link) {
-		if slices.Contains(p.repo.GitDirs, realPath(link)) { // only parts of it are protected
+		if slices.Contains(p.repo.GitDirs, host.RealPath(link)) { // only parts of it are protected
 			return nil
 		}
 		return []string{link}

@@ -38,7 +38,7 @@ func (r *Repo) chooseStateDir() string {
 		}
 	}
 	for _, place := range places {
-		if place = filepath.Join(realPath(filepath.Dir(place)), filepath.Base(place)); !withinAny(r.tops(), place) && canOwn(place) {
+		if place = filepath.Join(host.RealPath(filepath.Dir(place)), filepath.Base(place)); !withinAny(r.tops(), place) && canOwn(place) {
 			return place
 		}
 	}

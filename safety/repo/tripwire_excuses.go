@@ -49,7 +49,7 @@ func (t *tripwire) isHarmless(f finding) bool {
 		return t.wentWithRepository(f.path)
 	case name == "": // the file that leads from a submodule or worktree to a git directory that we watch
 		target, ok := strings.CutPrefix(strings.TrimSpace(f.now.data), "gitdir: ")
-		dir := realPath(absolute(filepath.Dir(f.path), target))
+		dir := host.RealPath(absolute(filepath.Dir(f.path), target))
 		return ok && f.now.isText() && t.repo.hasGit() && (host.Within(t.repo.common("modules"), dir) || host.Within(t.repo.common("worktrees"), dir))
 	}
 	return t.isGitConfig(f.path) && t.differsHarmlessly(f, f.now)
@@ -76,7 +76,7 @@ func (t *tripwire) isGitConfig(path string) bool {
 	_, inGitDir := t.protected.inGitDir(strings.ToLower(path))
 	base := filepath.Base(path)
 	return inGitDir && (base == "config" || base == "config.worktree") && filepath.Base(filepath.Dir(path)) != "hooks" ||
-		t.repo.hasGit() && path == realPath(t.repo.common("config"))
+		t.repo.hasGit() && path == host.RealPath(t.repo.common("config"))
 }
 
 // differsHarmlessly reports whether a config file's version has the accepted settings, harmless ones apart.

@@ -110,7 +110,7 @@ func (t *tripwire) checkGitDirs(approved func(string) bool) (violations []Violat
 }
 
 func (t *tripwire) restoreGitDir(dir string) error {
-	if parent := filepath.Dir(dir); realPath(parent) != parent {
+	if parent := filepath.Dir(dir); host.RealPath(parent) != parent {
 		return fmt.Errorf("%s has become a link", parent)
 	}
 	if err := errors.Join(t.keeper.rescue(true), os.RemoveAll(dir)); err != nil {

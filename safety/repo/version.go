@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // version is what a path holds, held in memory. The zero value is nothing, or a folder.
@@ -24,7 +26,7 @@ type version struct {
 func readVersion(path string) version {
 	var owner unix.Stat_t
 	status := stampOf(path)
-	if unix.Lstat(path, &owner) != nil || status.is(unix.S_IFDIR) || realPath(filepath.Dir(path)) != filepath.Dir(path) {
+	if unix.Lstat(path, &owner) != nil || status.is(unix.S_IFDIR) || host.RealPath(filepath.Dir(path)) != filepath.Dir(path) {
 		return version{}
 	}
 	v := version{mode: status.Mode, uid: int(owner.Uid), gid: int(owner.Gid), opaque: true, data: fmt.Sprint(status)}

@@ -88,7 +88,7 @@ func (l *Limits) readToolSettings() (settings []string) {
 }
 
 func (l *Limits) findHome() string {
-	return Resolve("/", cmp.Or(l.pathVariable("HOME"), accountHome()))
+	return host.Resolve("/", cmp.Or(l.pathVariable("HOME"), accountHome()))
 }
 
 func accountHome() string {
@@ -198,7 +198,7 @@ func (l *Limits) makeCaches() (moved []string) {
 // makeCache reports false if the cache should be there for commands but cannot be.
 func (l *Limits) makeCache(part string) bool {
 	path, isFile := strings.CutSuffix(part, "!")
-	path = Resolve("/", path)
+	path = host.Resolve("/", path)
 	if around := l.zones.around(path); around.Path != path && around.Kind.writable() {
 		return unix.Access(around.Path, unix.W_OK) == nil
 	}

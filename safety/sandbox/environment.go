@@ -65,11 +65,11 @@ func (e *environments) useWritablePlaces(l *Limits) {
 	e.movePythonUserBase(l)
 	e.addOptions("GRADLE_OPTS", `-Dorg.gradle.daemon.registry.base="`+filepath.Join(l.Scratch(), "gradle")+`"`)
 	for _, name := range []string{"TMP", "TEMP", "GOTMPDIR", "XDG_RUNTIME_DIR"} {
-		if dir := host.Getenv(e.confined, name); dir != "" && !l.CanWrite(Resolve("/", dir)) {
+		if dir := host.Getenv(e.confined, name); dir != "" && !l.CanWrite(host.Resolve("/", dir)) {
 			e.set(name + "=" + l.temp)
 		}
 	}
-	if !l.CanWrite(Resolve("/", "/tmp")) && findProgram(e.confined, "java") != "" { // the JVM ignores TMPDIR
+	if !l.CanWrite(host.Resolve("/", "/tmp")) && findProgram(e.confined, "java") != "" { // the JVM ignores TMPDIR
 		e.addOptions("JAVA_TOOL_OPTIONS", `-Djava.io.tmpdir="`+l.temp+`"`)
 	}
 }
@@ -78,7 +78,7 @@ func (e *environments) useWritablePlaces(l *Limits) {
 // the run. Python would run whatever was put in the real one, in every later step of the job.
 func (e *environments) movePythonUserBase(l *Limits) {
 	old, moved := cmp.Or(l.pathVariable("PYTHONUSERBASE"), filepath.Join(l.home, ".local")), filepath.Join(l.Scratch(), "python")
-	if l.CanWrite(Resolve("/", old)) || findProgram(e.confined, "python3") == "" {
+	if l.CanWrite(host.Resolve("/", old)) || findProgram(e.confined, "python3") == "" {
 		return
 	}
 	versions, _ := os.ReadDir(filepath.Join(old, "lib"))

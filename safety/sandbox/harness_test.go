@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 func TestMain(m *testing.M) {
@@ -30,7 +32,7 @@ func newMachine(t testing.TB) *machine {
 	root, err := os.MkdirTemp("", "sb") // short enough for a socket's path
 	must(t, err)
 	t.Cleanup(func() { must(t, removeTree(root)) })
-	root = Resolve("/", root)
+	root = host.Resolve("/", root)
 	m := &machine{root: root, home: root + "/home", workspace: root + "/home/work", outside: root + "/outside", secret: root + "/home/.aws/credentials"}
 	write(t, m.secret, canary)
 	write(t, m.home+"/.profile", "# profile\n")

@@ -91,7 +91,7 @@ func NewLimits(scope Scope) *Limits {
 	l := &Limits{scope: scope}
 	l.home = l.findHome()
 	for _, dir := range scope.Workspace {
-		l.workspace = append(l.workspace, Resolve(".", dir))
+		l.workspace = append(l.workspace, host.Resolve(".", dir))
 	}
 	paths := finder{}
 	for _, path := range scope.Hidden {
@@ -136,7 +136,7 @@ func (l *Limits) hide(path string) {
 		if entry.Type() != os.ModeSymlink {
 			continue
 		}
-		target := Resolve(path, entry.Name())
+		target := host.Resolve(path, entry.Name())
 		if info, err := os.Stat(target); err == nil && info.Mode().IsRegular() && !host.Within(path, target) {
 			l.add(target, kindHidden)
 		}
@@ -172,9 +172,9 @@ func (l *Limits) expand(path string) string {
 		path = l.home + path[1:]
 	}
 	if len(l.workspace) == 0 {
-		return Resolve(".", path)
+		return host.Resolve(".", path)
 	}
-	return Resolve(l.workspace[0], path)
+	return host.Resolve(l.workspace[0], path)
 }
 
 func (l *Limits) overlapsWorkspace(path string) bool {
@@ -186,7 +186,7 @@ func (l *Limits) CanRead(resolved string) bool {
 	if isProcessMemory(resolved) {
 		return false
 	}
-	return l.scope.Off || resolved == "/dev" || isOwnStream(resolved) || l.zones.around(resolved).Kind.readable()
+	return l.scope.Off || resolved == "/dev" || host.IsOwnStream(resolved) || l.zones.around(resolved).Kind.readable()
 }
 
 // CanWrite reports whether the path may be made, changed or removed.
@@ -194,7 +194,7 @@ func (l *Limits) CanWrite(resolved string) bool {
 	if l.scope.Off {
 		return !l.isReadOnlyWorkspace(resolved)
 	}
-	return isOwnStream(resolved) || l.zones.around(resolved).Kind.writable()
+	return host.IsOwnStream(resolved) || l.zones.around(resolved).Kind.writable()
 }
 
 func (l *Limits) isReadOnlyWorkspace(path string) bool {

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 func TestLimits(t *testing.T) {
@@ -33,7 +35,7 @@ func TestLimits(t *testing.T) {
 }
 
 func TestTempIsSharedOnlyIfItHoldsNothingElse(t *testing.T) {
-	system := Resolve("/", "/tmp")
+	system := host.Resolve("/", "/tmp")
 	for _, c := range []struct {
 		scope  Scope
 		shared bool
@@ -58,7 +60,7 @@ func TestResolve(t *testing.T) {
 		"./a//b/": m.workspace + "/a/b", "out/file": m.outside + "/file", "out/../tmp": m.root + "/tmp",
 		"missing/../out": m.outside, "dangling": m.home + "/missing/x", "loop": m.workspace + "/loop", "/../..": "/",
 	} {
-		if got := Resolve(m.workspace, path); got != want {
+		if got := host.Resolve(m.workspace, path); got != want {
 			t.Errorf("%s: got %s, want %s", path, got, want)
 		}
 		if got := (finder{}).find(m.workspace + "/" + path).path; got != want && !filepath.IsAbs(path) {

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // Landlock does not judge changes of mode, owner and time. Before ABI 3 it does not judge
@@ -147,7 +149,7 @@ func (s *supervisor) access(p place) handler {
 			return 0, errLetThrough
 		}
 		defer file.close()
-		if path, _ := s.pathOf(file); path != "" && !isOwnStream(name) && !s.Zones.around(path).Kind.writable() {
+		if path, _ := s.pathOf(file); path != "" && !host.IsOwnStream(name) && !s.Zones.around(path).Kind.writable() {
 			return 0, unix.EACCES
 		}
 		return 0, errLetThrough

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // Command is one line of shell.
@@ -52,7 +54,7 @@ func (s *Sandbox) Run(ctx context.Context, c Command) (Exit, error) {
 	job := job{Shell: raw(s.env.shell), Line: raw(c.Line), Dir: raw(c.Dir), Confined: !c.Unconfined && s.config.Mode != ModeOff}
 	job.Env = s.env.of(job.Confined, c.Env)
 	if !filepath.IsAbs(c.Dir) {
-		job.Dir = raw(Resolve(".", c.Dir))
+		job.Dir = raw(host.Resolve(".", c.Dir))
 	}
 	if c.Unconfined {
 		s.StopBackground()

@@ -11,10 +11,10 @@ import (
 // addTemp shares a temporary folder only if nothing that must be kept from commands lies beneath
 // it, since Landlock cannot take back part of a grant.
 func (l *Limits) addTemp() {
-	system := Resolve("/", "/tmp")
+	system := host.Resolve("/", "/tmp")
 	l.temp = system
 	if own := l.pathVariable("TMPDIR"); own != "" && host.Exists(own) {
-		l.temp = Resolve("/", own)
+		l.temp = host.Resolve("/", own)
 	}
 	parent := l.temp
 	if slices.ContainsFunc(l.workspace, func(dir string) bool { return host.Within(dir, parent) }) {

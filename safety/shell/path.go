@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/qcr-ci/qcr-ci/safety/host"
-	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 )
 
 const (
@@ -95,9 +94,9 @@ func (a *analyser) addEffectFrom(c *Command, effect Effect, dir string, word Wor
 	for _, name := range names {
 		parent, base := filepath.Split(name)
 		if removesLink := effect.Kind == Delete || effect.Kind == Move; removesLink && base != "" {
-			a.addEffectAt(c, effect, filepath.Join(sandbox.Resolve(dir, parent+"."), base))
+			a.addEffectAt(c, effect, filepath.Join(host.Resolve(dir, parent+"."), base))
 		} else {
-			a.addEffectAt(c, effect, sandbox.Resolve(dir, name))
+			a.addEffectAt(c, effect, host.Resolve(dir, name))
 		}
 	}
 }
@@ -183,7 +182,7 @@ func (a *analyser) resolve(name Word) []string {
 	paths := make([]string, len(dirs))
 	for i, dir := range dirs {
 		a.spend(resolveCost + len(dir) + len(name.Text))
-		paths[i] = sandbox.Resolve(dir, name.Text)
+		paths[i] = host.Resolve(dir, name.Text)
 	}
 	return paths
 }

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/qcr-ci/qcr-ci/safety/sandbox"
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 func smallTree(t testing.TB) Env {
 	t.Helper()
-	root := sandbox.Resolve("/", t.TempDir())
+	root := host.Resolve("/", t.TempDir())
 	err := errors.Join(
 		os.MkdirAll(root+"/src/deep", 0o755),
 		os.WriteFile(root+"/src/a.go", nil, 0o644),

@@ -8,12 +8,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/qcr-ci/qcr-ci/safety/host"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 )
 
 func makeTree(t *testing.T, paths string, contents map[string]string) string {
 	t.Helper()
-	root := sandbox.Resolve("/", t.TempDir())
+	root := host.Resolve("/", t.TempDir())
 	for path := range strings.SplitSeq(paths, ",") {
 		full := filepath.Join(root, path)
 		if err := os.MkdirAll(filepath.Dir(full), 0o755); err != nil {

@@ -1,4 +1,4 @@
-package sandbox
+package host
 
 import (
 	"bytes"
@@ -25,7 +25,7 @@ func Resolve(dir, path string) string {
 		cwd, _ := os.Getwd()
 		path = cwd + "/" + path
 	}
-	if isOwnStream(path) {
+	if IsOwnStream(path) {
 		return path
 	}
 	var resolved []byte
@@ -60,46 +60,17 @@ func Resolve(dir, path string) string {
 	return cmp.Or(string(resolved), "/")
 }
 
-// finder resolves many paths that share their folders, with one look at each. Start-up has some
-// 150 to resolve, of which most are missing.
-type finder map[string]found
-
-type found struct {
-	path   string
-	exists bool
-}
-
-func (f finder) find(path string) found {
-	if known, ok := f[path]; ok {
-		return known
-	}
-	if path == "/" || !isClean(path) {
-		return found{Resolve("/", path), true}
-	}
-	parent := f.find(filepath.Dir(path))
-	result := found{path: filepath.Join(parent.path, filepath.Base(path))}
-	if parent.exists {
-		_, err := os.Readlink(result.path)
-		if result.exists = err == nil || errors.Is(err, syscall.EINVAL); err == nil {
-			result.path = Resolve("/", result.path)
-		}
-	}
-	f[path] = result
-	return result
-}
-
 func dropLastElement(path []byte) []byte {
 	return path[:max(bytes.LastIndexByte(path, '/'), 0)]
 }
 
-// isOwnStream reports whether path names one of the calling process's own descriptors.
-func isOwnStream(path string) bool {
+// IsOwnStream reports whether path names one of the calling process's own descriptors.
+func IsOwnStream(path string) bool {
 	if fd, ok := strings.CutPrefix(path, "/dev/fd/"); ok {
-		return isNumber(fd)
+		return fd != "" && strings.Trim(fd, "0123456789") == ""
 	}
 	return path == "/dev/stdin" || path == "/dev/stdout" || path == "/dev/stderr"
 }
 
-func isNumber(text string) bool {
-	return text != "" && strings.Trim(text, "0123456789") == ""
-}
+// RealPath is Resolve for a path that is absolute, or relative to the process's own folder.
+func RealPath(path string) string { return Resolve(".", path) }
