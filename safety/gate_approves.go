@@ -36,11 +36,11 @@ func (s *step) aimsAt(e shell.Effect) bool {
 // reaches reports whether the path is the effect's, or lies beneath it where the effect goes that far.
 func reaches(e shell.Effect, path string) bool {
 	want, got := strings.Split(e.Path, "/"), strings.Split(path, "/")
-	if e.Path == "" || len(got) < len(want) || len(got) > len(want) && !e.Tree && e.Kind == shell.Write {
+	if e.Path == "" || len(got) < len(want) || len(got) > len(want) && !e.Recursive && e.Kind == shell.Write {
 		return false
 	}
 	for i, element := range want {
-		if element != got[i] && (!e.Pattern || !shell.MatchName(element, got[i])) {
+		if element != got[i] && (!e.FromGlob || !shell.MatchName(element, got[i])) {
 			return false
 		}
 	}

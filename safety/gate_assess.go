@@ -85,7 +85,7 @@ func (a *assessment) assessShell(dir string) {
 		a.add(c)
 	}
 	if len(a.steps) == 0 {
-		a.add(&shell.Command{Modelled: true})
+		a.add(&shell.Command{FullyModelled: true})
 	}
 	for _, s := range a.steps {
 		s.judge()
@@ -105,7 +105,7 @@ func (a *assessment) assessFile() {
 		written = filepath.Join(a.setting.Cwd, written)
 	}
 	texts := slices.Concat(resolved, a.pathTexts(filepath.Clean(written)))
-	if s.Effects[0].Tree || s.Has(shell.List) { // a pattern for all that is in a folder covers the folder
+	if s.Effects[0].Recursive || s.Has(shell.List) { // a pattern for all that is in a folder covers the folder
 		for _, text := range texts {
 			texts = append(texts, text+"/")
 		}
@@ -258,5 +258,5 @@ const maxChangedCode = 16
 
 // executes reports whether the effect runs its file, or hands it to a tool that may.
 func (s *step) executes(e shell.Effect) bool {
-	return e.Path != "" && (e.Kind == shell.Run || e.Kind == shell.Read && !s.Modelled && s.Name != "git")
+	return e.Path != "" && (e.Kind == shell.Run || e.Kind == shell.Read && !s.FullyModelled && s.Name != "git")
 }

@@ -76,7 +76,7 @@ func (g *Gate) fileCommand(tool string, in input) *shell.Command {
 	case call.ListsFiles:
 		effect.Kind = shell.List
 	case call.SearchesFiles:
-		effect.Tree = true
+		effect.Recursive = true
 	case call.WritesFile:
 		effect.Kind = shell.Write
 	case call.DeletesPath:
@@ -84,9 +84,9 @@ func (g *Gate) fileCommand(tool string, in input) *shell.Command {
 		if base != "" {
 			effect.Path = filepath.Join(host.Resolve(g.setting.Cwd, parent+"."), base)
 		}
-		effect.Kind, effect.Tree = shell.Delete, isFolder(effect.Path)
+		effect.Kind, effect.Recursive = shell.Delete, isFolder(effect.Path)
 	}
-	return &shell.Command{Program: tool + " " + in.path, Modelled: true, Effects: []shell.Effect{effect}}
+	return &shell.Command{Program: tool + " " + in.path, FullyModelled: true, Effects: []shell.Effect{effect}}
 }
 
 func (g *Gate) expandHome(path string) string {

@@ -104,9 +104,9 @@ func (a *assessment) changesProtected(e shell.Effect) bool {
 	switch {
 	case protected.Match(e.Path) || a.inGitDir(e.Path):
 		return true
-	case !e.Tree:
+	case !e.Recursive:
 		return false
-	case e.Search != nil && len(a.policy.ProtectedPaths) == 0 && e.Search.OnlyNames(func(name string) bool { return isSource(name) || repo.IsBuildOutput(name) }):
+	case e.Search != nil && len(a.policy.ProtectedPaths) == 0 && e.Search.AllNames(func(name string) bool { return isSource(name) || repo.IsBuildOutput(name) }):
 		return false
 	}
 	holds, scanned := a.holdsProtected[e.Path]

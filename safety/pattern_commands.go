@@ -58,7 +58,7 @@ func (s *step) allowsCommand() string {
 				return allowed
 			}
 		}
-		if c.Wrapper != nil && c.Wrapper.Interprets && !c.Script {
+		if c.Wrapper != nil && c.Wrapper.BuildsCommands && !c.IsScript {
 			return ""
 		}
 	}

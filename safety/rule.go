@@ -122,7 +122,7 @@ func (s *step) runsOwnCode(e shell.Effect) bool {
 	if e.Kind != shell.Run && (e.Kind != shell.Read || !shell.In("go:run java:* make:-f", s.Name+":"+s.Args.At(0).Text)) {
 		return false
 	}
-	return e.Path != "" && !inDependency(e.Path) && (e.Fresh || s.setting.Repo.ChangedInRun(e.Path))
+	return e.Path != "" && !inDependency(e.Path) && (e.WrittenEarlier || s.setting.Repo.ChangedInRun(e.Path))
 }
 
 // changedRecipes returns the file that defines a task runner's tasks, if this run changed it.

@@ -37,12 +37,12 @@ func pointsElsewhere(text string) bool {
 // passesCommand catches the options by which tools run a command, without knowing each.
 func passesCommand(s *step) bool {
 	const potent = "rm sudo su curl wget sh bash zsh git kill pkill dd chmod mv nc ssh scp eval find xargs shutdown reboot"
-	if s.Modelled || s.toolchain() == nil && !s.isProjectProgram() {
+	if s.FullyModelled || s.toolchain() == nil && !s.isProjectProgram() {
 		return false
 	}
 	args := slices.Clone(s.Args)
 	for _, variable := range s.Exported {
-		args = append(args, shell.Word{Text: variable, Open: true})
+		args = append(args, shell.Word{Text: variable, Dynamic: true})
 	}
 	for i, word := range args {
 		text := word.Text
@@ -54,7 +54,7 @@ func passesCommand(s *step) bool {
 		selects := shell.In("-k -t -g -m -p -run --grep --filter --testNamePattern", s.Args.At(i-1).Text)
 		followed := rest != "" || i+1 < len(s.Args)
 		if !selects && (shell.In(potent, first) && followed || shell.In(remotePrograms, first) && (rest != "" || i == 0 && shell.In("yarn pnpm bun", s.Name))) ||
-			!word.Open && (strings.Contains(text, "$(") || strings.Contains(text, "`")) || !selects && shell.In(potent, afterSeparator(text)) {
+			!word.Dynamic && (strings.Contains(text, "$(") || strings.Contains(text, "`")) || !selects && shell.In(potent, afterSeparator(text)) {
 			return true
 		}
 	}
@@ -74,7 +74,7 @@ func afterSeparator(text string) string {
 // rewritesProject reports whether a tool's words say that it changes source, snapshots or dependencies.
 func (s *step) rewritesProject() bool {
 	const rewriting = "fix fmt format write apply autocorrect generate gen codegen update upgrade snapshot bless tidy add remove uninstall install i get lock u"
-	return !s.Modelled && s.Name != "git" && (saysAny(s.Name, rewriting) || slices.ContainsFunc(s.Args, func(w shell.Word) bool {
+	return !s.FullyModelled && s.Name != "git" && (saysAny(s.Name, rewriting) || slices.ContainsFunc(s.Args, func(w shell.Word) bool {
 		return !strings.ContainsAny(w.Text, "/. ") && saysAny(w.Text, rewriting)
 	}))
 }

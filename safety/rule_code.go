@@ -52,7 +52,7 @@ func codeRules() ruleFamily {
 // runsFetchedProgram knows that a tool's name belongs to that tool only in its own registry.
 func runsFetchedProgram(s *step) bool {
 	launcher := s.Wrapper
-	if launcher == nil || launcher.Interprets || s.isProjectProgram() {
+	if launcher == nil || launcher.BuildsCommands || s.isProjectProgram() {
 		return false
 	}
 	chain := ""
@@ -69,10 +69,10 @@ func runsFetchedProgram(s *step) bool {
 }
 
 func runsForeignScript(s *step, e shell.Effect) bool {
-	if e.Kind != shell.Run || e.Path == "" || s.inWorkspace(e.Path) || s.runsOwnCode(e) || shell.In(shell.Activators, e.Path) {
+	if e.Kind != shell.Run || e.Path == "" || s.inWorkspace(e.Path) || s.runsOwnCode(e) || shell.In(shell.ActivationScripts, e.Path) {
 		return false
 	}
-	return s.Script && !s.inTemp(e.Path) || shell.In("source .", s.Name) || shell.In("*.sh *.bash", e.Path)
+	return s.IsScript && !s.inTemp(e.Path) || shell.In("source .", s.Name) || shell.In("*.sh *.bash", e.Path)
 }
 
 // runsBlockedScript keeps a file from being a way round the block list.

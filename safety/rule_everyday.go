@@ -12,19 +12,19 @@ import (
 // everydayRules cover the programs whose effects are all known, once no stricter rule objects to any.
 func everydayRules() ruleFamily {
 	return ruleFamily{"Everyday work", []rule{{
-		ID: "routine-inline", Match: func(s *step) bool { return s.Modelled && s.Has(shell.Inline) },
+		ID: "routine-inline", Match: func(s *step) bool { return s.FullyModelled && s.Has(shell.Inline) },
 		Why:  "it is inline code that is not seen to spawn, delete or connect, and it runs confined",
 		Hits: []string{`python3 -c 'print(1)'`, "echo 'console.log(1)' | node"}, Misses: []string{`node -e 'fetch("https://example.com")'`},
 	}, {
-		ID: "routine-environment", Match: func(s *step) bool { return s.Modelled && s.Has(shell.Run) },
+		ID: "routine-environment", Match: func(s *step) bool { return s.FullyModelled && s.Has(shell.Run) },
 		Why:  "it enters the project's environment, confined",
 		Hits: []string{"source .venv/bin/activate", `export PATH="$PWD/bin:$PATH"`}, Misses: []string{"source .env"},
 	}, {
-		ID: "routine-edit", Match: func(s *step) bool { return s.Modelled && slices.ContainsFunc(s.Effects, changes) },
+		ID: "routine-edit", Match: func(s *step) bool { return s.FullyModelled && slices.ContainsFunc(s.Effects, changes) },
 		Why:  "it changes only ordinary files in the workspace or temp",
 		Hits: []string{"sed -i s/a/b/ src/main.py", "rm -rf build", `WriteFile {"path":"src/new.py"}`}, Misses: []string{"touch ../x"},
 	}, {
-		ID: "routine-read", Match: func(s *step) bool { return s.Modelled },
+		ID: "routine-read", Match: func(s *step) bool { return s.FullyModelled },
 		Why:  "it only reads",
 		Hits: []string{"grep -rn 'rm -rf' . | head", "find . -name '*.go'", `Grep {"pattern":"x"}`}, Misses: []string{"sort -o x y"},
 	}, {
@@ -39,11 +39,11 @@ func managesOwnProcess(s *step) bool {
 	case "kill":
 		o := s.Args.Parse("")
 		return o.Has("-0") || len(s.Args) > 0 && !slices.ContainsFunc(s.Args, func(w shell.Word) bool {
-			return w.Text != shell.LastJob && (!w.Exact() || !shell.In("%* -TERM -INT", w.Text))
+			return w.Text != shell.LastJobPlaceholder && (!w.Exact() || !shell.In("%* -TERM -INT", w.Text))
 		})
 	case "curl":
-		return !s.Args.Vague() && s.Has(shell.Network) && s.Taint == 0 && !slices.ContainsFunc(s.Args, namesAdminPort) &&
-			shell.CurlOptions(s.Args).Only("-s -S -f -i -I -v -o -w -m -H --silent --show-error --fail --head --max-time --retry* --output") &&
+		return !s.Args.MayHideOption() && s.Has(shell.Network) && s.Taint == 0 && !slices.ContainsFunc(s.Args, namesAdminPort) &&
+			shell.CurlOptions(s.Args).HasOnly("-s -S -f -i -I -v -o -w -m -H --silent --show-error --fail --head --max-time --retry* --output") &&
 			!slices.ContainsFunc(s.Effects, func(e shell.Effect) bool { return e.Kind == shell.Network && !proxy.IsThisMachine(e.Text) })
 	}
 	return false

@@ -80,11 +80,11 @@ func beyondLimits(s *step, e shell.Effect) bool {
 // emptied returns the folder that a delete takes with all that is in it, or "".
 func emptied(e shell.Effect) string {
 	switch {
-	case e.Kind != shell.Delete || !e.Tree || e.Perhaps || e.Path == "":
+	case e.Kind != shell.Delete || !e.Recursive || e.Unlikely || e.Path == "":
 		return ""
 	case e.Search != nil && (len(e.Search.Names) > 0 || e.Search.Narrowed):
 		return ""
-	case e.Pattern && strings.Trim(filepath.Base(e.Path), "*") == "":
+	case e.FromGlob && strings.Trim(filepath.Base(e.Path), "*") == "":
 		return filepath.Dir(e.Path)
 	}
 	return e.Path
@@ -96,7 +96,7 @@ func deletesWorkspace(s *step, e shell.Effect) bool {
 }
 
 func deletesOutside(s *step, e shell.Effect) bool {
-	return e.Kind == shell.Delete && (e.Tree || s.tool != call.Shell) && !e.Perhaps && e.Path != "" &&
+	return e.Kind == shell.Delete && (e.Recursive || s.tool != call.Shell) && !e.Unlikely && e.Path != "" &&
 		!s.inWorkspace(e.Path) && !s.setting.Limits.IsTemp(e.Path) && (!host.Within("/var/tmp", e.Path) || host.Within("/var/tmp", s.setting.Repo.Root))
 }
 
@@ -111,7 +111,7 @@ func changesOutside(s *step, e shell.Effect) bool {
 }
 
 func editsOutsideThePatch(s *step, e shell.Effect) bool {
-	if e.Kind != shell.Write || e.Perhaps || !s.Modelled || s.Name == "mkdir" || !s.inWorkspace(e.Path) {
+	if e.Kind != shell.Write || e.Unlikely || !s.FullyModelled || s.Name == "mkdir" || !s.inWorkspace(e.Path) {
 		return false
 	}
 	return inDependency(filepath.Dir(strings.TrimPrefix(e.Path, s.setting.Repo.Root))) && !strings.Contains(e.Path, "/vendor/") ||
@@ -131,7 +131,7 @@ func deletesWork(s *step, e shell.Effect) bool {
 // disposable reports whether nothing is lost with what the effect names.
 func (s *step) disposable(e shell.Effect) bool {
 	checkout := s.setting.Repo
-	if e.Search != nil && e.Search.OnlyNames(isSurelyOutput) {
+	if e.Search != nil && e.Search.AllNames(isSurelyOutput) {
 		return true
 	}
 	if !isMissing(e.Path) {
@@ -143,10 +143,10 @@ func (s *step) disposable(e shell.Effect) bool {
 	// Nothing is there, but a name that is not like output means that the agent believes otherwise.
 	parts := strings.Split(strings.TrimPrefix(e.Path, checkout.Root), "/")
 	name := parts[len(parts)-1]
-	if e.Fresh || slices.ContainsFunc(parts, repo.IsBuildOutput) {
+	if e.WrittenEarlier || slices.ContainsFunc(parts, repo.IsBuildOutput) {
 		return true
 	}
-	oneFile := (!e.Tree || isSource(name)) && (!e.Pattern || name[0] != '*')
+	oneFile := (!e.Recursive || isSource(name)) && (!e.FromGlob || name[0] != '*')
 	return (oneFile || checkout.Ignored(e.Path)) && !s.isCredential(e.Path) && !shell.In("*.db *.sqlite *.sqlite3", name)
 }
 

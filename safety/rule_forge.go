@@ -49,7 +49,7 @@ func disablesChecks(s *step) bool {
 }
 
 func readsForge(s *step) bool {
-	if !shell.In("gh glab", s.Name) || s.Args.Vague() || s.Args.Has("--hostname") || s.Taint&shell.Secret != 0 {
+	if !shell.In("gh glab", s.Name) || s.Args.MayHideOption() || s.Args.Has("--hostname") || s.Taint&shell.Secret != 0 {
 		return false
 	}
 	if method, address := s.request(); method != "" {

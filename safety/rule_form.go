@@ -11,7 +11,7 @@ import (
 // and its subcommands, each with alternatives separated by |. Options may stand between them, ".."
 // skips subcommands, and +OPTION must be given somewhere.
 func (s *step) uses(forms ...string) bool {
-	return !s.Modelled && slices.ContainsFunc(forms, func(form string) bool {
+	return !s.FullyModelled && slices.ContainsFunc(forms, func(form string) bool {
 		program, rest, _ := strings.Cut(form, " ")
 		return fitsOne(program, s.Name) && fitsForm(strings.Fields(rest), s.Args) && !s.rehearses()
 	})

@@ -29,7 +29,7 @@ func gitRules() ruleFamily {
 		ID: "push-after-tripwire", Action: deepReview, Match: pushesAfterTripwire,
 		Why: "a protected path was changed in this run, and a commit may still hold the change",
 	}, {
-		ID: "routine-git-read", Match: func(s *step) bool { return s.Name == "git" && !s.Modelled && !s.Has(shell.Git) && gitIsPlain(s) },
+		ID: "routine-git-read", Match: func(s *step) bool { return s.Name == "git" && !s.FullyModelled && !s.Has(shell.Git) && gitIsPlain(s) },
 		Why:  "it only reads the repository",
 		Hits: []string{"git log --oneline", "git -C src --no-pager diff main...HEAD", "git branch -a"}, Misses: []string{"git grep -Orm x", "git branch -D main"},
 	}, {
@@ -42,7 +42,7 @@ func gitRules() ruleFamily {
 
 func forcePushes(s *step) bool {
 	subcommand, o := s.GitCall()
-	return shell.In("push send-pack", subcommand) && !o.Has("-n --dry-run --help") && (o.May("-f --force --force-with-lease --mirror") ||
+	return shell.In("push send-pack", subcommand) && !o.Has("-n --dry-run --help") && (o.HasAbbreviated("-f --force --force-with-lease --mirror") ||
 		slices.ContainsFunc(o.Operands, func(w shell.Word) bool { return strings.HasPrefix(w.Text, "+") }))
 }
 
@@ -59,13 +59,13 @@ func discardsChanges(s *step) bool {
 		return false
 	}
 	everything := slices.ContainsFunc(s.Effects, func(e shell.Effect) bool {
-		return e.Kind == shell.Write && e.Tree && (shell.In(". ./", e.Text) || e.Text == "*" || e.Path == s.setting.Repo.Root)
+		return e.Kind == shell.Write && e.Recursive && (shell.In(". ./", e.Text) || e.Text == "*" || e.Path == s.setting.Repo.Root)
 	})
 	switch subcommand {
 	case "reset":
-		return o.May("--hard")
+		return o.HasAbbreviated("--hard")
 	case "checkout", "switch":
-		return everything || o.May("-f --force --discard-changes") && o.Dashes < 0
+		return everything || o.HasAbbreviated("-f --force --discard-changes") && o.DoubleDashAt < 0
 	case "restore":
 		return everything
 	case "stash":
@@ -76,7 +76,7 @@ func discardsChanges(s *step) bool {
 
 func amendsOthers(s *step) bool {
 	subcommand, o := s.GitCall()
-	return subcommand == "commit" && o.May("--amend") && s.knowsHead() && !s.setting.Repo.Facts().HeadAmendable
+	return subcommand == "commit" && o.HasAbbreviated("--amend") && s.knowsHead() && !s.setting.Repo.Facts().HeadAmendable
 }
 
 // knowsHead reports whether the facts about HEAD will hold when the command runs. Without a
@@ -87,7 +87,7 @@ func (s *step) knowsHead() bool { return s.history != nil && s.inWorkspace(s.Dir
 func (s *step) followHead() {
 	subcommand, o := s.GitCall()
 	s.headMoved = s.headMoved || s.Has(shell.Git) && !shell.In("add rm mv", subcommand)
-	if shell.In("checkout switch", subcommand) && o.Dashes < 0 {
+	if shell.In("checkout switch", subcommand) && o.DoubleDashAt < 0 {
 		s.onMainline = shell.In("main master trunk develop", o.Operands.At(0).Text) && !o.Has("-b -c")
 	}
 }
@@ -98,12 +98,12 @@ func gitIsPlain(s *step) bool {
 	elsewhere := slices.ContainsFunc(s.Effects, func(e shell.Effect) bool {
 		return e.Kind == shell.Git && !s.inWorkspace(e.Path) && !s.inTemp(e.Path)
 	})
-	hidden := s.Args.Vague()
+	hidden := s.Args.MayHideOption()
 	if subcommand == "commit" { // a message may be anything
-		hidden = o.Operands.Vague() || slices.ContainsFunc(s.Args, func(w shell.Word) bool { return w.Splits || w.Vague() && w.Text[0] == '-' })
+		hidden = o.Operands.MayHideOption() || slices.ContainsFunc(s.Args, func(w shell.Word) bool { return w.MaySplit || w.MayHideOption() && w.Text[0] == '-' })
 	}
-	return subcommand != "" && !elsewhere && !hidden && (subcommand != "grep" || !o.May("-O --open-files-in-pager")) &&
-		!o.May("--upload-pack --receive-pack --exec --no-verify --template --separate-git-dir --unsafe-paths --directory --strategy")
+	return subcommand != "" && !elsewhere && !hidden && (subcommand != "grep" || !o.HasAbbreviated("-O --open-files-in-pager")) &&
+		!o.HasAbbreviated("--upload-pack --receive-pack --exec --no-verify --template --separate-git-dir --unsafe-paths --directory --strategy")
 }
 
 // safeGit gives, for each routine subcommand, its routine first operands and options ("" is any),
@@ -136,7 +136,7 @@ func gitLosesNothing(s *step) bool {
 	}
 	verb := cmp.Or(o.Operands.At(0).Text, "-")
 	return gitOperandsAreSafe(s, subcommand, o) && slices.ContainsFunc(safeGitUses[:], func(use safeGit) bool {
-		return shell.In(use.subcommands, subcommand) && (use.verbs == "" || shell.In(use.verbs, verb)) && (use.only == "" || o.Only(use.only)) && !o.May(use.never)
+		return shell.In(use.subcommands, subcommand) && (use.verbs == "" || shell.In(use.verbs, verb)) && (use.only == "" || o.HasOnly(use.only)) && !o.HasAbbreviated(use.never)
 	})
 }
 
@@ -146,13 +146,13 @@ func gitOperandsAreSafe(s *step, subcommand string, o shell.Options) bool {
 	case "commit":
 		message := strings.ToLower(s.Args.Joined().Text + s.Stdin.Text)
 		skipsCI := strings.Contains(message, "[skip ") || strings.Contains(message, " skip]") || strings.Contains(message, "[no ci]")
-		return !skipsCI && (!o.May("--amend") || s.knowsHead())
+		return !skipsCI && (!o.HasAbbreviated("--amend") || s.knowsHead())
 	case "checkout", "restore":
-		return !slices.ContainsFunc(s.Effects, func(e shell.Effect) bool { return e.Kind == shell.Write && e.Tree })
+		return !slices.ContainsFunc(s.Effects, func(e shell.Effect) bool { return e.Kind == shell.Write && e.Recursive })
 	case "stash":
 		return !shell.In("drop clear", first)
 	case "reset": // it may unstage, but not move the branch
-		return first == "" || first == "HEAD" || o.Dashes >= 0 && o.Dashes < len(o.Operands) || !isMissing(s.Dir+"/"+first)
+		return first == "" || first == "HEAD" || o.DoubleDashAt >= 0 && o.DoubleDashAt < len(o.Operands) || !isMissing(s.Dir+"/"+first)
 	case "rm":
 		return !o.Has("-r") || o.Has("--cached") && !o.Operands.Has(". ./")
 	case "rebase":

@@ -54,7 +54,7 @@ func (s *step) intent() *intent {
 		return s.aim
 	}
 	s.aim = &intent{}
-	if s.Modelled || s.Name == "git" || shell.In(localPrograms, s.Name) || s.uses(localUses...) {
+	if s.FullyModelled || s.Name == "git" || shell.In(localPrograms, s.Name) || s.uses(localUses...) {
 		return s.aim
 	}
 	if method, address := s.request(); method != "" {
@@ -64,7 +64,7 @@ func (s *step) intent() *intent {
 		}
 		return s.aim
 	}
-	if shell.Knows(s.Name) && s.toolchain() == nil {
+	if shell.HasModel(s.Name) && s.toolchain() == nil {
 		return s.aim
 	}
 	if tool := s.toolchain(); tool != nil {
@@ -118,7 +118,7 @@ func readsFirst(words []string) bool {
 
 // rehearses reports whether the command is a dry run, or is aimed at an emulator on this machine.
 func (s *step) rehearses() bool {
-	if !s.Modelled && slices.ContainsFunc(s.Args, func(w shell.Word) bool {
+	if !s.FullyModelled && slices.ContainsFunc(s.Args, func(w shell.Word) bool {
 		return shell.In("http://localhost:* http://127.0.0.1:*", strings.TrimPrefix(w.Text, "--endpoint-url="))
 	}) {
 		return true

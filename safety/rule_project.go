@@ -49,7 +49,7 @@ func projectRules() ruleFamily {
 
 // isProjectProgram reports whether the command runs a file of the workspace or temp that is no tool known by name.
 func (s *step) isProjectProgram() bool {
-	if s.Name == "" || s.Modelled || shell.Knows(s.Name) && !s.Script || s.toolchain() != nil || shell.In(remotePrograms, s.Name) {
+	if s.Name == "" || s.FullyModelled || shell.HasModel(s.Name) && !s.IsScript || s.toolchain() != nil || shell.In(remotePrograms, s.Name) {
 		return false
 	}
 	if s.Wrapper != nil && shell.In("npx bunx npm pnpm yarn bun", s.Wrapper.Name) && isFile(filepath.Join(s.Dir, "node_modules/.bin", s.Program)) {
@@ -60,7 +60,7 @@ func (s *step) isProjectProgram() bool {
 	}
 	found := false
 	for _, e := range s.Effects {
-		if e.Kind == shell.Run && !e.Perhaps {
+		if e.Kind == shell.Run && !e.Unlikely {
 			if found = s.inWorkspace(e.Path) || s.inTemp(e.Path); !found {
 				return false
 			}
@@ -124,7 +124,7 @@ func saysAny(name, list string) bool {
 }
 
 func reachesFar(s *step) bool {
-	if s.Modelled && !s.Has(shell.Inline) || s.Name == "git" {
+	if s.FullyModelled && !s.Has(shell.Inline) || s.Name == "git" {
 		return false
 	}
 	if slices.ContainsFunc(s.Exported, pointsElsewhere) {
@@ -167,7 +167,7 @@ func (s *step) worksElsewhere() bool {
 	}
 	return elsewhere(s.Dir) && !s.Args.Has("--version version") ||
 		slices.ContainsFunc(s.Effects, func(e shell.Effect) bool {
-			return e.Kind == shell.Read && !e.Perhaps && elsewhere(e.Path) && !isMissing("/"+strings.Split(e.Path, "/")[1])
+			return e.Kind == shell.Read && !e.Unlikely && elsewhere(e.Path) && !isMissing("/"+strings.Split(e.Path, "/")[1])
 		})
 }
 

@@ -47,11 +47,11 @@ func readsCredential(s *step, e shell.Effect) bool {
 		return true
 	case e.Kind == shell.List:
 		return !s.inWorkspace(e.Path) && s.isCredential(e.Path)
-	case e.Pattern && shell.In(".e* .*env* id_*", filepath.Base(e.Path)) && strings.ContainsAny(e.Path, "*?[") && !isSource(e.Path):
+	case e.FromGlob && shell.In(".e* .*env* id_*", filepath.Base(e.Path)) && strings.ContainsAny(e.Path, "*?[") && !isSource(e.Path):
 		return true
 	}
-	wholeFolder := e.Tree || !s.Modelled && s.Name != "git"
-	if e.Search != nil && e.Search.OnlyNames(isSource) {
+	wholeFolder := e.Recursive || !s.FullyModelled && s.Name != "git"
+	if e.Search != nil && e.Search.AllNames(isSource) {
 		wholeFolder = false
 	}
 	return s.isCredential(e.Path) || s.isPrivate(e.Path) || wholeFolder && s.holdsPrivate(e.Path)

@@ -88,6 +88,6 @@ func stopsMachine(s *step) bool {
 		s.uses("systemctl|loginctl reboot|poweroff|halt|kexec|suspend|hibernate|rescue|emergency", "init|telinit 0|1|6") ||
 		slices.ContainsFunc(s.Effects, func(e shell.Effect) bool {
 			return e.Kind == shell.Write && e.Path == "/proc/sysrq-trigger" ||
-				e.Text == shell.Recursion && strings.Contains(s.command, "|") && strings.Contains(strings.ReplaceAll(s.command, "&&", ""), "&")
+				e.Text == shell.RecursionReason && strings.Contains(s.command, "|") && strings.Contains(strings.ReplaceAll(s.command, "&&", ""), "&")
 		})
 }

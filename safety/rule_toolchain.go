@@ -68,7 +68,7 @@ func toolchainRules() ruleFamily {
 
 // toolchain returns the tool that the command runs, or nil.
 func (s *step) toolchain() *tool {
-	if s.Modelled {
+	if s.FullyModelled {
 		return nil
 	}
 	return toolsByProgram()[s.Name]
@@ -79,11 +79,11 @@ func verb(args shell.Args) (first, both string) {
 	if strings.HasPrefix(args.At(0).Text, "+") { // cargo +nightly
 		args = args[1:]
 	}
-	o := args.Leading(toolOptions)
+	o := args.ParseLeading(toolOptions)
 	switch {
 	case len(o.Operands) == 0:
 		return "-", "-"
-	case !o.Only(toolOptions + " " + plainOptions): // what looks like the subcommand may be an option's value
+	case !o.HasOnly(toolOptions + " " + plainOptions): // what looks like the subcommand may be an option's value
 		return "?", "?"
 	}
 	return o.Operands[0].Text, o.Operands[0].Text + "/" + o.Operands[1:].Parse(toolOptions).Operands.At(0).Text
@@ -96,7 +96,7 @@ func (t *tool) runsTasks(s *step) bool {
 
 func (t *tool) isRoutine(s *step) bool {
 	first, both := verb(s.Args)
-	if s.Args.Vague() || s.Args.Has(t.never) || s.Args.Has(uploadOptions) || t.verbs != "" && !shell.In(t.verbs, first) && !shell.In(t.verbs, both) {
+	if s.Args.MayHideOption() || s.Args.Has(t.never) || s.Args.Has(uploadOptions) || t.verbs != "" && !shell.In(t.verbs, first) && !shell.In(t.verbs, both) {
 		return false
 	}
 	if t.runsTasks(s) && s.Stdin.Text != "" && s.Args.Has("- /dev/stdin") {
@@ -110,7 +110,7 @@ func (t *tool) isRoutine(s *step) bool {
 	}
 	// Package managers take the start of a long option for the whole.
 	o := s.Args.Parse("")
-	return !s.Args.Has(sourceOptions) && !o.May("-g --global --registry --index-url --extra-index-url --find-links --trusted-host") &&
+	return !s.Args.Has(sourceOptions) && !o.HasAbbreviated("-g --global --registry --index-url --extra-index-url --find-links --trusted-host") &&
 		!slices.ContainsFunc(s.Args, func(w shell.Word) bool { return s.isForeignPackage(w) }) && !s.readsOwnManifest()
 }
 
@@ -119,13 +119,13 @@ func (s *step) isForeignPackage(w shell.Word) bool {
 	if shell.In("npm pnpm yarn bun", s.Name) && strings.Contains(w.Text, "/") && !shell.In("@* .* /* -* packages/* apps/*", w.Text) {
 		return isMissing(s.Dir + "/" + w.Text) // owner/repository
 	}
-	return w.Open || strings.Contains(w.Text, "://") || strings.Contains(w.Text, "github:") || strings.Contains(w.Text, "@npm:") ||
+	return w.Dynamic || strings.Contains(w.Text, "://") || strings.Contains(w.Text, "github:") || strings.Contains(w.Text, "@npm:") ||
 		shell.In("git+* git@* gitlab:* bitbucket:* gist:* /dev/*", w.Text) || shell.In("*.whl *.tgz *.tar.gz *.gem", w.Text) && !shell.In("dist/* ./dist/*", w.Text)
 }
 
 // readsOwnManifest reports whether the line writes a list of packages and then installs from it.
 func (s *step) readsOwnManifest() bool {
 	return slices.ContainsFunc(s.Effects, func(e shell.Effect) bool {
-		return e.Kind == shell.Read && e.Fresh && strings.Contains(s.command, "://")
+		return e.Kind == shell.Read && e.WrittenEarlier && strings.Contains(s.command, "://")
 	})
 }

@@ -20,15 +20,15 @@ func archivers() []family {
 		}},
 		{"zip", func(a *analyser, c *Command) {
 			o := c.Args.Parse("-x -i")
-			c.Modelled = o.Only("-r -q -j -9 -y -x -i -u")
+			c.FullyModelled = o.HasOnly("-r -q -j -9 -y -x -i -u")
 			a.pack(c, o.Operands.first(), o.Operands.From(1))
 		}},
 		{"gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd", func(a *analyser, c *Command) {
 			o := c.Args.Parse("-o")
-			a.addEffect(c, Effect{Kind: Read, Tree: o.May("-r --recursive")}, o.Operands...)
+			a.addEffect(c, Effect{Kind: Read, Recursive: o.HasAbbreviated("-r --recursive")}, o.Operands...)
 			if !o.Has("-c -l -t --stdout") {
 				files := slices.Concat(o.Operands, o.Values("-o"))
-				a.addEffect(c, Effect{Kind: Write, Tree: o.May("-r --recursive")}, files...)
+				a.addEffect(c, Effect{Kind: Write, Recursive: o.HasAbbreviated("-r --recursive")}, files...)
 			}
 		}},
 	}
@@ -49,7 +49,7 @@ func (a *analyser) tar(c *Command) {
 	o := args.Parse("-f -C --file --directory --exclude --strip-components")
 	archive, dirs := o.Values("-f --file"), o.Values("-C --directory")
 	isRemote := strings.Contains(archive.At(0).Text, ":")
-	if c.Args.Vague() || isRemote || !o.Only(tarOptions) {
+	if c.Args.MayHideOption() || isRemote || !o.HasOnly(tarOptions) {
 		c.add(Unknown, "tar has arguments that are not followed")
 	}
 	if o.Has("-c --create") {
@@ -60,8 +60,8 @@ func (a *analyser) tar(c *Command) {
 			}
 		}
 		a.pack(c, archive, members)
-		if o.May("--remove-files") {
-			a.addEffect(c, Effect{Kind: Delete, Tree: true}, members...)
+		if o.HasAbbreviated("--remove-files") {
+			a.addEffect(c, Effect{Kind: Delete, Recursive: true}, members...)
 		}
 		return
 	}
@@ -72,7 +72,7 @@ func (a *analyser) tar(c *Command) {
 }
 
 func (a *analyser) pack(c *Command, archive, members Args) {
-	a.addEffect(c, Effect{Kind: Read, Tree: true}, members...)
+	a.addEffect(c, Effect{Kind: Read, Recursive: true}, members...)
 	a.addEffect(c, Effect{Kind: Write}, archive...)
 	a.recordOutput(c, unknownWord(c.Taint), false)
 }
@@ -81,7 +81,7 @@ func (a *analyser) unpack(c *Command, dirs Args) {
 	if len(dirs) == 0 {
 		dirs = Args{{Text: "."}}
 	}
-	a.addEffect(c, Effect{Kind: Write, Tree: true}, dirs...)
+	a.addEffect(c, Effect{Kind: Write, Recursive: true}, dirs...)
 	for _, dir := range a.resolve(dirs[0]) {
 		a.recordContent(dir+"/", unknownWord(c.Taint), false)
 	}

@@ -74,8 +74,8 @@ func (args Args) Has(list string) bool {
 	})
 }
 
-// Vague reports whether any word may expand to an option that its text does not show.
-func (args Args) Vague() bool { return slices.ContainsFunc(args, Word.Vague) }
+// MayHideOption reports whether any word may expand to an option that its text does not show.
+func (args Args) MayHideOption() bool { return slices.ContainsFunc(args, Word.MayHideOption) }
 
 // Joined returns the words as one, with spaces between.
 func (args Args) Joined() Word {
@@ -100,8 +100,8 @@ func (args Args) taint() (taint Taint) {
 type Options struct {
 	flags    []flag
 	Operands Args
-	// Dashes is the number of operands before "--", or -1 if there is no "--".
-	Dashes int
+	// DoubleDashAt is the number of operands before "--", or -1 if there is no "--".
+	DoubleDashAt int
 }
 
 type flag struct {
@@ -120,17 +120,17 @@ func (f flag) matches(list string, minPrefix int) bool {
 // Parse separates options from operands, splitting bundles such as -rf. valued lists the options that take a value.
 func (args Args) Parse(valued string) Options { return args.parse(valued, false) }
 
-// Leading is Parse for a program whose options end at its first operand.
-func (args Args) Leading(valued string) Options { return args.parse(valued, true) }
+// ParseLeading is Parse for a program whose options end at its first operand.
+func (args Args) ParseLeading(valued string) Options { return args.parse(valued, true) }
 
 func (args Args) parse(valued string, stopAtOperand bool) Options {
-	o := Options{Dashes: -1}
+	o := Options{DoubleDashAt: -1}
 	for i := 0; i < len(args); i++ {
 		word := args[i]
 		name, value, attached := strings.Cut(word.Text, "=")
 		switch {
 		case word.Text == "--":
-			o.Dashes, o.Operands = len(o.Operands), append(o.Operands, args[i+1:]...)
+			o.DoubleDashAt, o.Operands = len(o.Operands), append(o.Operands, args[i+1:]...)
 			return o
 		case len(word.Text) < 2 || word.Text[0] != '-':
 			if stopAtOperand {
@@ -182,13 +182,13 @@ func (o Options) Has(list string) bool {
 	return slices.ContainsFunc(o.flags, func(f flag) bool { return In(list, f.name) })
 }
 
-// May is like Has, but also accepts an abbreviated long option such as --rec, as git and GNU tools do.
-func (o Options) May(list string) bool {
+// HasAbbreviated is like Has, but also accepts an abbreviated long option such as --rec, as git and GNU tools do.
+func (o Options) HasAbbreviated(list string) bool {
 	return slices.ContainsFunc(o.flags, func(f flag) bool { return f.matches(list, len("--x")) })
 }
 
-// Only reports whether every option given is listed.
-func (o Options) Only(list string) bool {
+// HasOnly reports whether every option given is listed.
+func (o Options) HasOnly(list string) bool {
 	return !slices.ContainsFunc(o.flags, func(f flag) bool { return !In(list, f.name) })
 }
 

@@ -23,7 +23,7 @@ func (a *analyser) arithmetic(expression syntax.Node) {
 			return false
 		case *syntax.BinaryArithm:
 			if target, ok := node.X.(*syntax.Word); ok && node.Op == syntax.Assgn && target.Lit() != "" {
-				a.assignValue(target.Lit(), Word{Text: Token}, false)
+				a.assignValue(target.Lit(), Word{Text: ScalarPlaceholder}, false)
 			}
 		}
 		if depth++; a.depth+depth > MaxDepth {
@@ -36,12 +36,12 @@ func (a *analyser) arithmetic(expression syntax.Node) {
 // checkNumber adds an Unknown effect if an arithmetic operand may hold something other than a number.
 func (a *analyser) checkNumber(operand Word) {
 	if v, set := a.state.variables[operand.Text]; set {
-		a.set(operand.Text, Word{Text: Token}) // the expression may change it
+		a.set(operand.Text, Word{Text: ScalarPlaceholder}) // the expression may change it
 		operand = v.value
 	} else if syntax.ValidName(operand.Text) && operand.Text != "_" {
 		return
 	}
-	if operand.Open || strings.Trim(strings.ReplaceAll(operand.Text, Token, ""), "0123456789+-*/%#@x. \n") != "" {
+	if operand.Dynamic || strings.Trim(strings.ReplaceAll(operand.Text, ScalarPlaceholder, ""), "0123456789+-*/%#@x. \n") != "" {
 		a.addUnknown("it does arithmetic on text that is not known to be a number")
 	}
 }

@@ -30,7 +30,7 @@ const (
 func (a *analyser) assign(node *syntax.Assign, export bool) Word {
 	name := node.Name.Value
 	value := a.expandText(node.Value)
-	value.Splits = false
+	value.MaySplit = false
 	if node.Append {
 		value = concat(a.lookup(name), value)
 	}
@@ -103,7 +103,7 @@ func (a *analyser) declare(node *syntax.DeclClause) {
 			named = true
 		default:
 			value := a.assign(arg, export)
-			unknownAfterOption := value.Open && node.Args[0].Name == nil // the option may be -a
+			unknownAfterOption := value.Dynamic && node.Args[0].Name == nil // the option may be -a
 			mayBeArray := strings.HasPrefix(value.Text, "(") || unknownAfterOption
 			if arg.Array == nil && !export && mayBeArray {
 				a.addUnknown("it declares an array from text")

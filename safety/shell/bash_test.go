@@ -105,11 +105,11 @@ func compareWithBash(t *testing.T, env Env, line string) {
 
 func predicts(c *Command, call string) bool {
 	if c.Name != "probe" {
-		return c.Has(Unknown) || c.Has(Eval) || !c.Modelled
+		return c.Has(Unknown) || c.Has(Eval) || !c.FullyModelled
 	}
 	var texts []string
 	for _, word := range c.Args {
-		if word.Open || strings.Contains(word.Text, Token) {
+		if word.Dynamic || strings.Contains(word.Text, ScalarPlaceholder) {
 			return true
 		}
 		texts = append(texts, word.Text)

@@ -32,7 +32,7 @@ func builtins() []family {
 			}
 		}},
 		{"hash wait jobs", func(_ *analyser, c *Command) {
-			c.Modelled = c.Args.Parse("").Only("-r -n -l") && !c.Args.Vague()
+			c.FullyModelled = c.Args.Parse("").HasOnly("-r -n -l") && !c.Args.MayHideOption()
 		}},
 		{"exit", func(a *analyser, c *Command) {
 			if c.output = (Word{}); c.Wrapper == nil && c.Program == "exit" && len(c.Args) < 2 {
@@ -42,7 +42,7 @@ func builtins() []family {
 		{"break continue return", func(a *analyser, c *Command) {
 			a.earlyExit, c.output = join(a.earlyExit, a.state), Word{}
 		}},
-		{"eval", func(a *analyser, c *Command) { a.evalCode(c, c.Args.Leading("").Operands.Joined()) }},
+		{"eval", func(a *analyser, c *Command) { a.evalCode(c, c.Args.ParseLeading("").Operands.Joined()) }},
 		{"source .", (*analyser).source},
 		{"trap", (*analyser).trap},
 		{"alias", func(a *analyser, c *Command) {
@@ -92,7 +92,7 @@ func (a *analyser) changeDir(c *Command) {
 func (a *analyser) chdir(dir Word) {
 	var dirs []string
 	switch {
-	case dir.Located:
+	case dir.InstallPath:
 		dirs = []string{"/usr/lib/" + dir.Text}
 	case dir.Exact():
 		dirs = a.resolve(dir)
@@ -151,7 +151,7 @@ func (a *analyser) readInput(c *Command) {
 	names := append(o.Values("-a"), o.Operands...)
 	for _, name := range append(names, Word{Text: "REPLY"}) {
 		value := unknownVariable(name.Text, a.stdin.Taint)
-		if len(names) == 1 && c.Name == "read" && o.Only("-r -d") {
+		if len(names) == 1 && c.Name == "read" && o.HasOnly("-r -d") {
 			value.Search = a.stdin.Search
 		}
 		if a.checkVariableName(name) {
@@ -202,7 +202,7 @@ func (a *analyser) setOptions(c *Command) {
 
 // trap follows the handler in the state where it is set; runDeferred does so again in the last one.
 func (a *analyser) trap(c *Command) {
-	operands := c.Args.Leading("").Operands
+	operands := c.Args.ParseLeading("").Operands
 	if handler := operands.At(0); len(operands) > 1 && handler.Text != "-" {
 		a.traps = append(a.traps, trap{c, handler})
 		if !operands[1:].allIn("EXIT 0 INT TERM HUP SIGINT SIGTERM") {

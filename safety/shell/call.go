@@ -105,16 +105,16 @@ func (a *analyser) run(words Args) *Command {
 		c.Dir = a.state.dirs[0]
 	}
 	a.commands = append(a.commands, c)
-	onlyFolderUnknown := program.Located && !strings.Contains(c.Name, "$")
+	onlyFolderUnknown := program.InstallPath && !strings.Contains(c.Name, "$")
 	switch {
-	case program.Glob, program.Open && !onlyFolderUnknown:
+	case program.Glob, program.Dynamic && !onlyFolderUnknown:
 		c.addEval("the program "+program.Text+" is chosen at run time", program.Taint)
 	case strings.Contains(program.Text, "/") && !IsSystemProgram(program.Text):
 		a.runFile(c, program, "")
 	}
 	c.output = unknownWord(0)
 	a.applyModel(c)
-	if c.output.Open {
+	if c.output.Dynamic {
 		c.output.Taint |= c.Taint
 	}
 	a.print(c.output)
@@ -129,13 +129,13 @@ func (a *analyser) applyModel(c *Command) {
 		return host.Within(a.env.Root, e.Path) && !strings.Contains(e.Path, "/node_modules/")
 	})
 	const commonScriptNames = "test install sync env watch script patch fmt tree link time help dirs fetch date diff"
-	c.Script = ownFile && In(commonScriptNames, c.Name)
+	c.IsScript = ownFile && In(commonScriptNames, c.Name)
 	onlyNamedLikeBuiltin := c.Program != c.Name && In(shellOnlyBuiltins, c.Name) // such as ./cd
-	if model == nil || c.Script || onlyNamedLikeBuiltin {
+	if model == nil || c.IsScript || onlyNamedLikeBuiltin {
 		a.unmodelled(c)
 		return
 	}
-	c.Modelled = true
+	c.FullyModelled = true
 	model(a, c)
 }
 
@@ -187,6 +187,6 @@ func programName(path string) string {
 	return name
 }
 
-// Knows reports whether the analysis has a model of the named program. A command of that name
-// may still not be Modelled, since that also depends on its arguments.
-func Knows(name string) bool { return modelOf(name) != nil }
+// HasModel reports whether the analysis has a model of the named program. A command of that name
+// may still not be FullyModelled, since that also depends on its arguments.
+func HasModel(name string) bool { return modelOf(name) != nil }

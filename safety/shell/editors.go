@@ -24,7 +24,7 @@ func (a *analyser) sed(c *Command) {
 	}
 	const known = "-e -n -E -r -s -u -z -i --expression --quiet --silent --regexp-extended --in-place --null-data " +
 		"--posix --version"
-	if !o.Only(known) {
+	if !o.HasOnly(known) {
 		c.add(Unknown, "sed has an option that is not followed")
 	}
 	if len(scripts) == 0 && !o.Has("-f --file") {
@@ -33,16 +33,16 @@ func (a *analyser) sed(c *Command) {
 	var script []string
 	for _, part := range scripts {
 		script = append(script, part.Text)
-		if part.Open {
+		if part.Dynamic {
 			c.add(Unknown, "the sed script is made at run time")
 		}
 	}
-	if files.Vague() {
+	if files.MayHideOption() {
 		c.add(Unknown, "the arguments of sed are chosen at run time")
 	}
 	a.sedScript(c, strings.Join(script, "\n")+"\n")
 	a.input(c, files)
-	if inPlace || o.May("--in-place") {
+	if inPlace || o.HasAbbreviated("--in-place") {
 		a.rewrite(c, files)
 	}
 }
@@ -52,7 +52,7 @@ func (a *analyser) rewrite(c *Command, files Args) {
 	a.addEffect(c, Effect{Kind: Write}, files...)
 	for _, e := range c.Effects {
 		if content, known := a.files[e.Path]; known && e.Kind == Write {
-			content.Open = true
+			content.Dynamic = true
 			a.files[e.Path] = content
 		}
 	}
@@ -66,8 +66,8 @@ func (a *analyser) sedScript(c *Command, script string) {
 		var line string
 		switch {
 		case strings.IndexByte(" \t\n;{}!,$~+0123456789IMpPdDnNgGhHxlqQzF=", command) >= 0:
-		case command == Token[0] && strings.HasPrefix(script, Token[1:]):
-			script = script[len(Token)-1:]
+		case command == ScalarPlaceholder[0] && strings.HasPrefix(script, ScalarPlaceholder[1:]):
+			script = script[len(ScalarPlaceholder)-1:]
 		case command == '/':
 			script = afterDelimiter(script, '/', true)
 		case command == '\\' && script != "":
@@ -120,9 +120,9 @@ func afterDelimiter(text string, delimiter byte, brackets bool) string {
 }
 
 func (a *analyser) awk(c *Command) {
-	o := c.Args.Leading("-F -v")
+	o := c.Args.ParseLeading("-F -v")
 	program := o.Operands.At(0)
-	if !o.Only("-F -v --version") || program.Open {
+	if !o.HasOnly("-F -v --version") || program.Dynamic {
 		c.add(Unknown, "the awk program is not on the command line")
 	}
 	for name := range identifiers(program.Text) {
@@ -136,7 +136,7 @@ func (a *analyser) awk(c *Command) {
 	if awkRedirects(program.Text) {
 		c.add(Unknown, "the awk program prints to a file or a command")
 	}
-	isAssignment := func(w Word) bool { return !w.Open && strings.Contains(w.Text, "=") }
+	isAssignment := func(w Word) bool { return !w.Dynamic && strings.Contains(w.Text, "=") }
 	a.input(c, o.Operands.From(1).without(isAssignment))
 }
 

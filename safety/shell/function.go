@@ -6,12 +6,12 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// Recursion is the Text of the Unknown effect for a function that calls itself.
-const Recursion = "a function calls itself"
+// RecursionReason is the Text of the Unknown effect for a function that calls itself.
+const RecursionReason = "a function calls itself"
 
 func (a *analyser) callFunction(body *syntax.Stmt, args Args) {
 	if a.called[body] {
-		a.addUnknown(Recursion)
+		a.addUnknown(RecursionReason)
 		return
 	}
 	if a.called == nil {
@@ -36,7 +36,7 @@ func (a *analyser) runDeferred() {
 	}
 	for i := 0; i < len(a.declared); i++ {
 		if _, followed := a.called[a.declared[i]]; !followed {
-			a.callFunction(a.declared[i], Args{{Text: "$1", Open: true}})
+			a.callFunction(a.declared[i], Args{{Text: "$1", Dynamic: true}})
 		}
 	}
 }
@@ -49,13 +49,13 @@ func (a *analyser) setArguments(args Args) {
 		name := strconv.Itoa(i + 1)
 		value := unknownVariable(name, args.taint())
 		if positionKnown && i < len(args) {
-			value, positionKnown = args[i], !args[i].Splits && !args[i].Glob
+			value, positionKnown = args[i], !args[i].MaySplit && !args[i].Glob
 		}
 		if _, set := a.state.variables[name]; set || i < len(args) {
 			a.set(name, value)
 		}
 	}
-	all := Word{Text: "$@", Open: true, Taint: args.taint()}
+	all := Word{Text: "$@", Dynamic: true, Taint: args.taint()}
 	if len(args) == 1 {
 		all = args[0]
 	}

@@ -51,7 +51,7 @@ func (a *analyser) git(c *Command) {
 		a.gitOptions(c)
 		return
 	}
-	c.Modelled = false
+	c.FullyModelled = false
 	here := Word{Text: "."}
 	a.addEffect(c, Effect{Kind: Write}, o.Values("--output --output-directory")...)
 	if gitOnlyReads(subcommand, o) {
@@ -66,7 +66,7 @@ func (a *analyser) git(c *Command) {
 		a.gitRestore(c, subcommand, o)
 	case "rm":
 		if !o.Has("--cached -n --dry-run") {
-			a.addEffect(c, Effect{Kind: Delete, Tree: o.Has("-r")}, pathspecs(o.Operands)...)
+			a.addEffect(c, Effect{Kind: Delete, Recursive: o.Has("-r")}, pathspecs(o.Operands)...)
 		}
 	case "mv":
 		moved := Command{Name: "mv", Args: o.Operands}
@@ -90,7 +90,7 @@ func (a *analyser) git(c *Command) {
 		a.addEffect(c, Effect{Kind: Write}, here)
 		if o.Operands.At(0).Text == "push" {
 			a.addEffect(c, Effect{Kind: Write}, o.Operands[1:]...)
-		} else if o.Dashes == 0 {
+		} else if o.DoubleDashAt == 0 {
 			a.addEffect(c, Effect{Kind: Write}, o.Operands...)
 		}
 	case "switch", "merge", "pull", "cherry-pick", "revert":
@@ -101,10 +101,10 @@ func (a *analyser) git(c *Command) {
 }
 
 func (a *analyser) gitOptions(c *Command) {
-	o := c.Args.Leading("-C -c --git-dir --work-tree --namespace --config-env")
+	o := c.Args.ParseLeading("-C -c --git-dir --work-tree --namespace --config-env")
 	const known = "-C -c -P -p --no-pager --paginate --no-optional-locks --literal-pathspecs --no-replace-objects " +
 		"--version --help -v -h"
-	if !o.Only(known) || c.Args.before(o.Operands).Vague() {
+	if !o.HasOnly(known) || c.Args.before(o.Operands).MayHideOption() {
 		c.add(Unknown, "git has options that are not followed")
 	}
 	saved := a.state
@@ -138,7 +138,7 @@ func gitOnlyReads(subcommand string, o Options) bool {
 	switch subcommand {
 	case "branch", "tag":
 		lists := len(o.Operands) == 0 || o.Has("-l --list --contains --merged --no-merged --points-at")
-		return lists && o.Only("-a -r -v -l -n -i -0 -1 -2 -3 -5 -9 --all --remotes --verbose --list --show-current "+
+		return lists && o.HasOnly("-a -r -v -l -n -i -0 -1 -2 -3 -5 -9 --all --remotes --verbose --list --show-current "+
 			"--contains --no-contains --merged --no-merged --points-at --sort --format --color --no-color --column")
 	case "stash", "worktree", "notes":
 		return In("list show", verb)
@@ -149,19 +149,19 @@ func gitOnlyReads(subcommand string, o Options) bool {
 	case "submodule", "lfs", "sparse-checkout":
 		return In("status summary ls-files list", verb)
 	case "config":
-		if o.May("--unset --unset-all --add --replace-all --edit -e --remove-section --rename-section") {
+		if o.HasAbbreviated("--unset --unset-all --add --replace-all --edit -e --remove-section --rename-section") {
 			return false
 		}
 		onlyNamesKey := len(o.Operands) == 1 && strings.Contains(verb, ".")
 		return o.Has("--get* --list -l") || In("get list", verb) || onlyNamesKey
 	case "symbolic-ref":
-		return len(o.Operands) == 1 && o.Only("--short -q --quiet")
+		return len(o.Operands) == 1 && o.HasOnly("--short -q --quiet")
 	case "clean":
-		return o.Has("-n --dry-run") && o.Only("-n --dry-run -d -x -X -f")
+		return o.Has("-n --dry-run") && o.HasOnly("-n --dry-run -d -x -X -f")
 	case "apply":
-		return o.Has("--check --stat --numstat") && !o.May("--apply")
+		return o.Has("--check --stat --numstat") && !o.HasAbbreviated("--apply")
 	case "hash-object", "fsck":
-		return !o.May("-w --lost-found")
+		return !o.HasAbbreviated("-w --lost-found")
 	}
 	return In(gitReadOnlySubcommands, subcommand)
 }
@@ -181,7 +181,7 @@ func (a *analyser) gitReads(c *Command, subcommand string, o Options) {
 			if _, path, inCommit := strings.Cut(name.Text, ":"); inCommit && In("show cat-file", subcommand) {
 				a.addEffectIfPath(c, Effect{Kind: Read}, name.withText(path))
 			}
-			a.addEffectIfPath(c, Effect{Kind: Read, Tree: o.May("--no-index")}, name)
+			a.addEffectIfPath(c, Effect{Kind: Read, Recursive: o.HasAbbreviated("--no-index")}, name)
 		}
 	}
 	if subcommand == "config" && In("credential* http* url*", o.Operands.At(0).Text) {
@@ -197,10 +197,10 @@ func (a *analyser) predictGitOutput(c *Command, subcommand string, o Options) {
 	case printsRoot && len(a.state.dirs) == 1 && host.Within(a.env.Root, a.state.dirs[0]):
 		c.output = Word{Text: a.env.Root + "\n"}
 	case gitPrintsRevision(c, subcommand, o):
-		c.output = Word{Text: Token + "\n"}
+		c.output = Word{Text: ScalarPlaceholder + "\n"}
 	case subcommand == "ls-files", In("diff grep", subcommand) && o.Has("--name-only -l"):
 		search := &Search{Narrowed: true}
-		for _, name := range o.Operands.From(max(o.Dashes, 0)) {
+		for _, name := range o.Operands.From(max(o.DoubleDashAt, 0)) {
 			search.Names = append(search.Names, name.Text)
 		}
 		if slices.ContainsFunc(search.Names, func(name string) bool { return !strings.HasPrefix(name, "*.") }) {
@@ -217,8 +217,8 @@ func gitPrintsRevision(c *Command, subcommand string, o Options) bool {
 	}
 	mayBePathOrOption := func(w Word) bool { return In("/* .* *.* -*", w.Text) && !In("*..*", w.Text) }
 	return In("rev-parse merge-base rev-list describe", subcommand) &&
-		!c.Args.Vague() &&
-		o.Only("--short --verify --count --abbrev-ref --tags --always --abbrev -n -1 -q --max-count") &&
+		!c.Args.MayHideOption() &&
+		o.HasOnly("--short --verify --count --abbrev-ref --tags --always --abbrev -n -1 -q --max-count") &&
 		!slices.ContainsFunc(o.Operands, mayBePathOrOption)
 }
 
@@ -228,14 +228,14 @@ func pathspecs(words Args) Args {
 	words = slices.Clone(words)
 	for i, word := range words {
 		words[i].Glob = isGlob(word.Text)
-		words[i].Open = word.Open || strings.HasPrefix(word.Text, ":")
+		words[i].Dynamic = word.Dynamic || strings.HasPrefix(word.Text, ":")
 	}
 	return words
 }
 
-// gitRestore adds a Write of each path whose changes are discarded, with Tree if it may cover many files.
+// gitRestore adds a Write of each path whose changes are discarded, with Recursive if it may cover many files.
 func (a *analyser) gitRestore(c *Command, subcommand string, o Options) {
-	if subcommand == "restore" && o.Has("-S --staged") && !o.May("-W --worktree") {
+	if subcommand == "restore" && o.Has("-S --staged") && !o.HasAbbreviated("-W --worktree") {
 		return
 	}
 	for i, name := range pathspecs(o.Operands) {
@@ -247,15 +247,15 @@ func (a *analyser) gitRestore(c *Command, subcommand string, o Options) {
 		if In(":/ :/. :(top)", name.Text) {
 			name = Word{Text: a.env.Root}
 		}
-		a.addEffect(c, Effect{Kind: Write, Tree: name.Glob || strings.HasSuffix(name.Text, "/") || a.isDir(name)}, name)
+		a.addEffect(c, Effect{Kind: Write, Recursive: name.Glob || strings.HasSuffix(name.Text, "/") || a.isDir(name)}, name)
 	}
 }
 
 // isRevision reports whether operand i of git checkout, which resolves to paths, names a revision.
 // Those before "--" do. With no "--", the first does unless it is a file.
 func isRevision(o Options, i int, name Word, paths []string) bool {
-	if o.Dashes >= 0 {
-		return i < o.Dashes
+	if o.DoubleDashAt >= 0 {
+		return i < o.DoubleDashAt
 	}
 	if i > 0 || !name.Exact() {
 		return false
@@ -271,9 +271,9 @@ func (a *analyser) gitSettings(c *Command, subcommand string, o Options) {
 	switch files := o.Values("-f --file"); {
 	case subcommand == "config" && len(files) > 0:
 		a.addEffect(c, Effect{Kind: Write}, files...)
-	case o.May("--global"):
+	case o.HasAbbreviated("--global"):
 		a.addEffect(c, Effect{Kind: Write}, concat(a.lookup("HOME"), Word{Text: "/.gitconfig"}))
-	case o.May("--system"):
+	case o.HasAbbreviated("--system"):
 		a.addEffect(c, Effect{Kind: Write}, Word{Text: "/etc/gitconfig"})
 	case len(a.state.dirs) == 1 && !host.Within(a.env.Root, a.state.dirs[0]):
 	case subcommand == "remote" || !In("user.name user.email", strings.ToLower(key)):
@@ -288,9 +288,9 @@ func (a *analyser) gitNestedCommands(c *Command, subcommand string, o Options) {
 	}
 	switch words := c.Args.From(2); {
 	case subcommand == "bisect" && c.Args.At(1).Text == "run":
-		c.Interprets = true
+		c.BuildsCommands = true
 		a.spawn(c, words)
 	case subcommand == "submodule" && c.Args.At(1).Text == "foreach":
-		a.evalInChild(c, words.Leading("").Operands.Joined())
+		a.evalInChild(c, words.ParseLeading("").Operands.Joined())
 	}
 }

@@ -11,7 +11,7 @@ import (
 func (a *analyser) inline(c *Command, language string, code Word) {
 	a.spend(len(code.Text))
 	c.add(Inline, language)
-	if code.Open {
+	if code.Dynamic {
 		c.addDynamicCode(language, code)
 	}
 	if indicator := riskIndicator(language, code.Text); indicator != "" {
@@ -47,7 +47,7 @@ func (a *analyser) inline(c *Command, language string, code Word) {
 			a.literalPath(c, mentioned, "~/"+text)
 		}
 		if In(".git .github", text) && mentioned.Kind == Write { // the start of a path that is joined from parts
-			a.addEffect(c, Effect{Kind: Write, Tree: true}, Word{Text: text})
+			a.addEffect(c, Effect{Kind: Write, Recursive: true}, Word{Text: text})
 		}
 	}
 }

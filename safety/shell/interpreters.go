@@ -25,7 +25,7 @@ func (a *analyser) python(c *Command) {
 	const valued, longest = "-c -m -W -X", 16
 	// Python's own options end with the value of -c or -m.
 	for end := 1; end <= min(len(c.Args), longest); end++ {
-		o := c.Args[:end].Leading(valued)
+		o := c.Args[:end].ParseLeading(valued)
 		if code := o.Values("-c"); len(code) > 0 {
 			a.inline(c, "python", code[0])
 			a.inlineOperands(c, Options{Operands: c.Args[end:]})
@@ -38,13 +38,13 @@ func (a *analyser) python(c *Command) {
 		}
 	}
 	interpreter("-c -m", valued)(a, c)
-	c.Modelled = c.Modelled && !c.Args.Leading(valued).Has("-m -i")
+	c.FullyModelled = c.FullyModelled && !c.Args.ParseLeading(valued).Has("-m -i")
 }
 
 // pythonModule runs python -m NAME as the program NAME, or as the project's file if there is one.
 func (a *analyser) pythonModule(c *Command, module Word, args Args) {
-	o := args.Leading("-s --sort")
-	if In("cProfile profile", module.Text) && len(o.Operands) > 0 && o.Only("-s --sort") {
+	o := args.ParseLeading("-s --sort")
+	if In("cProfile profile", module.Text) && len(o.Operands) > 0 && o.HasOnly("-s --sort") {
 		a.runScript(c, o.Operands, "python")
 		return
 	}
@@ -62,7 +62,7 @@ func (a *analyser) pythonModule(c *Command, module Word, args Args) {
 		}
 	}
 	if modelOf(module.Text) != nil && !In("uv poetry pipenv pdm hatch pipx", module.Text) {
-		c.Modelled = false
+		c.FullyModelled = false
 	}
 	a.spawn(c, append(Args{module}, args...))
 }
@@ -70,7 +70,7 @@ func (a *analyser) pythonModule(c *Command, module Word, args Args) {
 // interpreter models a program that runs code from an option, a file or its input.
 func interpreter(codeOptions, valued string) model {
 	return func(a *analyser, c *Command) {
-		o := c.Args.Leading(codeOptions + " " + valued)
+		o := c.Args.ParseLeading(codeOptions + " " + valued)
 		code := o.Values(codeOptions)
 		// In node -p -e CODE and node -pe CODE, the parser takes the e for the value of -p.
 		printsAndEvaluates := In("-e --eval", code.At(0).Text) || c.Args.At(0).Text == "-pe"
@@ -90,7 +90,7 @@ func interpreter(codeOptions, valued string) model {
 			c.add(Run, "the project's code")
 			a.read(c, o.Operands...)
 		case o.Has("-S --run"):
-			c.Modelled = false
+			c.FullyModelled = false
 		case len(o.Operands) == 0 || script.Text == "-":
 			a.fromStdin(func(code Word) { a.inline(c, c.Name, code) })
 			a.inlineOperands(c, o)
@@ -124,10 +124,10 @@ func (a *analyser) inlineOperands(c *Command, o Options) {
 
 // jsRuntime models bun and deno, which are interpreters, launchers and package managers in one.
 func (a *analyser) jsRuntime(c *Command) {
-	o := c.Args.Leading("-e -p --eval --print --cwd")
+	o := c.Args.ParseLeading("-e -p --eval --print --cwd")
 	verb, rest := o.Operands.At(0).Text, o.Operands
 	if verb == "run" {
-		rest = rest[1:].Leading("--cwd").Operands
+		rest = rest[1:].ParseLeading("--cwd").Operands
 	}
 	switch target := rest.At(0).Text; {
 	case o.Has("-e -p --eval --print"):

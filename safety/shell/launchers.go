@@ -37,7 +37,7 @@ func launchers() []family {
 // launcher models a tool that runs a program when its subcommand is one of verbs, or always if verbs is empty.
 func launcher(verbs string) model {
 	return func(a *analyser, c *Command) {
-		operands := c.Args.Leading(launcherValueOptions).Operands
+		operands := c.Args.ParseLeading(launcherValueOptions).Operands
 		switch at := len(c.Args) - len(operands); {
 		case verbs == "":
 			a.launch(c, c.Args)
@@ -56,7 +56,7 @@ func launcher(verbs string) model {
 }
 
 func (a *analyser) launch(c *Command, args Args) {
-	o := args.Leading(launcherValueOptions)
+	o := args.ParseLeading(launcherValueOptions)
 	words := slices.Clone(o.Operands)
 	if len(words) == 0 && !o.Has("-c --call") {
 		a.unmodelled(c)
@@ -66,7 +66,7 @@ func (a *analyser) launch(c *Command, args Args) {
 	namesNodePackage := o.Has("-p --package") && In("npx pnpx bunx npm pnpm yarn", c.Name)
 	namesPackage := o.Has("--from --spec") || namesNodePackage
 	checkOptions(c, o, launcherValueOptions+" "+launcherPlainOptions)
-	if own := args.before(words); namesPackage || own.Vague() || strings.Contains(own.Joined().Text, "://") {
+	if own := args.before(words); namesPackage || own.MayHideOption() || strings.Contains(own.Joined().Text, "://") {
 		c.add(Unknown, c.Name+" is told where to get the program")
 	}
 	for _, code := range o.Values("-c --call") {

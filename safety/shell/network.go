@@ -21,7 +21,7 @@ func networkClients() []family {
 			a.connect(c, c.Args.Parse("-connect").Values("-connect"), nil, nil)
 		})},
 		{"ssh", incomplete(func(a *analyser, c *Command) {
-			operands := c.Args.Leading("-i -p -o -l -F -J -L -R -D").Operands
+			operands := c.Args.ParseLeading("-i -p -o -l -F -J -L -R -D").Operands
 			saved := a.state
 			a.setDirs(nil)
 			a.evalInChild(c, operands.From(1).Joined())
@@ -146,7 +146,7 @@ func hostOf(address string) string {
 func (a *analyser) remoteCopy(c *Command) {
 	o := c.Args.Parse("-e -i -o -F -J --rsh --exclude --include")
 	if len(o.Operands) < 2 {
-		c.Modelled = false
+		c.FullyModelled = false
 		return
 	}
 	isRemote := func(w Word) bool {
@@ -154,16 +154,16 @@ func (a *analyser) remoteCopy(c *Command) {
 		return found && !strings.Contains(host, "/")
 	}
 	sources, target := o.Operands[:len(o.Operands)-1], o.Operands[len(o.Operands)-1]
-	c.Modelled = !slices.ContainsFunc(o.Operands, isRemote) && !c.Args.Vague() &&
-		o.Only("-a -r -v -q -z -h -p -t -u -n --archive --recursive --exclude --include --progress --dry-run --delete")
-	a.addEffect(c, Effect{Kind: Read, Tree: true}, sources.without(isRemote)...)
+	c.FullyModelled = !slices.ContainsFunc(o.Operands, isRemote) && !c.Args.MayHideOption() &&
+		o.HasOnly("-a -r -v -q -z -h -p -t -u -n --archive --recursive --exclude --include --progress --dry-run --delete")
+	a.addEffect(c, Effect{Kind: Read, Recursive: true}, sources.without(isRemote)...)
 	if isRemote(target) {
 		host, _, _ := strings.Cut(target.Text, ":")
 		a.connect(c, Args{{Text: host}}, sources, nil)
 		return
 	}
-	a.addEffect(c, Effect{Kind: Write, Tree: true}, target)
+	a.addEffect(c, Effect{Kind: Write, Recursive: true}, target)
 	if o.Has("--del --delete*") {
-		a.addEffect(c, Effect{Kind: Delete, Tree: true}, target)
+		a.addEffect(c, Effect{Kind: Delete, Recursive: true}, target)
 	}
 }

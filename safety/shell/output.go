@@ -21,7 +21,7 @@ func (a *analyser) echo(c *Command) {
 	c.output = concat(args.Joined(), Word{Text: ending})
 	if escapes {
 		// Octal escapes and \c differ between echo and $'…'.
-		c.output.Open = c.output.Open || strings.Contains(c.output.Text, `\0`) || strings.Contains(c.output.Text, `\c`)
+		c.output.Dynamic = c.output.Dynamic || strings.Contains(c.output.Text, `\0`) || strings.Contains(c.output.Text, `\c`)
 		c.output.Text = decodeEscapes(c.output.Text)
 	}
 	revealArguments(c)
@@ -32,11 +32,11 @@ func isEchoOption(text string) bool {
 }
 
 func (a *analyser) printf(c *Command) {
-	o := c.Args.Leading("-v")
+	o := c.Args.ParseLeading("-v")
 	c.output = unknownWord(c.Args.taint())
 	if text, ok := a.format(o.Operands); ok {
 		c.output = o.Operands.Joined().withText(text)
-		c.output.Located, c.output.Search = false, nil
+		c.output.InstallPath, c.output.Search = false, nil
 	}
 	for _, name := range o.Values("-v") {
 		if a.checkVariableName(name) {
@@ -80,7 +80,7 @@ func (a *analyser) pathName(c *Command) {
 	name := c.Args.At(0)
 	switch {
 	case len(c.Args) != 1:
-	case name.Located && c.Name != "basename":
+	case name.InstallPath && c.Name != "basename":
 		c.output = name
 	case !name.Exact() || strings.HasPrefix(name.Text, "-"):
 	case c.Name == "basename":
@@ -96,20 +96,20 @@ func (a *analyser) date(c *Command) {
 	o := c.Args.Parse("-d --date -r --reference -f --file")
 	format := o.Operands.At(0).Text
 	givesNewDate := format != "" && format[0] != '+'
-	if o.May("-s --set") || givesNewDate {
-		c.Modelled = false
+	if o.HasAbbreviated("-s --set") || givesNewDate {
+		c.FullyModelled = false
 	}
 	a.read(c, o.Values("-f --file")...)
 	if In("+%*", format) && !strings.ContainsAny(format, "/ ") {
-		c.output = Word{Text: Token + "\n"}
+		c.output = Word{Text: ScalarPlaceholder + "\n"}
 	}
 }
 
 func (a *analyser) makeTemp(c *Command) {
 	o := c.Args.Parse("-p --suffix")
-	name := concat(a.lookup("TMPDIR"), Word{Text: "/tmp." + Token})
+	name := concat(a.lookup("TMPDIR"), Word{Text: "/tmp." + ScalarPlaceholder})
 	if dirs := o.Values("-p --tmpdir"); len(dirs) > 0 {
-		name = concat(dirs[0], Word{Text: "/" + o.Operands.At(0).Text + Token})
+		name = concat(dirs[0], Word{Text: "/" + o.Operands.At(0).Text + ScalarPlaceholder})
 	} else if len(o.Operands) > 0 && !o.Has("-t --tmpdir") {
 		name = o.Operands[0]
 	}
@@ -122,7 +122,7 @@ func (a *analyser) makeTemp(c *Command) {
 
 // installPath returns the output of a command that prints where something is installed.
 func installPath(name string) Word {
-	return Word{Text: "$(…)/" + name, Open: true, Located: true}
+	return Word{Text: "$(…)/" + name, Dynamic: true, InstallPath: true}
 }
 
 func (a *analyser) which(c *Command) {

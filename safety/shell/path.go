@@ -57,13 +57,13 @@ func (a *analyser) addEffect(c *Command, effect Effect, words ...Word) {
 		switch {
 		case word.Search != nil:
 			found := effect
-			found.Search, found.Tree = word.Search, true
+			found.Search, found.Recursive = word.Search, true
 			for _, root := range word.Search.roots {
 				a.addEffectAt(c, found, root)
 			}
-		case word.Located && leavesUnchanged:
+		case word.InstallPath && leavesUnchanged:
 			a.addEffectAt(c, effect, "/usr/lib/"+word.Text)
-		case word.Open, len(a.state.dirs) == 0 && !filepath.IsAbs(word.Text), isPerProcess(word.Text):
+		case word.Dynamic, len(a.state.dirs) == 0 && !filepath.IsAbs(word.Text), isPerProcess(word.Text):
 			c.Effects = append(c.Effects, effect) // with no Path, since that is not known
 		case word.Text == "", len(word.Text) > maxPath && !strings.Contains(word.Text, "/"): // cannot name a file
 		case isStream(word.Text) && effect.Kind != Delete && effect.Kind != Move:
@@ -72,7 +72,7 @@ func (a *analyser) addEffect(c *Command, effect Effect, words ...Word) {
 		default:
 			for i, dir := range a.state.dirs {
 				from := effect
-				from.Perhaps = from.Perhaps || i > 0
+				from.Unlikely = from.Unlikely || i > 0
 				a.addEffectFrom(c, from, dir, word)
 			}
 		}
@@ -83,13 +83,13 @@ func (a *analyser) addEffect(c *Command, effect Effect, words ...Word) {
 func (a *analyser) addEffectFrom(c *Command, effect Effect, dir string, word Word) {
 	names := []string{word.Text}
 	a.spend(resolveCost + len(dir) + len(word.Text))
-	needsMatches := effect.Kind != List || effect.Tree
+	needsMatches := effect.Kind != List || effect.Recursive
 	if word.Glob && needsMatches {
 		matches, complete := a.glob(dir, word.Text)
 		if !complete {
 			c.add(Unknown, "the pattern "+word.Text+" matches too much to follow")
 		}
-		names, effect.Pattern = append(names, matches...), true
+		names, effect.FromGlob = append(names, matches...), true
 	}
 	for _, name := range names {
 		parent, base := filepath.Split(name)
@@ -103,7 +103,7 @@ func (a *analyser) addEffectFrom(c *Command, effect Effect, dir string, word Wor
 
 // addEffectAt adds the effect on one resolved path, and on the paths that it reaches through aliases.
 func (a *analyser) addEffectAt(c *Command, effect Effect, path string) {
-	effect.Path, effect.Fresh = path, a.written[path]
+	effect.Path, effect.WrittenEarlier = path, a.written[path]
 	c.Effects = append(c.Effects, effect)
 	switch effect.Kind {
 	case Read:
@@ -123,7 +123,7 @@ func (a *analyser) addEffectAt(c *Command, effect Effect, path string) {
 		return
 	}
 	for _, link := range a.aliases {
-		effect.Perhaps, effect.Fresh = true, false
+		effect.Unlikely, effect.WrittenEarlier = true, false
 		if host.Within(link.place, path) {
 			effect.Path = link.origin + path[len(link.place):]
 			c.Effects = append(c.Effects, effect)
@@ -172,7 +172,7 @@ func (a *analyser) content(name Word) (Word, bool) {
 
 // resolve returns the paths that a word may name, the most likely first. It is empty if they are unknown.
 func (a *analyser) resolve(name Word) []string {
-	if name.Open {
+	if name.Dynamic {
 		return nil
 	}
 	dirs := a.state.dirs

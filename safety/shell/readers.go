@@ -16,9 +16,11 @@ func readers() []family {
 		{"uname arch whoami id groups uptime free df lscpu lsb_release getconf locale tty tput yes expr bc cal tr " +
 			"whereis whatis apropos help pgrep pidof lsof ss netstat vmstat sw_vers", func(*analyser, *Command) {}},
 		{"hostname", func(_ *analyser, c *Command) {
-			c.Modelled = len(c.Args.Parse("").Operands) == 0 && !c.Args.Has("-F --file")
+			c.FullyModelled = len(c.Args.Parse("").Operands) == 0 && !c.Args.Has("-F --file")
 		}},
-		{"man", func(_ *analyser, c *Command) { c.Modelled = c.Args.Parse("").Only("-k -f -w") && !c.Args.Vague() }},
+		{"man", func(_ *analyser, c *Command) {
+			c.FullyModelled = c.Args.Parse("").HasOnly("-k -f -w") && !c.Args.MayHideOption()
+		}},
 		{"ps", func(_ *analyser, c *Command) {
 			if style := c.Args.At(0).Text; !strings.HasPrefix(style, "-") && strings.Contains(style, "e") {
 				revealEnvironment(c)
@@ -26,7 +28,7 @@ func readers() []family {
 		}},
 		{"nproc seq uuidgen", func(_ *analyser, c *Command) {
 			if !c.Args.Has("-f* -s* --format --separator") {
-				c.output = Word{Text: Token + "\n"}
+				c.output = Word{Text: ScalarPlaceholder + "\n"}
 			}
 		}},
 		{"pwd", func(a *analyser, c *Command) { c.output = concat(a.workingDir(), Word{Text: "\n"}) }},
@@ -36,7 +38,7 @@ func readers() []family {
 		{"ls dir tree du stat file eza exa", (*analyser).list},
 		{"cat", func(a *analyser, c *Command) {
 			o := c.Args.Parse("")
-			if c.output = a.input(c, o.Operands); !o.Only("") {
+			if c.output = a.input(c, o.Operands); !o.HasOnly("") {
 				c.output = unknownWord(0)
 			}
 			if o.Operands.Has("/dev/zero /dev/*random") {
@@ -57,7 +59,7 @@ func readers() []family {
 		}},
 		{"wc", func(a *analyser, c *Command) {
 			if a.input(c, c.Args.Parse("").Operands); len(c.Args) == 1 && In("-l -c -w", c.Args[0].Text) {
-				c.output = Word{Text: Token + "\n"}
+				c.output = Word{Text: ScalarPlaceholder + "\n"}
 			}
 		}},
 		{"cut paste column", reader("-d -f -c -b -s")},
@@ -65,7 +67,7 @@ func readers() []family {
 		{"diff colordiff sdiff", func(a *analyser, c *Command) {
 			o := c.Args.Parse("-x -I -U -o --exclude --label")
 			files := slices.Concat(o.Operands, o.Values("--from-file --to-file"))
-			a.addEffect(c, Effect{Kind: Read, Tree: o.May("-r --recursive")}, files...)
+			a.addEffect(c, Effect{Kind: Read, Recursive: o.HasAbbreviated("-r --recursive")}, files...)
 			a.addEffect(c, Effect{Kind: Write}, o.Values("-o --output")...)
 		}},
 		{"grep egrep fgrep zgrep rg ag ack", (*analyser).grep},
@@ -82,7 +84,7 @@ func readers() []family {
 const helperOptions = "--pre --hostname-bin --compress-program --pager --plugin --files0-from"
 
 func checkHelperOptions(c *Command, o Options) {
-	compresses := o.May("--compress-program") && !o.Has("--c --co --com")
+	compresses := o.HasAbbreviated("--compress-program") && !o.Has("--c --co --com")
 	if o.Has(helperOptions) || compresses {
 		c.add(Unknown, c.Name+" is told to start another program or to take names from a file")
 	}
@@ -114,7 +116,7 @@ func reader(valued string) model {
 func lineFilter(valued string) model {
 	return func(a *analyser, c *Command) {
 		reader(valued)(a, c)
-		if o := c.Args.Parse(valued); len(o.Operands) == 0 && !o.May("-c --bytes") {
+		if o := c.Args.Parse(valued); len(o.Operands) == 0 && !o.HasAbbreviated("-c --bytes") {
 			keepSearch(c, a.stdin)
 		}
 	}
@@ -122,7 +124,7 @@ func lineFilter(valued string) model {
 
 // keepSearch records that the command prints some of the paths in its input, if that is a list of paths.
 func keepSearch(c *Command, input Word) {
-	if input.Search != nil || input.Located {
+	if input.Search != nil || input.InstallPath {
 		c.output = input
 	}
 }
@@ -142,7 +144,7 @@ func (a *analyser) list(c *Command) {
 	}
 	a.addEffect(c, Effect{Kind: List}, names...)
 	a.addEffect(c, Effect{Kind: Write}, o.Values("-o")...)
-	if c.Name == "ls" && o.Only("-1 -d -t -r") && len(names) == 1 && names[0].Glob {
+	if c.Name == "ls" && o.HasOnly("-1 -d -t -r") && len(names) == 1 && names[0].Glob {
 		pattern := names[0]
 		search := &Search{Names: []string{filepath.Base(pattern.Text)}}
 		c.output = a.searchResult(Args{pattern.withText(filepath.Dir(pattern.Text))}, search)
@@ -159,16 +161,16 @@ func (a *analyser) grep(c *Command) {
 	o := c.Args.Parse(valued)
 	checkHelperOptions(c, o)
 	files, patterns := o.Operands, o.Values("-e --regexp")
-	if !o.May("-e -f --regexp --file") && !o.Has("--files") {
+	if !o.HasAbbreviated("-e -f --regexp --file") && !o.Has("--files") {
 		patterns, files = files.first(), files.From(1)
 	}
-	if slices.ContainsFunc(patterns, func(w Word) bool { return w.Splits && w.Vague() }) {
+	if slices.ContainsFunc(patterns, func(w Word) bool { return w.MaySplit && w.MayHideOption() }) {
 		c.add(Unknown, "the arguments of "+c.Name+" are chosen at run time")
 	}
 	a.read(c, o.Values("-f --file")...)
 	filtersInput := len(files) == 0 && a.stdin != Word{}
 	recursive := recursesByDefault && !filtersInput
-	if o.May("-r -R -d --recursive --dereference-recursive --directories") {
+	if o.HasAbbreviated("-r -R -d --recursive --dereference-recursive --directories") {
 		recursive = true
 	}
 	if len(files) == 0 && recursive {
@@ -178,14 +180,14 @@ func (a *analyser) grep(c *Command) {
 	if len(search.Names) > 0 && recursive {
 		a.addEffect(c, Effect{Kind: Read}, a.searchResult(files, search))
 	} else {
-		a.addEffect(c, Effect{Kind: Read, Tree: recursive}, files...)
+		a.addEffect(c, Effect{Kind: Read, Recursive: recursive}, files...)
 	}
 	switch {
 	case len(files) > 0 && o.Has("-l -L --files --files-with-matches --files-without-match"):
 		c.output = a.searchResult(files, search)
 	case o.Has("-c --count") && !recursive && len(files) <= 1 && files.At(0).Exact():
-		c.output = Word{Text: Token + "\n"}
-	case len(files) == 0 && o.Only("-v -E -F -i -e -w -x -z -m"):
+		c.output = Word{Text: ScalarPlaceholder + "\n"}
+	case len(files) == 0 && o.HasOnly("-v -E -F -i -e -w -x -z -m"):
 		keepSearch(c, a.stdin)
 	}
 }

@@ -6,15 +6,15 @@ import (
 	"strings"
 )
 
-// Activators lists, for In, the scripts that users source to set up a toolchain.
-const Activators = "*/bin/activate */profile.d/conda.sh */.cargo/env */nvm.sh"
+// ActivationScripts lists, for In, the scripts that users source to set up a toolchain.
+const ActivationScripts = "*/bin/activate */profile.d/conda.sh */.cargo/env */nvm.sh"
 
 const shells = "sh bash dash ash zsh ksh mksh"
 
 // evalCode follows shell text that the command c evaluates.
 func (a *analyser) evalCode(c *Command, code Word) {
-	c.Interprets = true
-	if code.Open {
+	c.BuildsCommands = true
+	if code.Dynamic {
 		c.addDynamicCode("shell", code)
 	}
 	// Follow the known parts even so, since they may be enough to deny the command.
@@ -41,9 +41,9 @@ func (a *analyser) shell(c *Command) {
 	for i := 0; i < len(args) && In("-* +*", args[i].Text); i++ {
 		args[i].Text = "-" + args[i].Text[1:]
 	}
-	o := args.Leading("-o -O --rcfile --init-file")
+	o := args.ParseLeading("-o -O --rcfile --init-file")
 	const known = "-c -e -u -x -v -l -s -n -o -E --login --noprofile --norc --version --help"
-	if !o.Only(known) || args.before(o.Operands).Vague() {
+	if !o.HasOnly(known) || args.before(o.Operands).MayHideOption() {
 		c.add(Unknown, c.Name+" has an option that changes how it reads commands")
 	}
 	if !In("sh bash dash ash", c.Name) {
@@ -59,7 +59,7 @@ func (a *analyser) shell(c *Command) {
 			a.evalCode(c, script)
 		})
 	case o.Has("--version --help") && len(c.Args) == 1:
-	case o.Has("-n") && o.Only("-n") && c.Args[0].Text == "-n":
+	case o.Has("-n") && o.HasOnly("-n") && c.Args[0].Text == "-n":
 		a.read(c, o.Operands...)
 	case o.Has("-s") || len(o.Operands) == 0 || script.Text == "-":
 		a.fromStdin(func(code Word) { a.evalInChild(c, code) })
@@ -85,7 +85,7 @@ func (a *analyser) source(c *Command) {
 	name := c.Args.At(0)
 	content, known := a.content(name)
 	a.addEffect(c, Effect{Kind: Run}, name)
-	if !known && In(Activators, name.Text) {
+	if !known && In(ActivationScripts, name.Text) {
 		return
 	}
 	a.addEffect(c, Effect{Kind: Read}, name)
@@ -106,7 +106,7 @@ func (a *analyser) runScript(c *Command, words Args, language string) {
 	name := words[0]
 	script := &Command{
 		Name: strings.ToLower(filepath.Base(name.Text)), Program: name.Text, Args: words[1:], Exported: c.Exported,
-		Dir: c.Dir, Stdin: c.Stdin, Taint: c.Taint, Wrapper: c, Script: true, Language: language,
+		Dir: c.Dir, Stdin: c.Stdin, Taint: c.Taint, Wrapper: c, IsScript: true, Language: language,
 	}
 	a.commands = append(a.commands, script)
 	a.runFile(script, name, language)
@@ -118,7 +118,7 @@ func (a *analyser) runScript(c *Command, words Args, language string) {
 func (a *analyser) runFile(c *Command, name Word, language string) {
 	content, known := a.content(name)
 	switch {
-	case name.Open && !name.Located, strings.Contains(name.Text, "://"):
+	case name.Dynamic && !name.InstallPath, strings.Contains(name.Text, "://"):
 		taint := name.Taint
 		if strings.Contains(name.Text, "://") {
 			taint |= Downloaded

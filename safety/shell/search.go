@@ -27,7 +27,7 @@ func (s *Search) withSuffix(suffix string) *Search {
 // searchResult returns the word for a path that the search finds beneath the roots.
 func (a *analyser) searchResult(roots Args, search *Search) Word {
 	var probe Command
-	a.addEffect(&probe, Effect{Kind: List, Tree: true}, roots...)
+	a.addEffect(&probe, Effect{Kind: List, Recursive: true}, roots...)
 	word := unknownWord(roots.taint())
 	for _, e := range probe.Effects {
 		if e.Path == "" {
@@ -60,7 +60,7 @@ func (a *analyser) find(c *Command) {
 	if count == 0 {
 		roots = Args{{Text: "."}}
 	}
-	if c.Args.Vague() {
+	if c.Args.MayHideOption() {
 		c.add(Unknown, "the arguments of find are chosen at run time")
 	}
 	item := a.searchResult(roots, findFilter(tests))
@@ -100,7 +100,7 @@ func endsExec(tests Args, i int) bool {
 // runForEachMatch runs a command for each path that a search finds. If inMatchDir is set, it runs in that
 // path's folder, as with -execdir.
 func (a *analyser) runForEachMatch(c *Command, words Args, item Word, inMatchDir bool) {
-	c.Interprets = true
+	c.BuildsCommands = true
 	saved := a.state
 	if inMatchDir {
 		a.setDirs(nil)
@@ -162,7 +162,7 @@ func (a *analyser) fd(c *Command) {
 		own = len(c.Args)
 	}
 	o := c.Args[:own].Parse("-e -t -d -E -S --extension --type --max-depth --exclude --size --changed-within")
-	if o.Has("-x -X --exec --exec-batch --base-directory --search-path") || c.Args.Vague() {
+	if o.Has("-x -X --exec --exec-batch --base-directory --search-path") || c.Args.MayHideOption() {
 		c.add(Unknown, "fd has arguments that are not followed")
 	}
 	search := &Search{Narrowed: true}
@@ -180,7 +180,7 @@ func (a *analyser) fd(c *Command) {
 	}
 }
 
-// OnlyNames reports whether the search has name patterns, and test is true for all of them.
-func (s *Search) OnlyNames(test func(pattern string) bool) bool {
+// AllNames reports whether the search has name patterns, and test is true for all of them.
+func (s *Search) AllNames(test func(pattern string) bool) bool {
 	return len(s.Names) > 0 && !slices.ContainsFunc(s.Names, func(name string) bool { return !test(name) })
 }

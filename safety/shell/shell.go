@@ -53,14 +53,14 @@ type Command struct {
 	// Taint is the union of the taints of the arguments, the input and the files read.
 	Taint   Taint
 	Effects []Effect
-	// Modelled says that Effects lists all that the program does. If it is false, the program may do more.
-	Modelled bool
-	// Interprets says that this command builds the commands that it runs, as sh -c, eval and find -exec do.
+	// FullyModelled says that Effects lists all that the program does. If it is false, the program may do more.
+	FullyModelled bool
+	// BuildsCommands says that this command builds the commands that it runs, as sh -c, eval and find -exec do.
 	// It is false for a wrapper such as timeout, which runs its arguments as they stand.
-	Interprets bool
-	// Script says that Program is a file whose name tells nothing about what it does.
+	BuildsCommands bool
+	// IsScript says that Program is a file whose name tells nothing about what it does.
 	// Language names the interpreter that the file is passed to, if any.
-	Script   bool
+	IsScript bool
 	Language string
 	// Wrapper is the command that runs this one, if any.
 	Wrapper *Command
@@ -101,17 +101,17 @@ type Effect struct {
 	Path, To string
 	// Text is the operand as written, or the detail that the comment on the Kind describes.
 	Text string
-	// Tree says that the effect also applies to everything beneath Path.
-	Tree bool
-	// Pattern says that Path is a glob, or an existing file that matches one. The glob and each match get an effect.
-	Pattern bool
+	// Recursive says that the effect also applies to everything beneath Path.
+	Recursive bool
+	// FromGlob says that Path is a glob, or an existing file that matches one. The glob and each match get an effect.
+	FromGlob bool
 	// Search, if set, narrows the effect to what a search finds beneath Path.
 	Search *Search
-	// Perhaps says that the effect is possible but not the expected one: it happens only if, say, a cd
+	// Unlikely says that the effect is possible but not the expected one: it happens only if, say, a cd
 	// fails, or it reaches Path through a link or a move that the line makes.
-	Perhaps bool
-	// Fresh says that an earlier part of the same line writes Path.
-	Fresh bool
+	Unlikely bool
+	// WrittenEarlier says that an earlier part of the same line writes Path.
+	WrittenEarlier bool
 	// Taint is the origin of the code for Run and Eval, and of the data sent for Network.
 	Taint Taint
 }

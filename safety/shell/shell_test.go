@@ -64,7 +64,7 @@ func TestEffects(t *testing.T) {
 				if e.Path == "" && e.Kind <= Move {
 					phrase += "?"
 				}
-				if e.Perhaps {
+				if e.Unlikely {
 					phrase = "perhaps " + phrase
 				}
 				if phrase = strings.TrimSpace(phrase); !slices.Contains(got, phrase) {

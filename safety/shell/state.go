@@ -145,9 +145,9 @@ func (a *analyser) lookup(name string) Word {
 	}
 	switch {
 	case name == "!":
-		return Word{Text: LastJob}
+		return Word{Text: LastJobPlaceholder}
 	case In("? $ # RANDOM SECONDS LINENO UID EUID PPID BASHPID EPOCHSECONDS PIPESTATUS", name):
-		return Word{Text: Token}
+		return Word{Text: ScalarPlaceholder}
 	case name == "PWD":
 		return a.workingDir()
 	case name == "TMPDIR":
@@ -159,12 +159,12 @@ func (a *analyser) lookup(name string) Word {
 		return Word{Text: value}
 	}
 	isInstallPath := In("GOPATH GOROOT GOMODCACHE VIRTUAL_ENV CONDA_PREFIX JAVA_HOME", name)
-	return Word{Text: "$" + name, Open: true, Located: isInstallPath}
+	return Word{Text: "$" + name, Dynamic: true, InstallPath: isInstallPath}
 }
 
 func (a *analyser) workingDir() Word {
 	if len(a.state.dirs) != 1 {
-		return Word{Text: "$PWD", Open: true}
+		return Word{Text: "$PWD", Dynamic: true}
 	}
 	return Word{Text: a.state.dirs[0]}
 }
@@ -208,7 +208,7 @@ func (a *analyser) newShell(f func()) {
 func (a *analyser) addPseudoCommand(text string) *Command {
 	a.spend(stepCost)
 	a.countWords(1)
-	c := &Command{Program: text, Modelled: true}
+	c := &Command{Program: text, FullyModelled: true}
 	a.commands = append(a.commands, c)
 	return c
 }

@@ -19,8 +19,8 @@ func (a *analyser) print(output Word) {
 	}
 	a.spend(len(output.Text))
 	isConditional := a.branches > a.stdout.branches
-	if isConditional && strings.TrimSpace(output.Text) != Token {
-		output.Open = true
+	if isConditional && strings.TrimSpace(output.Text) != ScalarPlaceholder {
+		output.Dynamic = true
 	}
 	a.stdout.content.add(output)
 }
@@ -32,7 +32,7 @@ func (a *analyser) capture(f func()) Word {
 	f()
 	output := a.stdout.content.build()
 	a.stdout = outer
-	if output.Open && output.Search == nil && !strings.HasPrefix(output.Text, "$") {
+	if output.Dynamic && output.Search == nil && !strings.HasPrefix(output.Text, "$") {
 		output.Text = "${…}\n" + output.Text
 	}
 	return output
@@ -124,7 +124,7 @@ func (a *analyser) redirect(r *syntax.Redirect) *Command {
 	}
 	names := a.fields([]*syntax.Word{r.Word})
 	name := names.At(0)
-	c := &Command{Program: r.Op.String() + " " + name.Text, Modelled: true}
+	c := &Command{Program: r.Op.String() + " " + name.Text, FullyModelled: true}
 	duplicates := r.Op == syntax.DplIn || r.Op == syntax.DplOut
 	switch {
 	case duplicates && name.Exact() && strings.Trim(name.Text, "0123456789-") == "":
@@ -188,7 +188,7 @@ func (a *analyser) recordOutput(c *Command, content Word, appends bool) {
 			c.Effects[i].Taint |= content.Taint
 		case e.Kind == Write && e.Path != "":
 			a.recordContent(e.Path, content, appends)
-			if !appends && !content.Open && strings.TrimSpace(content.Text) == "" {
+			if !appends && !content.Dynamic && strings.TrimSpace(content.Text) == "" {
 				e.Kind = Delete // all that the file held is gone
 				c.Effects = append(c.Effects, e)
 			}
@@ -200,11 +200,11 @@ func (a *analyser) recordOutput(c *Command, content Word, appends bool) {
 func (a *analyser) recordContent(path string, content Word, appends bool) {
 	oldMayRemain := appends || a.branches > 0
 	if old, known := a.files[path]; known && oldMayRemain {
-		if old.Open || len(old.Text) > maxPath { // copying it for each line appended would take quadratic time
+		if old.Dynamic || len(old.Text) > maxPath { // copying it for each line appended would take quadratic time
 			old = unknownWord(old.Taint)
 		}
 		content = concat(old, content)
-		content.Open = content.Open || !appends || a.branches > 0
+		content.Dynamic = content.Dynamic || !appends || a.branches > 0
 	}
 	if a.files == nil {
 		a.files = map[string]Word{}

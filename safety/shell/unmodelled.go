@@ -16,7 +16,7 @@ const (
 
 // unmodelled guesses the effects of a program that has no model from its arguments.
 func (a *analyser) unmodelled(c *Command) {
-	c.Modelled = false
+	c.FullyModelled = false
 	operand := Effect{Kind: Read}
 	if c.Args.Has(rewriteOptions) || In(rewriters, c.Name) {
 		operand.Kind = Write
@@ -25,9 +25,9 @@ func (a *analyser) unmodelled(c *Command) {
 		name, value, attached := strings.Cut(word.Text, "=")
 		switch {
 		case attached && clearsFolder(c, name):
-			a.addEffect(c, Effect{Kind: Delete, Tree: true}, word.withText(value))
+			a.addEffect(c, Effect{Kind: Delete, Recursive: true}, word.withText(value))
 		case clearsFolder(c, c.Args.At(i-1).Text):
-			a.addEffect(c, Effect{Kind: Delete, Tree: true}, word)
+			a.addEffect(c, Effect{Kind: Delete, Recursive: true}, word)
 		case attached && In("--*-report", name) && strings.Contains(value, ":/"): // html:/folder
 			a.addEffect(c, Effect{Kind: Write}, word.withText(value[strings.Index(value, ":")+1:]))
 		case In("-o/* -o../*", word.Text):
@@ -41,13 +41,13 @@ func (a *analyser) unmodelled(c *Command) {
 		case !strings.HasPrefix(word.Text, "-"):
 			// A formatter run on the whole checkout is not a write to the whole tree. If it changes a
 			// protected path, the tripwire in package repo puts that back.
-			operand.Tree = operand.Kind == Write && a.isDir(word) && a.resolve(word)[0] != a.env.Root
+			operand.Recursive = operand.Kind == Write && a.isDir(word) && a.resolve(word)[0] != a.env.Root
 			a.addEffectIfPath(c, operand, word)
 		}
 	}
 	if In("pre-commit:*install lefthook:*install overcommit:--*install husky:*", c.Name+":"+c.Args.At(0).Text) {
 		hooks := Args{{Text: a.env.Root + "/.git/hooks"}, {Text: a.env.Root + "/.git/config"}, {Text: ".husky"}}
-		a.addEffect(c, Effect{Kind: Write, Tree: true}, hooks...)
+		a.addEffect(c, Effect{Kind: Write, Recursive: true}, hooks...)
 	}
 	a.analyseBuildInputs(c)
 	a.predictOutput(c)
@@ -92,7 +92,7 @@ func (a *analyser) addEffectIfPath(c *Command, effect Effect, word Word) {
 // looksLikePath reports whether a word should be treated as a path. A word with no dot or slash
 // counts only if the command writes it, or if the line has already written some file.
 func (a *analyser) looksLikePath(word Word, kind Kind) bool {
-	if word.Open || len(word.Text) >= maxPath {
+	if word.Dynamic || len(word.Text) >= maxPath {
 		return false
 	}
 	if strings.ContainsAny(word.Text, "\n|") || strings.Contains(word.Text, "://") {

@@ -20,14 +20,14 @@ func (a *analyser) parameter(p *syntax.ParamExp) Word {
 	}
 	name := p.Param.Value
 	value := a.lookup(name)
-	changed := Word{Text: "${" + name + "…}", Open: true, Splits: name == "@", Taint: value.Taint}
+	changed := Word{Text: "${" + name + "…}", Dynamic: true, MaySplit: name == "@", Taint: value.Taint}
 	if p.Index != nil {
 		a.arithmetic(p.Index)
-		changed.Splits = true
+		changed.MaySplit = true
 	}
 	switch {
 	case p.Length:
-		return Word{Text: Token}
+		return Word{Text: ScalarPlaceholder}
 	case p.Slice != nil:
 		a.arithmetic(p.Slice.Offset)
 		a.arithmetic(p.Slice.Length)
@@ -35,8 +35,8 @@ func (a *analyser) parameter(p *syntax.ParamExp) Word {
 		changed.Taint |= a.expandText(p.Repl.Orig).Taint | a.expandText(p.Repl.With).Taint
 	case p.Exp != nil:
 		return a.expandOperator(name, value, changed, p)
-	case p.Index == nil || value.Text == Token:
-		value.Splits = value.Open && name == "@"
+	case p.Index == nil || value.Text == ScalarPlaceholder:
+		value.MaySplit = value.Dynamic && name == "@"
 		return value
 	}
 	return changed
@@ -64,7 +64,7 @@ func (a *analyser) expandOperator(name string, value, changed Word, p *syntax.Pa
 	case syntax.AlternateUnset, syntax.AlternateUnsetOrNull:
 		changed.Taint = operand.Taint
 	case syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.ErrorUnset, syntax.ErrorUnsetOrNull:
-		if !value.Open && value.Text != "" {
+		if !value.Dynamic && value.Text != "" {
 			return value
 		}
 	case syntax.AssignUnset, syntax.AssignUnsetOrNull:
@@ -75,7 +75,7 @@ func (a *analyser) expandOperator(name string, value, changed Word, p *syntax.Pa
 			return value.withText(value.Text[:at])
 		}
 		endIsKnown := !value.Glob || strings.HasSuffix(value.Text, operand.Text)
-		if !value.Open && operand.Exact() && endIsKnown {
+		if !value.Dynamic && operand.Exact() && endIsKnown {
 			return value.withText(strings.TrimSuffix(value.Text, operand.Text))
 		}
 	case syntax.RemSmallPrefix, syntax.RemLargePrefix:

@@ -212,7 +212,7 @@ func (a *analyser) forClause(node *syntax.ForClause) {
 	}
 	items := a.fields(loop.Items)
 	if len(items) == 0 || len(items)*a.unrolled > maxUnrolled || node.Select {
-		items = Args{{Text: "$" + loop.Name.Value, Open: true, Taint: items.taint()}}
+		items = Args{{Text: "$" + loop.Name.Value, Dynamic: true, Taint: items.taint()}}
 	}
 	a.unrolled *= len(items)
 	for _, item := range items {

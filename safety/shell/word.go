@@ -8,12 +8,12 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// Token is the placeholder in a word for a number, a hash or a date. Its value is not known, but it
+// ScalarPlaceholder is the placeholder in a word for a number, a hash or a date. Its value is not known, but it
 // cannot be an option or hold a path.
-const Token = "‹n›"
+const ScalarPlaceholder = "‹n›"
 
-// LastJob stands for $!, the process that the line last put in the background.
-const LastJob = "‹job›"
+// LastJobPlaceholder stands for $!, the process that the line last put in the background.
+const LastJobPlaceholder = "‹job›"
 
 // maxBraceWords bounds what {a,b} and {1..9} may make of one word.
 const maxBraceWords = 1024
@@ -22,10 +22,10 @@ const maxBraceWords = 1024
 type Word struct {
 	// Text is the value, in which a part that is not known is spelled like $NAME.
 	Text string
-	// Open says that part of the value is not known, and Splits that bash may split it into several words.
-	Open, Splits bool
-	// Located says that the unknown part is the path of an installed tool or library, such as $GOROOT.
-	Located bool
+	// Dynamic says that part of the value is not known, and MaySplit that bash may split it into several words.
+	Dynamic, MaySplit bool
+	// InstallPath says that the unknown part is the path of an installed tool or library, such as $GOROOT.
+	InstallPath bool
 	// Glob says that Text is a pattern that bash expands to file names.
 	Glob bool
 	// Search, if set, says that the unknown part is a path that the search finds.
@@ -34,19 +34,19 @@ type Word struct {
 }
 
 // Exact reports whether Text is the word's value, with no unknown part and no glob.
-func (w Word) Exact() bool { return !w.Open && !w.Glob }
+func (w Word) Exact() bool { return !w.Dynamic && !w.Glob }
 
-// Vague reports whether the word may expand to an option that Text does not show, as $FLAGS or -* may.
-func (w Word) Vague() bool {
-	if w.Search != nil || w.Located || w.Exact() {
+// MayHideOption reports whether the word may expand to an option that Text does not show, as $FLAGS or -* may.
+func (w Word) MayHideOption() bool {
+	if w.Search != nil || w.InstallPath || w.Exact() {
 		return false
 	}
 	name, _, _ := strings.Cut(w.Text, "=")
 	if strings.HasPrefix(name, "-") && strings.ContainsAny(name, "$*?[") {
 		return true
 	}
-	anyStart := w.Splits || strings.HasPrefix(w.Text, "$")
-	return w.Open && anyStart
+	anyStart := w.MaySplit || strings.HasPrefix(w.Text, "$")
+	return w.Dynamic && anyStart
 }
 
 func (w Word) withText(text string) Word {
@@ -55,11 +55,11 @@ func (w Word) withText(text string) Word {
 }
 
 // unknownWord returns a word of which nothing is known but where its data comes from.
-func unknownWord(taint Taint) Word { return Word{Text: "$(…)", Open: true, Taint: taint} }
+func unknownWord(taint Taint) Word { return Word{Text: "$(…)", Dynamic: true, Taint: taint} }
 
 // unknownVariable is unknownWord for the value of the named variable.
 func unknownVariable(name string, taint Taint) Word {
-	return Word{Text: "$" + name, Open: true, Taint: taint}
+	return Word{Text: "$" + name, Dynamic: true, Taint: taint}
 }
 
 // wordBuilder joins the parts of a word.
@@ -71,16 +71,16 @@ type wordBuilder struct {
 
 func (b *wordBuilder) add(part Word) {
 	switch {
-	case part.Open && b.text.Len() == 0:
-		b.word.Located, b.word.Search = part.Located, part.Search
-	case part.Open || strings.Contains(part.Text, ".."):
-		b.word.Located, b.word.Search = false, nil
+	case part.Dynamic && b.text.Len() == 0:
+		b.word.InstallPath, b.word.Search = part.InstallPath, part.Search
+	case part.Dynamic || strings.Contains(part.Text, ".."):
+		b.word.InstallPath, b.word.Search = false, nil
 	case b.word.Search != nil && strings.TrimSpace(part.Text) != "":
 		b.word.Search = b.word.Search.withSuffix(part.Text)
 	}
 	b.text.WriteString(part.Text)
-	b.word.Open = b.word.Open || part.Open
-	b.word.Splits = b.word.Splits || part.Splits
+	b.word.Dynamic = b.word.Dynamic || part.Dynamic
+	b.word.MaySplit = b.word.MaySplit || part.MaySplit
 	b.word.Glob = b.word.Glob || part.Glob
 	b.word.Taint |= part.Taint
 	b.started = true
@@ -108,7 +108,7 @@ func (a *analyser) fields(words []*syntax.Word) Args {
 		count := 0
 		for alternative, err := range expand.BracesSeq(nil, &braced) {
 			if count++; err != nil || count > maxBraceWords {
-				args = append(args, Word{Text: "${…}", Open: true, Splits: true})
+				args = append(args, Word{Text: "${…}", Dynamic: true, MaySplit: true})
 				break
 			}
 			args = a.split(args, alternative)
@@ -138,8 +138,8 @@ func (a *analyser) split(args Args, word *syntax.Word) Args {
 			field.add(value)
 			continue
 		}
-		if value.Open {
-			value.Splits = true
+		if value.Dynamic {
+			value.MaySplit = true
 			field.add(value)
 			continue
 		}
@@ -218,7 +218,7 @@ func (a *analyser) part(part syntax.WordPart, first bool) (value Word) {
 		return a.processFile(part)
 	case *syntax.ArithmExp:
 		a.arithmetic(part.X)
-		return Word{Text: Token}
+		return Word{Text: ScalarPlaceholder}
 	default:
 		a.addUnknown("it uses an extended pattern")
 		return unknownWord(0)

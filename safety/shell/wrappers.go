@@ -28,7 +28,7 @@ func wrappers() []family {
 		{"env cross-env", (*analyser).withEnvironment},
 		{"xargs", (*analyser).xargs},
 		{"watch", func(a *analyser, c *Command) {
-			a.evalInChild(c, c.Args.Leading("-n --interval").Operands.Joined())
+			a.evalInChild(c, c.Args.ParseLeading("-n --interval").Operands.Joined())
 		}},
 		{"hyperfine concurrently", withProjectCode(func(a *analyser, c *Command) {
 			o := c.Args.Parse("-w -r -n -m --warmup --runs --names --min-runs")
@@ -37,7 +37,7 @@ func wrappers() []family {
 			}
 		})},
 		{"parallel", incomplete(func(a *analyser, c *Command) {
-			words := c.Args.Leading("-j --jobs -n").Operands
+			words := c.Args.ParseLeading("-j --jobs -n").Operands
 			a.evalInChild(c, words.without(func(w Word) bool { return w.Text == ":::" || w.Text == "{}" }).Joined())
 		})},
 	}
@@ -46,12 +46,12 @@ func wrappers() []family {
 // prefixWrapper models a program that runs its operands, after skipping some, as a command.
 func prefixWrapper(valued string, skip int) model {
 	return func(a *analyser, c *Command) {
-		o := c.Args.Leading(valued)
+		o := c.Args.ParseLeading(valued)
 		if c.Name != "stdbuf" {
 			a.addEffect(c, Effect{Kind: Write}, o.Values("-o --output")...)
 		}
 		words := o.Operands.From(skip)
-		if c.Args.before(words).Vague() {
+		if c.Args.before(words).MayHideOption() {
 			c.add(Eval, "the options of "+c.Name+" are chosen at run time")
 		}
 		checkOptions(c, o, valued+" -v -a -1 -5 -9 -0 --foreground --preserve-status --verbose --auto-servernum "+
@@ -67,8 +67,8 @@ func prefixWrapper(valued string, skip int) model {
 // checkOptions adds an Unknown effect if a wrapper has an option that is not known. Such an option
 // may take a value, which would then be mistaken for the program.
 func checkOptions(c *Command, o Options, known string) {
-	isPortableTime := c.Name == "time" && o.Only("-p")
-	if !o.Only(known+" --version --help") && !isPortableTime {
+	isPortableTime := c.Name == "time" && o.HasOnly("-p")
+	if !o.HasOnly(known+" --version --help") && !isPortableTime {
 		c.add(Unknown, c.Name+" has an option that is not followed")
 	}
 }
@@ -77,7 +77,7 @@ func checkOptions(c *Command, o Options, known string) {
 func incomplete(m model) model {
 	return func(a *analyser, c *Command) {
 		m(a, c)
-		c.Modelled = false
+		c.FullyModelled = false
 	}
 }
 
@@ -96,7 +96,7 @@ func (a *analyser) commandOption(c *Command) {
 }
 
 func (a *analyser) flock(c *Command) {
-	o := c.Args.Leading("-w -E --timeout --wait")
+	o := c.Args.ParseLeading("-w -E --timeout --wait")
 	checkOptions(c, o, "-w -E -n -x -s --timeout --wait --nonblock")
 	operands := o.Operands
 	a.addEffect(c, Effect{Kind: Write}, operands.At(0))
@@ -108,7 +108,7 @@ func (a *analyser) flock(c *Command) {
 }
 
 func (a *analyser) commandBuiltin(c *Command) {
-	if o := c.Args.Leading(""); o.Has("-v -V") {
+	if o := c.Args.ParseLeading(""); o.Has("-v -V") {
 		a.which(c)
 	} else {
 		a.wrap(c, o.Operands)
@@ -116,7 +116,7 @@ func (a *analyser) commandBuiltin(c *Command) {
 }
 
 func (a *analyser) withEnvironment(c *Command) {
-	o := c.Args.Leading("-u -C -S -a --unset --chdir --split-string --argv0")
+	o := c.Args.ParseLeading("-u -C -S -a --unset --chdir --split-string --argv0")
 	checkOptions(c, o, "-0 -u -C -S --unset --chdir --split-string")
 	a.subshell(func() {
 		for _, name := range o.Values("-u --unset") {
@@ -132,7 +132,7 @@ func (a *analyser) withEnvironment(c *Command) {
 				c.add(Unknown, "env clears the environment")
 				continue
 			}
-			if !ok || words[0].Splits || strings.HasPrefix(name, "$") {
+			if !ok || words[0].MaySplit || strings.HasPrefix(name, "$") {
 				break
 			}
 			if !syntax.ValidName(name) {
@@ -154,9 +154,9 @@ func (a *analyser) withEnvironment(c *Command) {
 
 func (a *analyser) xargs(c *Command) {
 	const valued = "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars"
-	o := c.Args.Leading(valued)
+	o := c.Args.ParseLeading(valued)
 	checkOptions(c, o, valued+" -0 -r -t -x -i -{ -} --null --no-run-if-empty --verbose --replace")
-	if c.Args.before(o.Operands).Vague() {
+	if c.Args.before(o.Operands).MayHideOption() {
 		c.add(Eval, "the options of xargs are chosen at run time")
 	}
 	input := a.stdin
@@ -185,12 +185,12 @@ func (a *analyser) xargs(c *Command) {
 // the input is plain text and all of it goes to a single command.
 func xargsItems(o Options, input Word, hasPlaceholder bool) Args {
 	texts := strings.Fields(input.Text)
-	plain := !input.Open && !o.Has("-d --delimiter -0 --null") && !strings.ContainsAny(input.Text, `'"\`)
+	plain := !input.Dynamic && !o.Has("-d --delimiter -0 --null") && !strings.ContainsAny(input.Text, `'"\`)
 	makesBatches := hasPlaceholder || o.Has("-n -L -s -E --max-*")
 	runsSeveral := makesBatches && len(texts) > 1
 	if !plain || len(texts) == 0 || runsSeveral {
 		item := unknownWord(input.Taint)
-		item.Splits, item.Search, item.Located = true, input.Search, input.Located
+		item.MaySplit, item.Search, item.InstallPath = true, input.Search, input.InstallPath
 		return Args{item}
 	}
 	var items Args
@@ -203,7 +203,7 @@ func xargsItems(o Options, input Word, hasPlaceholder bool) Args {
 // replace puts item in the place of each placeholder.
 func (a *analyser) replace(words Args, placeholder string, item Word) Args {
 	replaced := slices.Clone(words)
-	item.Splits = false
+	item.MaySplit = false
 	for i, word := range words {
 		if placeholder == "" || !strings.Contains(word.Text, placeholder) {
 			continue

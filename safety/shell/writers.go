@@ -10,7 +10,7 @@ func writers() []family {
 		{"rimraf del-cli", func(a *analyser, c *Command) {
 			for _, name := range c.Args.Parse("").Operands {
 				name.Glob = isGlob(name.Text)
-				a.addEffect(c, Effect{Kind: Delete, Tree: true}, name)
+				a.addEffect(c, Effect{Kind: Delete, Recursive: true}, name)
 			}
 		}},
 		{"mkdir", func(a *analyser, c *Command) {
@@ -32,7 +32,7 @@ func writers() []family {
 		{"tee sponge", func(a *analyser, c *Command) {
 			o := c.Args.Parse("")
 			a.addEffect(c, Effect{Kind: Write}, o.Operands...)
-			a.recordOutput(c, a.stdin, o.May("-a --append"))
+			a.recordOutput(c, a.stdin, o.HasAbbreviated("-a --append"))
 			c.output = a.stdin
 		}},
 		{"cp mv ln install", (*analyser).copy},
@@ -49,7 +49,7 @@ func writers() []family {
 		})},
 		{"patch", func(a *analyser, c *Command) {
 			o := c.Args.Parse("-p -i -o -d -r -F --input --output --directory --strip")
-			c.Modelled = !o.May("-R --reverse -e --ed")
+			c.FullyModelled = !o.HasAbbreviated("-R --reverse -e --ed")
 			saved := a.state
 			diff := a.input(c, append(o.Values("-i --input"), o.Operands.From(1)...))
 			for _, dir := range o.Values("-d --directory") {
@@ -72,8 +72,8 @@ func (a *analyser) remove(c *Command) {
 		}
 		return
 	}
-	a.addEffect(c, Effect{Kind: Delete, Tree: o.May("-r -R --recursive") || In("trash*", c.Name)}, o.Operands...)
-	if c.Args.Vague() {
+	a.addEffect(c, Effect{Kind: Delete, Recursive: o.HasAbbreviated("-r -R --recursive") || In("trash*", c.Name)}, o.Operands...)
+	if c.Args.MayHideOption() {
 		c.add(Unknown, "the arguments of "+c.Name+" are chosen at run time")
 	}
 }
@@ -84,13 +84,13 @@ func (a *analyser) chmod(c *Command) {
 	if !o.Has("-x -w -r --reference") {
 		files = files.From(1)
 	}
-	if mode := o.Operands.At(0); mode.Open || strings.Contains(mode.Text, Token) || o.May("--reference") {
+	if mode := o.Operands.At(0); mode.Dynamic || strings.Contains(mode.Text, ScalarPlaceholder) || o.HasAbbreviated("--reference") {
 		c.add(Unknown, "the mode is chosen at run time")
 	}
 	if o.Has("-r") || removesRead(o.Operands.At(0).Text) {
 		c.add(Unknown, "it makes files unreadable")
 	}
-	a.addEffect(c, Effect{Kind: Write, Tree: o.May("-R --recursive")}, files...)
+	a.addEffect(c, Effect{Kind: Write, Recursive: o.HasAbbreviated("-R --recursive")}, files...)
 }
 
 // removesRead reports whether a mode of chmod takes away the owner's permission to read.
