@@ -9,6 +9,7 @@ linters:
     - errorlint
     - gocritic
     - gocyclo
+    - lll
     - misspell
     - nolintlint
     - revive
@@ -17,6 +18,9 @@ linters:
   settings:
     gocyclo:
       min-complexity: 22
+    lll: # Only prompts and tables of data are exempt, each with a //nolint:lll.
+      line-length: 120
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -13,7 +13,6 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -22,8 +21,6 @@ const (
 	controlFD = 3
 	// maxArgument is safely below the 128 KiB that Linux allows in one argument.
 	maxArgument = 100_000
-	// idleAfter is long enough that quick commands in a row do not pay for released pages.
-	idleAfter = 10 * time.Millisecond
 )
 
 var initCalled bool
@@ -48,8 +45,6 @@ type server struct {
 	children *children
 	running  runningCommands
 	devNull  *os.File
-	idle     *time.Timer
-	started  sync.Once
 
 	mu       sync.Mutex
 	confined *confinedThread // nil until needed
@@ -74,8 +69,6 @@ func serveLauncher() error {
 	if s.devNull, err = os.Open(os.DevNull); err != nil {
 		return err
 	}
-	releaseProgramPages()
-	s.idle = time.AfterFunc(idleAfter, releaseProgramPages)
 	for {
 		fds, err := receiveFiles(control)
 		if err != nil {
@@ -117,8 +110,6 @@ func (s *server) serve(socket int, output []int) {
 		return
 	}
 	defer conn.Close()
-	s.idle.Reset(idleAfter)
-	defer s.idle.Reset(idleAfter)
 	var r request
 	var answer reply
 	switch err := json.NewDecoder(conn).Decode(&r); {
@@ -141,7 +132,6 @@ func (s *server) run(j *job, output int, conn io.Reader) reply {
 		s.running.remove(entry)
 		return reply{Error: err.Error()}
 	}
-	s.started.Do(releaseProgramPages) // most of what the first start needed is not needed again
 	stop := make(chan struct{})
 	go func() {
 		_, _ = io.Copy(io.Discard, conn)

@@ -23,8 +23,6 @@ func mayHaveDescendants() bool { return true }
 
 func growPipe(int) error { return nil }
 
-func releaseProgramPages() {}
-
 func ownProgram() string {
 	path, _ := os.Executable() // starting "" fails in turn
 	return path

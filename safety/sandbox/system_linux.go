@@ -2,9 +2,7 @@ package sandbox
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
-	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -33,27 +31,6 @@ func growPipe(fd int) error {
 
 // ownProgram names the running binary even if a command has replaced its file.
 func ownProgram() string { return "/proc/self/exe" }
-
-// releaseProgramPages unmaps the program's code and constants, which are most of the launcher's
-// resident memory and mostly other packages'. What it does need comes back on use.
-func releaseProgramPages() {
-	maps, _ := os.ReadFile("/proc/self/maps")
-	var first, last uintptr
-	// The program comes first. Past its first writable part, pages may differ from the file.
-	for line := range strings.Lines(string(maps)) {
-		var start, end uintptr
-		var mode string
-		if _, err := fmt.Sscanf(line, "%x-%x %s", &start, &end, &mode); err != nil || mode[1] == 'w' || start >= fixedAddresses {
-			break
-		}
-		first, last = cmp.Or(first, start), end
-	}
-	_, _, _ = unix.Syscall(unix.SYS_MADVISE, first, last-first, unix.MADV_DONTNEED)
-}
-
-// fixedAddresses is above any program that is not position-independent. One that is has had
-// its constants relocated, and would lose that with its pages.
-const fixedAddresses = 1 << 30
 
 func listProcesses() []process {
 	entries, _ := os.ReadDir("/proc")
