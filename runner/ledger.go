@@ -94,7 +94,8 @@ func (l *ledger) limitReached(last call.Decision) error {
 			"the classifier gave no verdict %d times in a row; the last: %s", l.undecided, last.Reason)
 	case ending.LimitReached(l.consecutive, l.limits.ConsecutiveBlocks):
 		return ending.New(report.BlockLimit,
-			"denials in a row reached the limit of %d (--max-consecutive-blocks); the last: %s", l.consecutive, last.Reason)
+			"denials in a row reached the limit of %d (--max-consecutive-blocks); the last: %s",
+			l.consecutive, last.Reason)
 	case ending.LimitReached(l.total, l.limits.TotalBlocks):
 		return ending.New(report.BlockLimit,
 			"denials in all reached the limit of %d (--max-total-blocks); the last: %s", l.total, last.Reason)

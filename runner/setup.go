@@ -115,7 +115,8 @@ func (r *run) connectParts(mcpTools []*mcp.Tool) {
 	}
 	r.verifier = &proof.Verifier{
 		Command: settings.Verify, Unconfined: settings.VerifyUnconfined, Run: executor.verifyRunner(settings.Verify),
-		Root: p.Repo.Root, Cwd: p.Cwd, Checkout: r.checkout, Reviewer: r.classifier, Secrets: p.Secrets, Journal: r.journal,
+		Root: p.Repo.Root, Cwd: p.Cwd, Checkout: r.checkout,
+		Reviewer: r.classifier, Secrets: p.Secrets, Journal: r.journal,
 	}
 }
 
@@ -128,7 +129,9 @@ func (r *run) warnEarly(kind report.WarningKind, reasons ...string) {
 // reportOptions works from as much as has been set up.
 func (r *run) reportOptions() report.Options {
 	inv := r.inv
-	options := report.Options{Format: inv.Flags.OutputFormat, Stdout: inv.Stdout, Stderr: inv.Stderr, Environ: inv.Environ}
+	options := report.Options{
+		Format: inv.Flags.OutputFormat, Stdout: inv.Stdout, Stderr: inv.Stderr, Environ: inv.Environ,
+	}
 	if p := r.project; p != nil {
 		options.Dir, options.Workspace = p.Out, p.Repo.Root
 		options.Format, options.Secrets = p.Settings.OutputFormat, p.Secrets

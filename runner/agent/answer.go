@@ -60,7 +60,8 @@ var writtenCall = sync.OnceValue(func() *regexp.Regexp {
 		nameLast  = `"(?:arguments|parameters)"\s*:\s*\{.*\}\s*,\s*"name"\s*:\s*"([\w-]+)"`
 		likeCode  = `^[ \t\[]*` + toolName + `\s?(?:\(\s*(?:\{|\w+\s*[=:]\s*["'\d]|["'])|\{\s*"?\w+"?\s*:)`
 	)
-	return regexp.MustCompile("(?m)" + notInBackticks + templateMarker + "|" + nameFirst + "|" + nameLast + "|" + likeCode)
+	forms := []string{notInBackticks + templateMarker, nameFirst, nameLast, likeCode}
+	return regexp.MustCompile("(?m)" + strings.Join(forms, "|"))
 })
 
 // writesToolCall reports whether text is a model's failed attempt at calling a tool.

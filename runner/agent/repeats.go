@@ -52,7 +52,8 @@ func (a *Agent) watchForLoop(requested model.ToolCall, result Result) (string, e
 			"Try something else, or call GiveUp.]"
 	case stopAtRepeat:
 		return "", ending.New(report.Failed,
-			"the agent is stuck in a loop: it made the same %s call %d times with the same result", requested.Name, times)
+			"the agent is stuck in a loop: it made the same %s call %d times with the same result",
+			requested.Name, times)
 	}
 	return text, nil
 }

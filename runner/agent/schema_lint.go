@@ -37,8 +37,10 @@ func (l *schemaLint) index(pointer string, s *jsonschema.Schema) {
 		}
 	}
 	escape := strings.NewReplacer("~", "~0", "/", "~1")
-	for keyword, members := range map[string]map[string]*jsonschema.Schema{"$defs": s.Defs, "definitions": s.Definitions,
-		"properties": s.Properties, "patternProperties": s.PatternProperties, "dependentSchemas": s.DependentSchemas} {
+	for keyword, members := range map[string]map[string]*jsonschema.Schema{
+		"$defs": s.Defs, "definitions": s.Definitions, "properties": s.Properties,
+		"patternProperties": s.PatternProperties, "dependentSchemas": s.DependentSchemas,
+	} {
 		for name, member := range members {
 			l.index(pointer+"/"+keyword+"/"+escape.Replace(name), member)
 		}
@@ -76,7 +78,8 @@ func (l *schemaLint) circular(s *jsonschema.Schema) bool {
 		return onPath
 	}
 	l.onPath[s] = true
-	next := slices.Concat(s.AllOf, s.AnyOf, s.OneOf, []*jsonschema.Schema{s.Not, s.If, s.Then, s.Else, l.target(s.Ref), l.target(s.DynamicRef)})
+	next := slices.Concat(s.AllOf, s.AnyOf, s.OneOf)
+	next = append(next, s.Not, s.If, s.Then, s.Else, l.target(s.Ref), l.target(s.DynamicRef))
 	for _, dependent := range s.DependentSchemas {
 		next = append(next, dependent)
 	}

@@ -6,6 +6,7 @@ import (
 )
 
 func TestSchemasThatNoAnswerCouldPassAreRefused(t *testing.T) {
+	const circle = `{"$defs": {"a": {"anyOf": [{"$ref": "#/$defs/b"}]}, "b": {"not": {"$ref": "#/$defs/a"}}}}`
 	for schema, want := range map[string]string{
 		`{}`:                                "empty",
 		`[1]`:                               "unmarshal",
@@ -14,8 +15,8 @@ func TestSchemasThatNoAnswerCouldPassAreRefused(t *testing.T) {
 		`{"$ref": "#/$defs/missing"}`:       "missing",
 		`{"$ref": "https://x.test/s.json"}`: "remote",
 		`{"pattern": "("}`:                  "pattern",
-		`{"$schema": "http://json-schema.org/draft-04/schema#"}`:                                    "not supported",
-		`{"$defs": {"a": {"anyOf": [{"$ref": "#/$defs/b"}]}, "b": {"not": {"$ref": "#/$defs/a"}}}}`: "leads back to itself",
+		`{"$schema": "http://json-schema.org/draft-04/schema#"}`: "not supported",
+		circle: "leads back to itself",
 	} {
 		if _, err := parseSchema([]byte(schema)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", schema, err, want)
@@ -24,7 +25,8 @@ func TestSchemasThatNoAnswerCouldPassAreRefused(t *testing.T) {
 }
 
 func TestRecursiveSchema(t *testing.T) {
-	schema, err := parseSchema([]byte(`{"$schema": "https://json-schema.org/draft-07/schema", "type": "array", "items": {"$ref": "#"}}`))
+	schema, err := parseSchema([]byte(`{"$schema": "https://json-schema.org/draft-07/schema",
+		"type": "array", "items": {"$ref": "#"}}`))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,7 +38,8 @@ func TestRecursiveSchema(t *testing.T) {
 }
 
 func FuzzSchema(f *testing.F) {
-	f.Add(`{"type":"object","properties":{"a":{"$ref":"#"}},"allOf":[{"$ref":"#/$defs/x"}],"$defs":{"x":{"$anchor":"y"}}}`, `{"a":{}}`)
+	f.Add(`{"type":"object","properties":{"a":{"$ref":"#"}},
+		"allOf":[{"$ref":"#/$defs/x"}],"$defs":{"x":{"$anchor":"y"}}}`, `{"a":{}}`)
 	f.Fuzz(func(t *testing.T, text, answer string) {
 		schema, err := parseSchema([]byte(text))
 		if err != nil {

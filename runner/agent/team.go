@@ -73,7 +73,9 @@ func (t *Team) Lead(brief Brief) *Agent { return t.newAgent("", brief) }
 func (t *Team) newAgent(name string, brief Brief) *Agent {
 	isLead, env := name == "", t.Env
 	if isLead {
-		env.Delegate = func(ctx context.Context, prompt string) (string, error) { return t.delegate(ctx, brief, prompt) }
+		env.Delegate = func(ctx context.Context, prompt string) (string, error) {
+			return t.delegate(ctx, brief, prompt)
+		}
 	}
 	return &Agent{
 		team: t, name: name, tools: tools.New(env, t.MCPTools...),

@@ -67,7 +67,7 @@ func Open(inv Invocation) (*Project, error) {
 	}
 	p.Secrets = secrets.Collect(secrets.Options{
 		Environ: inv.Environ, Workspace: p.Repo.Root, Tracked: p.Repo.Tracked, PassEnv: s.PassEnv,
-		Never: []string{config.KeyVariable, config.OpenAIKeyVariable, cmp.Or(s.Classifier.APIKeyEnv, config.KeyVariable)},
+		Never: []string{config.KeyVariable, config.OpenAIKeyVariable, s.Classifier.APIKeyEnv},
 	})
 	p.Limits = sandbox.NewLimits(sandbox.Scope{
 		Workspace: append([]string{p.Repo.Root}, p.Repo.GitDirs...),
@@ -104,12 +104,13 @@ func (p *Project) Close() { _ = p.Secrets.Close() }
 func (p *Project) getenv(name string) string { return host.Getenv(p.inv.Environ, name) }
 
 func (p *Project) loadSettings() (err error) {
-	sources := config.Sources{Managed: config.ManagedFile, Flags: p.inv.Flags, Given: p.inv.Given, Environ: p.inv.Environ}
+	inv := p.inv
+	sources := config.Sources{Managed: config.ManagedFile, Flags: inv.Flags, Given: inv.Given, Environ: inv.Environ}
 	sources.InRepository = func(dir, file string) bool {
 		home := filepath.Dir(filepath.Dir(file))
 		return p.enter(dir) == nil && host.Within(p.Repo.Root, host.Resolve("/", home))
 	}
-	if p.inv.FlagsOnly {
+	if inv.FlagsOnly {
 		sources.Managed, sources.Environ = "", nil
 	}
 	if p.Settings, err = config.Load(sources); err != nil {

@@ -87,7 +87,7 @@ func (v *Verifier) runCommand(ctx context.Context) (tools.Output, error) {
 	return v.Run(ctx, fmt.Sprintf("verify-%d", v.runs), line, v.Unconfined)
 }
 
-// describe redacts the command, since the brief may cut this text.
+// describe redacts, since the brief may cut this text.
 func (v *Verifier) describe(output tools.Output) string {
-	return fmt.Sprintf("`%s` gives:\n%s", v.Secrets.Redact(v.Command), agent.Fenced("output", output.Text))
+	return v.Secrets.Redact(fmt.Sprintf("`%s` gives:\n%s", v.Command, agent.Fenced("output", output.Text)))
 }
