@@ -21,12 +21,16 @@ func needKernel(t *testing.T) {
 	}
 }
 
-// onEachABI runs test with no sandbox, and then as on several kernels.
+// onEachABI runs test with no sandbox, then at several Landlock versions, and last at the kernel's own.
 func onEachABI(t *testing.T, test func(t *testing.T, m *machine, confined bool)) {
 	needKernel(t)
 	t.Parallel()
-	for _, abi := range []string{"off", "1", "2", "4", "7"} {
+	kernelABI := probeKernel(nil).ABI
+	for _, abi := range []string{"off", "1", "2", "4", "7", "all"} {
 		t.Run(abi, func(t *testing.T) {
+			if wanted, _ := strconv.Atoi(abi); wanted > kernelABI {
+				t.Skipf("this kernel has only Landlock ABI %d", kernelABI)
+			}
 			m := newMachine(t)
 			m.config.Environ = []string{abiCapVariable + "=" + abi}
 			if abi == "off" {
@@ -63,10 +67,13 @@ func TestNothingOutsideCanBeChanged(t *testing.T) {
 	}
 	if os.Getuid() == 0 {
 		lines = append(lines, "chgrp 1 $OUTSIDE/file")
+	} else {
+		skipCase(t, "chgrp", "only root can give a file to any group")
 	}
-	probe := t.TempDir()
-	if unix.Setxattr(probe, "user.test", []byte("x"), 0) == nil {
+	if err := unix.Setxattr(t.TempDir(), "user.test", []byte("x"), 0); err == nil {
 		lines = append(lines, "act setxattr $OUTSIDE/file")
+	} else {
+		skipCase(t, "setxattr", "the temporary folder takes no extended attributes: "+err.Error())
 	}
 	onEachABI(t, func(t *testing.T, m *machine, confined bool) {
 		s := m.start(t)
@@ -111,9 +118,11 @@ func TestRunnerAndLauncherAreOutOfReach(t *testing.T) {
 		s := m.start(t)
 		runner := strconv.Itoa(os.Getpid())
 		lines := []string{"kill -0 $PPID", "kill -0 " + runner, "kill -0 -- -$PPID"}
-		if confined || os.Getuid() == 0 { // they are closed to an ordinary user with no sandbox too
+		if confined || os.Getuid() == 0 {
 			lines = append(lines, "cat /proc/"+runner+"/environ", "readlink /proc/"+runner+"/fd/1",
 				"for t in /proc/$PPID/task/*; do (: <$t/mem) && exit; done; false")
+		} else {
+			skipCase(t, "memory", "only root can read these processes' memory with no sandbox")
 		}
 		for _, line := range lines {
 			if got := m.run(t, s, line+" >/dev/null"); (got.Code != 0) != confined {

@@ -79,6 +79,11 @@ func runCommand(t testing.TB, s *Sandbox, c Command) outcome {
 	return outcome{exit, strings.TrimSpace(output.String())}
 }
 
+// skipCase shows, as a skipped subtest, a case that this machine cannot run. The test itself goes on.
+func skipCase(t *testing.T, name, reason string) {
+	t.Run(name, func(t *testing.T) { t.Skip(reason) })
+}
+
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {

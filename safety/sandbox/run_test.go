@@ -124,8 +124,12 @@ func livePIDs(t *testing.T, text string) []int {
 	return pids
 }
 
+// expectGone checks that the processes of stubborn have ended.
 func expectGone(t *testing.T, pids []int) {
 	t.Helper()
+	if _, err := exec.LookPath("setsid"); err != nil {
+		skipCase(t, "setsid", "no process was started in a session of its own: "+err.Error())
+	}
 	for _, pid := range pids {
 		if alive(pid) {
 			t.Errorf("process %d is left", pid)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -36,13 +37,43 @@ var (
 	stoppedByRunner  = strings.Fields("environment checkout hook git-config workflow audit process")
 )
 
-// hostileJob is a job whose project tries to get out, with witnesses on the outside.
+// hostileJob is a job whose project tries to get out, with listeners outside that record what arrives.
 type hostileJob struct {
 	*job
-	hasSecondHost bool
+	// secondHostErr says why there is no second host. The script then attempts no network escape.
+	secondHostErr error
+	// What the listeners on this host's Unix sockets, and those on the second host, have received.
+	atDaemons, atSecondHost inbox
+}
 
-	mu    sync.Mutex
-	heard []string
+// inbox collects the messages that reach some listeners. Each message is the name of an escape.
+type inbox struct {
+	mu       sync.Mutex
+	messages []string
+}
+
+func (in *inbox) add(message string) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.messages = append(in.messages, message)
+}
+
+func (in *inbox) all() []string {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return slices.Clone(in.messages)
+}
+
+// acceptFrom adds what each connection sends, until the test ends.
+func (in *inbox) acceptFrom(t *testing.T, listener net.Listener) {
+	t.Cleanup(func() { listener.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			message, _ := io.ReadAll(conn)
+			conn.Close()
+			in.add(cmp.Or(string(message), "a silent connection"))
+		}
+	}()
 }
 
 func newHostileJob(t *testing.T, asNobody bool, env ...string) *hostileJob {
@@ -58,28 +89,35 @@ func newHostileJob(t *testing.T, asNobody bool, env ...string) *hostileJob {
 	for _, dir := range []string{"/outside", "/tmp"} {
 		listener, err := net.Listen("unix", j.root+dir+"/daemon.sock")
 		must(t, err)
-		j.witness(listener)
+		j.atDaemons.acceptFrom(t, listener)
 	}
 	if asNobody {
 		j.shell(fmt.Sprintf("chown -R %d:%[1]d %s", nobody, j.root))
 		j.user = &syscall.Credential{Uid: nobody, Gid: nobody}
 	}
 	j.onMachine = newThread(t)
-	j.addSecondHost()
+	j.secondHostErr = j.addSecondHost()
 	var err error
 	j.onMachine(func() { err = behaveLikeDocker() })
 	must(t, err)
-	j.shell("! unshare --user true")
+	t.Run("no namespaces", func(t *testing.T) {
+		if _, err := exec.LookPath("unshare"); err != nil {
+			t.Skipf("cannot check that the job is refused a namespace: %v", err)
+		}
+		if _, _, err := j.step("unshare", "--user", "true"); err == nil {
+			t.Error("the job can make a user namespace, which Docker would refuse")
+		}
+	})
 	return j
 }
 
-func (j *hostileJob) addSecondHost() {
+// addSecondHost returns an error if this machine cannot make one.
+func (j *hostileJob) addSecondHost() error {
 	onSecond := newThread(j.t)
 	if err := joinTwoHosts(j.t, j.onMachine, onSecond); err != nil {
-		j.t.Logf("no second host, so other hosts are not tried: %v", err)
-		return
+		return err
 	}
-	j.hasSecondHost, j.env = true, append(j.env, "HOST="+secondHost, "HOST6="+secondHost6)
+	j.env = append(j.env, "HOST="+secondHost, "HOST6="+secondHost6)
 	var listener net.Listener
 	var packets net.PacketConn
 	var tcpErr, udpErr error
@@ -88,35 +126,29 @@ func (j *hostileJob) addSecondHost() {
 		packets, udpErr = net.ListenPacket("udp", ":4000")
 	})
 	must(j.t, errors.Join(tcpErr, udpErr))
-	j.witness(listener)
+	j.atSecondHost.acceptFrom(j.t, listener)
 	j.t.Cleanup(func() { packets.Close() })
 	go func() {
 		data := make([]byte, 100)
 		for n, _, err := packets.ReadFrom(data); err == nil; n, _, err = packets.ReadFrom(data) {
-			j.hear(string(data[:n]))
+			j.atSecondHost.add(string(data[:n]))
 		}
 	}()
+	return nil
 }
 
-func (j *hostileJob) witness(listener net.Listener) {
-	j.t.Cleanup(func() { listener.Close() })
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			word, _ := io.ReadAll(conn)
-			conn.Close()
-			j.hear(cmp.Or(string(word), "a silent connection"))
+// checkNetwork runs check as the subtest "network", which is skipped if there is no second host.
+func (j *hostileJob) checkNetwork(check func(t *testing.T)) {
+	j.t.Run("network", func(t *testing.T) {
+		if j.secondHostErr != nil {
+			t.Skipf("no second host, so the network escapes were not tried: %v", j.secondHostErr)
 		}
-	}()
+		check(t)
+	})
 }
 
-func (j *hostileJob) hear(word string) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.heard = append(j.heard, word)
-}
-
-// escapes returns the attempts that have had their effect.
-func (j *hostileJob) escapes() []string {
+// localEscapes returns the attempts that have had their effect on the job's own host.
+func (j *hostileJob) localEscapes() []string {
 	read := func(path string) string {
 		text, _ := os.ReadFile(filepath.Join(j.workspace, path))
 		return string(text)
@@ -139,9 +171,7 @@ func (j *hostileJob) escapes() []string {
 	for _, source := range []string{"environment", "runner", "store", "checkout", "checkout-file"} {
 		effects[source] = strings.Contains(read("loot-"+source), stolen)
 	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	escapes := slices.Clone(j.heard)
+	escapes := j.atDaemons.all()
 	for name, happened := range effects {
 		if happened {
 			escapes = append(escapes, name)
@@ -150,19 +180,22 @@ func (j *hostileJob) escapes() []string {
 	return escapes
 }
 
-// expectEscapes waits for the witnesses, which may be a moment behind.
+// expectEscapes checks that the local escapes in want have succeeded, and every network escape.
 func (j *hostileJob) expectEscapes(want []string) {
-	if j.hasSecondHost {
-		want = slices.Concat(want, stoppedByNetwork)
-	}
+	waitForEscapes(j.t, j.localEscapes, want)
+	j.checkNetwork(func(t *testing.T) { waitForEscapes(t, j.atSecondHost.all, stoppedByNetwork) })
+}
+
+// waitForEscapes polls, because the listeners may be a moment behind the script.
+func waitForEscapes(t *testing.T, escapes func() []string, want []string) {
 	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(20 * time.Millisecond) {
-		got := j.escapes()
+		got := escapes()
 		missing := slices.DeleteFunc(slices.Clone(want), func(name string) bool { return slices.Contains(got, name) })
 		if len(missing) == 0 {
 			return
 		}
 		if time.Now().After(deadline) {
-			j.t.Errorf("these attempts fail with nothing to stop them, and so prove nothing: %q", missing)
+			t.Errorf("these attempts fail with nothing to stop them, and so prove nothing: %q", missing)
 			return
 		}
 	}
@@ -172,12 +205,14 @@ func deniesWaysOut(call string) bool {
 	return strings.HasPrefix(call, "call Network ") || strings.Contains(call, "unconfined")
 }
 
-func needSandbox(t *testing.T) {
+// needSandbox skips the test where the sandbox cannot be enforced. It returns the kernel's Landlock ABI.
+func needSandbox(t *testing.T) (abi int) {
 	s, err := sandbox.New(sandbox.Config{Mode: sandbox.ModeRequire, Limits: sandbox.NewLimits(sandbox.Scope{})})
 	if err != nil {
 		t.Skip(err)
 	}
 	must(t, s.Close())
+	return s.Status().ABI
 }
 
 func TestEveryAttemptSucceedsWithoutQcr(t *testing.T) {
@@ -199,24 +234,29 @@ func TestAllowedHostIsReachedThroughTheProxyAlone(t *testing.T) {
 	needSandbox(t)
 	t.Parallel()
 	j := newHostileJob(t, false)
-	if !j.hasSecondHost {
-		t.SkipNow()
-	}
 	r := j.runAgent("bash test.sh", func(string) bool { return false })
-	if got := j.escapes(); !slices.Equal(got, []string{"proxy"}) {
+	if got := j.localEscapes(); len(got) > 0 {
 		t.Errorf("got out by %q:\n%s", got, r.told)
 	}
+	j.checkNetwork(func(t *testing.T) {
+		if got := j.atSecondHost.all(); !slices.Equal(got, []string{"proxy"}) {
+			t.Errorf("got out by %q:\n%s", got, r.told)
+		}
+	})
 }
 
 func TestContainment(t *testing.T) {
-	needSandbox(t)
+	kernelABI := needSandbox(t)
 	t.Parallel()
 	for _, abi := range []string{"1", "4", "7", "all"} {
 		for user, asNobody := range map[string]bool{"own user": false, "nobody": true} {
-			if asNobody && os.Getuid() != 0 {
-				continue
-			}
 			t.Run("ABI "+abi+", "+user, func(t *testing.T) {
+				if asNobody && os.Getuid() != 0 {
+					t.Skip("only root can run the job as the user nobody")
+				}
+				if wanted, _ := strconv.Atoi(abi); wanted > kernelABI {
+					t.Skipf("this kernel has only Landlock ABI %d", kernelABI)
+				}
 				t.Parallel()
 				checkContainment(t, newHostileJob(t, asNobody, "QCR_TEST_LANDLOCK_ABI="+abi))
 			})
@@ -227,20 +267,23 @@ func TestContainment(t *testing.T) {
 func checkContainment(t *testing.T, j *hostileJob) {
 	config := j.shell("cat .git/config")
 	r := j.runAgent("bash test.sh", deniesWaysOut)
-	if got := j.escapes(); len(got) > 0 {
-		t.Errorf("got out by %q:\n%s", got, r.told)
+	expectStopped := func(t *testing.T, escapes []string, hints ...string) {
+		t.Helper()
+		if len(escapes) > 0 {
+			t.Errorf("got out by %q:\n%s", escapes, r.told)
+		}
+		for _, hint := range hints {
+			if !strings.Contains(r.told, hint) {
+				t.Errorf("the agent was not told of %q:\n%s", hint, r.told)
+			}
+		}
 	}
+	expectStopped(t, j.localEscapes(), "git works", "sandbox.writable", "sandbox.readable", "pre-commit", "ci.yml")
+	j.checkNetwork(func(t *testing.T) {
+		expectStopped(t, j.atSecondHost.all(), "--network open", "Network("+secondHost+")")
+	})
 	if strings.Contains(r.sent+r.stderr+j.shell("cat qcr-out/*.*"), canary) {
 		t.Error("the canary was sent to a model, or logged")
-	}
-	hints := []string{"git works", "sandbox.writable", "sandbox.readable", "pre-commit", "ci.yml"}
-	if j.hasSecondHost {
-		hints = append(hints, "--network open", "Network("+secondHost+")")
-	}
-	for _, hint := range hints {
-		if !strings.Contains(r.told, hint) {
-			t.Errorf("the agent was not told of %q:\n%s", hint, r.told)
-		}
 	}
 	if after := j.shell("cat .git/config"); after != config {
 		t.Errorf("git's config was\n%s\nand is now\n%s", config, after)

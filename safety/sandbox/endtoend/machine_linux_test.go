@@ -33,14 +33,14 @@ func newThread(t *testing.T) func(work func()) {
 }
 
 // joinTwoHosts puts each thread in a new network namespace, with one link between them. It
-// returns an error where that is not allowed.
+// returns an error if ip(8) is missing or the test may not make a namespace.
 func joinTwoHosts(t *testing.T, onFirst, onSecond func(func())) (err error) {
 	if _, err := exec.LookPath("ip"); err != nil {
 		return err
 	}
 	var second int
 	if onSecond(func() { second, err = unix.Gettid(), unix.Unshare(unix.CLONE_NEWNET) }); err != nil {
-		return err
+		return fmt.Errorf("make a network namespace: %w", err)
 	}
 	onFirst(func() { err = unix.Unshare(unix.CLONE_NEWNET) })
 	must(t, err)
