@@ -142,7 +142,8 @@ func (c Call) load() ([]byte, error) {
 		return nil, err
 	}
 	if known, ok := c.set.version(c.path); ok && known != maphash.Bytes(versionSeed, data.Bytes()) {
-		return nil, fmt.Errorf("%s has changed since you read it; read it again with ReadFile first", c.set.relative(c.path))
+		return nil, fmt.Errorf("%s has changed since you read it; read it again with ReadFile first",
+			c.set.relative(c.path))
 	}
 	return data.Bytes(), nil
 }

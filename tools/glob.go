@@ -48,10 +48,11 @@ func runGlob(ctx context.Context, c Call) (Output, error) {
 		return Output{}, err
 	}
 	var paths []string
-	err = search.Walk{Limits: c.set.env.Limits, Glob: glob, ReadAhead: true, Visit: func(path string, _ fs.FileMode) bool {
+	visit := func(path string, _ fs.FileMode) bool {
 		paths = append(paths, c.set.relative(path))
 		return len(paths) <= mostResults
-	}}.Run(ctx, c.path)
+	}
+	err = search.Walk{Limits: c.set.env.Limits, Glob: glob, ReadAhead: true, Visit: visit}.Run(ctx, c.path)
 	return c.set.env.listResults(paths, "pattern or path"), err
 }
 

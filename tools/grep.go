@@ -49,9 +49,11 @@ func runGrep(ctx context.Context, c Call) (Output, error) {
 	file.Close()
 
 	var lines []string
+	isCredentialFile := !info.IsDir() && secrets.IsCredentialFile(c.path)
 	switch {
-	case c.set.env.Limits.IsHidden(c.path) || !info.IsDir() && secrets.IsCredentialFile(c.path):
-		err = errors.New("Grep does not search credential files or stores") //nolint:staticcheck // starts with the tool's name
+	case isCredentialFile || c.set.env.Limits.IsHidden(c.path):
+		//nolint:staticcheck // starts with the tool's name
+		err = errors.New("Grep does not search credential files or stores")
 	case info.IsDir():
 		lines, err = c.set.grepFolder(ctx, c.path, pattern, glob)
 	default:
@@ -62,7 +64,9 @@ func runGrep(ctx context.Context, c Call) (Output, error) {
 
 // grepFolder searches on every core, and yet always returns the same first lines: files are
 // handed out in order, and all that were handed out are searched.
-func (s *Set) grepFolder(ctx context.Context, folder string, pattern *search.Pattern, glob search.Glob) ([]string, error) {
+func (s *Set) grepFolder(
+	ctx context.Context, folder string, pattern *search.Pattern, glob search.Glob,
+) ([]string, error) {
 	const batchSize, mostWorkers = 32, 8
 	type batch struct{ paths, lines []string }
 	var (

@@ -85,7 +85,8 @@ func (f *fileSearcher) searchBlock(path string, window []byte, from, to, number 
 	for line := range f.scanner.Lines(block) {
 		number, counted = number+bytes.Count(block[counted:line.Start], []byte("\n")), line.Start
 		shown := excerpt(text, spans, from+line.Start, from+line.End, from+line.MatchEnd)
-		if lines = append(lines, fmt.Sprintf("%s:%d:%s", f.set.relative(path), number, shown)); len(lines) > mostResults {
+		lines = append(lines, fmt.Sprintf("%s:%d:%s", f.set.relative(path), number, shown))
+		if len(lines) > mostResults {
 			break
 		}
 	}

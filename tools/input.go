@@ -53,11 +53,13 @@ func schemaOf(params []param) json.RawMessage {
 		if p.about != "" {
 			property += fmt.Sprintf(`,"description":%q`, p.about)
 		}
-		if properties = append(properties, property+"}"); !p.optional {
+		properties = append(properties, property+"}")
+		if !p.optional {
 			required = append(required, strconv.Quote(p.name))
 		}
 	}
-	return fmt.Appendf(nil, `{"type":"object","properties":{%s},"required":[%s]}`, strings.Join(properties, ","), strings.Join(required, ","))
+	return fmt.Appendf(nil, `{"type":"object","properties":{%s},"required":[%s]}`,
+		strings.Join(properties, ","), strings.Join(required, ","))
 }
 
 // signature is the tool's name with its fields, the optional ones marked by "?".
@@ -135,10 +137,12 @@ func (in input) set(tool *Tool, name string, value gjson.Result) error {
 		for i, p := range tool.params {
 			names[i] = p.name
 		}
-		return fmt.Errorf("there is no field %q; did you mean %q? The call is %s", name, spell.Nearest(name, names), tool.signature())
+		return fmt.Errorf("there is no field %q; did you mean %q? The call is %s",
+			name, spell.Nearest(name, names), tool.signature())
 	}
 	p := tool.params[i]
-	if value.Type == gjson.Null || value.Raw == `""` && !p.mayBeEmpty {
+	emptyMeansAbsent := value.Raw == `""` && !p.mayBeEmpty
+	if value.Type == gjson.Null || emptyMeansAbsent {
 		return nil
 	}
 	converted, wanted := p.kind.convert(value)

@@ -14,9 +14,10 @@ const longestNotes = 8 << 10
 
 func memoryTool() *Tool {
 	return &Tool{
-		Name:        call.Memory,
-		Description: "Remember a note for the rest of this run, even when the conversation is shortened. With no note, list them.",
-		onRequest:   true,
+		Name: call.Memory,
+		Description: "Remember a note for the rest of this run, even when the conversation is shortened. " +
+			"With no note, list them.",
+		onRequest: true,
 		params: []param{
 			{name: "note", kind: kindString, optional: true},
 			{name: "replace", kind: kindBoolean, optional: true, about: "Forget the earlier notes"},
@@ -38,9 +39,11 @@ func runMemory(_ context.Context, c Call) (Output, error) {
 	}
 	all := strings.Join(notes, "\n")
 	if len(all) > longestNotes {
-		return Output{}, fmt.Errorf("the notes may have %d bytes in all; set replace and give one shorter note that covers them", longestNotes)
+		return Output{}, fmt.Errorf("the notes may have %d bytes in all; "+
+			"set replace and give one shorter note that covers them", longestNotes)
 	}
-	if s.notes = notes; note == "" && all != "" {
+	s.notes = notes
+	if note == "" && all != "" {
 		return Output{Text: all}, nil
 	}
 	return say("Memory has %s.", plural(len(notes), "note"))

@@ -68,7 +68,8 @@ func runReadFile(ctx context.Context, c Call) (Output, error) {
 	switch next := first + lines; {
 	case layout.start+int64(length) >= layout.size:
 	case lines == 0:
-		page += fmt.Sprintf("\n[line %d is cut at %d bytes; Grep or Shell can search it, and offset %d goes on after it]", first, length, first+1)
+		page += fmt.Sprintf("\n[line %d is cut at %d bytes; Grep or Shell can search it, "+
+			"and offset %d goes on after it]", first, length, first+1)
 	case layout.whole:
 		page += fmt.Sprintf("[lines %d-%d of %d; offset %d goes on]", first, next-1, layout.lines, next)
 	default:
@@ -155,7 +156,9 @@ func afterLines(text []byte, lines int) (offset int) {
 func (s *Set) noteRead(path string, layout fileLayout) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.versions[path] = layout.version; !layout.whole {
+	if layout.whole {
+		s.versions[path] = layout.version
+	} else {
 		delete(s.versions, path)
 	}
 	s.read.add(s.relative(path))

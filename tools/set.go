@@ -32,8 +32,10 @@ func New(env Env, extra ...*mcp.Tool) *Set {
 	env.Cwd = host.Resolve(".", env.Cwd)
 	s := &Set{env: env, versions: map[string]uint64{}}
 	s.tools = []*Tool{
-		shellTool(), readFileTool(), writeFileTool(), editFileTool(), grepTool(), globTool(), giveUpTool(), toolSearchTool(len(extra) > 0),
-		lsTool(), deletePathTool(), webFetchTool(), todoWriteTool(), memoryTool(), thinkingTool(), nowTool(), askUserQuestionTool(),
+		shellTool(), readFileTool(), writeFileTool(), editFileTool(), grepTool(), globTool(),
+		giveUpTool(), toolSearchTool(len(extra) > 0),
+		lsTool(), deletePathTool(), webFetchTool(), todoWriteTool(), memoryTool(),
+		thinkingTool(), nowTool(), askUserQuestionTool(),
 	}
 	if env.Delegate != nil {
 		s.tools = append(s.tools, agentTool())
@@ -53,7 +55,9 @@ func New(env Env, extra ...*mcp.Tool) *Set {
 // usable leaves out the write tools in read-only mode. A call to one still reaches the gate,
 // which denies it on the record.
 func (s *Set) usable() []*Tool {
-	return slices.DeleteFunc(slices.Clone(s.tools), func(t *Tool) bool { return s.env.ReadOnly && call.NatureOf(t.Name).Edits() })
+	return slices.DeleteFunc(slices.Clone(s.tools), func(t *Tool) bool {
+		return s.env.ReadOnly && call.NatureOf(t.Name).Edits()
+	})
 }
 
 // Offered returns the tools to send with a request. The list grows only at its end, by ToolSearch.

@@ -25,8 +25,10 @@ func shellTool() *Tool {
 		Description: "Run a bash command in a sandbox. Each call is a new shell in the working folder, with no stdin.",
 		params: []param{
 			{name: "command", kind: kindString},
-			{name: "timeout", kind: kindInteger, optional: true, about: fmt.Sprint("Seconds; default ", usualTimeout)},
-			{name: "unconfined", kind: kindBoolean, optional: true, about: "Ask to leave the sandbox (docker, git push)"},
+			{name: "timeout", kind: kindInteger, optional: true,
+				about: fmt.Sprint("Seconds; default ", usualTimeout)},
+			{name: "unconfined", kind: kindBoolean, optional: true,
+				about: "Ask to leave the sandbox (docker, git push)"},
 		},
 		check: checkCommand,
 		run:   runShell,
@@ -46,8 +48,9 @@ func checkCommand(in input) error {
 
 func runShell(ctx context.Context, c Call) (Output, error) {
 	seconds := cmp.Or(c.args.number("timeout"), usualTimeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(seconds)*time.Second,
-		fmt.Errorf("timed out after %d s; give a larger timeout, or start it with `> FILE 2>&1 &` and read FILE later", seconds))
+	timedOut := fmt.Errorf("timed out after %d s; give a larger timeout, "+
+		"or start it with `> FILE 2>&1 &` and read FILE later", seconds)
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(seconds)*time.Second, timedOut)
 	defer cancel()
 	return runCommand(ctx, c.set.env, c.args.text("command"), c.args.flag("unconfined")), nil
 }
@@ -67,12 +70,15 @@ func runCommand(ctx context.Context, env Env, line string, unconfined bool) Outp
 	out := Output{Text: output.text(), ExitCode: exit.Code, Bytes: output.total, counted: true, Refusals: exit.Refusals}
 
 	ending := fmt.Sprint("exit code ", exit.Code)
+	interrupted := err != nil && ctx.Err() != nil
+	// In a list or a pipeline, a later command can hide an earlier one's failure.
+	mayHaveFailed := exit.Code != 0 || strings.ContainsAny(line, "|;\n")
 	switch {
-	case exit.Stopped || err != nil && ctx.Err() != nil:
+	case exit.Stopped || interrupted:
 		out.ExitCode, ending = exitStopped, fmt.Sprint("stopped: ", context.Cause(ctx))
 	case err != nil:
 		out.ExitCode, ending = exitNotStarted, "the command could not be run: "+err.Error()
-	case !unconfined && (exit.Code != 0 || strings.ContainsAny(line, "|;\n")): // A later command can hide a failure.
+	case !unconfined && mayHaveFailed:
 		out.Refusals = append(out.Refusals, env.Sandbox.Explain(out.Text)...)
 	}
 	if out.Text != "" && !strings.HasSuffix(out.Text, "\n") {

@@ -34,7 +34,9 @@ func webFetchTool() *Tool {
 		params:      []param{{name: "url", kind: kindString}},
 		check:       func(in input) error { return proxy.CheckWebAddress(in.text("url")) },
 		run: func(ctx context.Context, c Call) (Output, error) {
-			return within(ctx, fetchTimeout, func(ctx context.Context) (Output, error) { return c.set.env.fetch(ctx, c.args.text("url")) })
+			return within(ctx, fetchTimeout, func(ctx context.Context) (Output, error) {
+				return c.set.env.fetch(ctx, c.args.text("url"))
+			})
 		},
 	}
 }

@@ -40,7 +40,8 @@ func runWriteFile(_ context.Context, c Call) (Output, error) {
 			return Output{}, err
 		}
 		if !utf8.Valid(old) && strings.Contains(content, "\ufffd") {
-			return Output{}, errors.New("the file is not UTF-8, and \ufffd would replace the bytes that it stands for; EditFile keeps them")
+			return Output{}, errors.New("the file is not UTF-8, and \ufffd would replace the bytes " +
+				"that it stands for; EditFile keeps them")
 		}
 		content = savedLike(old, content)
 	}

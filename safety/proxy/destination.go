@@ -58,8 +58,10 @@ func hostAndPort(u *url.URL) string {
 // CheckWebAddress accepts an http or https URL that names a host.
 func CheckWebAddress(address string) error {
 	parsed, err := url.Parse(address)
-	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" {
+	if err != nil || !isHTTP(parsed) || parsed.Hostname() == "" {
 		return errors.New("the url must be a valid one that starts with http:// or https:// and names a host")
 	}
 	return nil
 }
+
+func isHTTP(u *url.URL) bool { return u.Scheme == "http" || u.Scheme == "https" }

@@ -87,7 +87,8 @@ func (e refusedError) Error() string { return string(e) }
 // authorize returns nil or a refusedError.
 func (g *Gateway) authorize(to destination, command string) error {
 	if g.config.NetworkOff || g.config.Authorize == nil {
-		return refusedError(fmt.Sprintf("the sandbox refused a connection to %s: the network is off; --network proxy lets the gate allow hosts", to))
+		return refusedError(fmt.Sprintf("the sandbox refused a connection to %s: "+
+			"the network is off; --network proxy lets the gate allow hosts", to))
 	}
 	// The question outlives the request that raised it, since others may wait for the answer.
 	ask := sync.OnceValue(func() error { return g.config.Authorize(g.ctx, to.host, to.port, command) })
@@ -99,7 +100,8 @@ func (g *Gateway) authorize(to destination, command string) error {
 	if errors.Is(err, ErrUndecided) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		g.verdicts.CompareAndDelete(to, verdict)
 	}
-	return refusedError(fmt.Sprintf(`the sandbox refused a connection to %s: %v; "Network(%s)" in the setting safety_classifier.always_allow allows the host`, to, err, to.host))
+	return refusedError(fmt.Sprintf(`the sandbox refused a connection to %s: %v; `+
+		`"Network(%s)" in the setting safety_classifier.always_allow allows the host`, to, err, to.host))
 }
 
 // addresses resolves an allowed host, and has the gate judge any address that no name can vouch for.

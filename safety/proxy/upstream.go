@@ -24,13 +24,16 @@ func (g *Gateway) upstream(ctx context.Context, scheme string, to destination, c
 	variable := func(name string) string {
 		return cmp.Or(host.Getenv(g.config.Environ, name), host.Getenv(g.config.Environ, strings.ToUpper(name)))
 	}
-	settings := httpproxy.Config{HTTPProxy: variable("http_proxy"), HTTPSProxy: variable("https_proxy"), NoProxy: variable("no_proxy")}
+	settings := httpproxy.Config{
+		HTTPProxy: variable("http_proxy"), HTTPSProxy: variable("https_proxy"), NoProxy: variable("no_proxy"),
+	}
 	proxy, err := settings.ProxyFunc()(&url.URL{Scheme: scheme, Host: to.String()})
 	if proxy == nil {
 		return nil, err
 	}
-	if proxy.Scheme != "http" && proxy.Scheme != "https" {
-		return nil, fmt.Errorf("the job's proxy speaks %s, and only http and https can be chained to; use --network open", proxy.Scheme)
+	if !isHTTP(proxy) {
+		return nil, fmt.Errorf("the job's proxy speaks %s, and only http and https can be chained to; "+
+			"use --network open", proxy.Scheme)
 	}
 	// Behind a proxy, names often do not resolve here at all.
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
@@ -54,9 +57,12 @@ func (g *Gateway) tunnel(ctx context.Context, proxy *url.URL, to destination) (n
 	if proxy.Scheme == "https" {
 		conn = tls.Client(raw, &tls.Config{ServerName: proxy.Hostname()})
 	}
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: to.String()}, Host: to.String(), Header: http.Header{}}
+	request := &http.Request{
+		Method: http.MethodConnect, URL: &url.URL{Opaque: to.String()}, Host: to.String(), Header: http.Header{},
+	}
 	if password, _ := proxy.User.Password(); proxy.User != nil {
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(proxy.User.Username()+":"+password)))
+		credentials := base64.StdEncoding.EncodeToString([]byte(proxy.User.Username() + ":" + password))
+		request.Header.Set("Proxy-Authorization", "Basic "+credentials)
 	}
 	reader := bufio.NewReader(conn)
 	var response *http.Response

@@ -24,7 +24,9 @@ type cache struct {
 	parts    string // separated by spaces; a trailing "!" marks a file
 }
 
-var gradle = cache{"java", "GRADLE_USER_HOME", ".gradle", "caches native notifications workers wrapper kotlin-profile .tmp"}
+var gradle = cache{
+	"java", "GRADLE_USER_HOME", ".gradle", "caches native notifications workers wrapper kotlin-profile .tmp",
+}
 
 var caches = []cache{
 	{"", "XDG_CACHE_HOME", ".cache", ""},
@@ -58,7 +60,11 @@ var caches = []cache{
 
 // pathVariable returns a variable's value if that is an absolute path. npm reads either case.
 func (l *Limits) pathVariable(name string) string {
-	value := cmp.Or(host.Getenv(l.scope.Environ, name), host.Getenv(l.scope.Environ, strings.ToUpper(name)), host.Getenv(l.toolSettings, name))
+	value := cmp.Or(
+		host.Getenv(l.scope.Environ, name),
+		host.Getenv(l.scope.Environ, strings.ToUpper(name)),
+		host.Getenv(l.toolSettings, name),
+	)
 	if !filepath.IsAbs(value) {
 		return ""
 	}
@@ -110,7 +116,8 @@ func (l *Limits) addCaches(paths finder) {
 	// A Gradle daemon from an earlier step would run the build outside the sandbox. Its port and
 	// password are kept here.
 	for _, dir := range l.cacheDirs(gradle) {
-		if registry := paths.find(filepath.Join(dir, "daemon")); registry.exists && l.zones.around(registry.path).Kind == kindReadable {
+		registry := paths.find(filepath.Join(dir, "daemon"))
+		if registry.exists && l.zones.around(registry.path).Kind == kindReadable {
 			l.add(registry.path, kindHidden)
 		}
 	}
@@ -185,7 +192,10 @@ func (l *Limits) makeCaches() (moved []string) {
 		usable := l.pathVariable("HOME") != "" || l.pathVariable(c.variable) != ""
 		for _, dir := range dirs {
 			for _, part := range c.partsOf(dir) {
-				usable = l.makeCache(part) && usable || usable && dir != dirs[0]
+				// Every part is made, but only the first folder decides whether the cache must move.
+				if made := l.makeCache(part); !made && dir == dirs[0] {
+					usable = false
+				}
 			}
 		}
 		if !usable && c.variable != "" && c.inHome != "" {

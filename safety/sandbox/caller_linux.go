@@ -16,8 +16,11 @@ func (c *call) proc(name string) string { return "/proc/" + strconv.Itoa(int(c.p
 
 func (c *call) descriptor(fd int) string { return c.proc("fd/" + strconv.Itoa(fd)) }
 
+// processVMFunc is unix.ProcessVMReadv or unix.ProcessVMWritev.
+type processVMFunc func(pid int, local []unix.Iovec, remote []unix.RemoteIovec, flags uint) (int, error)
+
 // transfer copies between data and the caller's memory, and stops where that memory ends.
-func (c *call) transfer(move func(int, []unix.Iovec, []unix.RemoteIovec, uint) (int, error), address uint64, data []byte) (int, error) {
+func (c *call) transfer(move processVMFunc, address uint64, data []byte) (int, error) {
 	if len(data) == 0 {
 		return 0, nil
 	}

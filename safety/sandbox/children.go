@@ -34,7 +34,10 @@ type children struct {
 }
 
 func newChildren() *children {
-	c := &children{shells: map[int]*child{}, sessions: map[int]bool{}, started: make(chan struct{}, 1), adopts: adoptOrphans()}
+	c := &children{
+		shells: map[int]*child{}, sessions: map[int]bool{},
+		started: make(chan struct{}, 1), adopts: adoptOrphans(),
+	}
 	go c.reap()
 	return c
 }

@@ -18,7 +18,8 @@ const abiCapVariable = "QCR_TEST_LANDLOCK_ABI"
 
 // keptCapabilities are what root needs in a container whose checkout belongs to another user, to
 // unpack archives and to serve on port 80. Landlock and the supervisor bound where they apply.
-const keptCapabilities = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_NET_BIND_SERVICE
+const keptCapabilities = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER |
+	1<<unix.CAP_NET_BIND_SERVICE
 
 func probeKernel(environ []string) kernel {
 	var k kernel

@@ -77,15 +77,20 @@ func (e *environments) useWritablePlaces(l *Limits) {
 // movePythonUserBase gives a pip install outside any virtual environment a place that lasts for
 // the run. Python would run whatever was put in the real one, in every later step of the job.
 func (e *environments) movePythonUserBase(l *Limits) {
-	old, moved := cmp.Or(l.pathVariable("PYTHONUSERBASE"), filepath.Join(l.home, ".local")), filepath.Join(l.Scratch(), "python")
+	old := cmp.Or(l.pathVariable("PYTHONUSERBASE"), filepath.Join(l.home, ".local"))
+	moved := filepath.Join(l.Scratch(), "python")
 	if l.CanWrite(host.Resolve("/", old)) || findProgram(e.confined, "python3") == "" {
 		return
 	}
 	versions, _ := os.ReadDir(filepath.Join(old, "lib"))
 	for _, version := range versions {
 		packages := filepath.Join("lib", version.Name(), "site-packages")
-		keep := fmt.Sprintf("import site; site.addsitedir(%q)\n", filepath.Join(old, packages))
-		if host.Exists(filepath.Join(old, packages)) && l.WriteFile(filepath.Join(moved, packages, "job.pth"), []byte(keep)) != nil {
+		if !host.Exists(filepath.Join(old, packages)) {
+			continue
+		}
+		// A .pth file keeps the packages that the job has installed importable.
+		pth := fmt.Sprintf("import site; site.addsitedir(%q)\n", filepath.Join(old, packages))
+		if l.WriteFile(filepath.Join(moved, packages, "job.pth"), []byte(pth)) != nil {
 			return
 		}
 	}
@@ -103,14 +108,17 @@ func (e *environments) useProxy(port int) {
 		return isProxyVariable(name)
 	})
 	address := fmt.Sprintf("http://127.0.0.1:%d", port)
-	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"} {
+	for _, name := range []string{
+		"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY",
+	} {
 		e.set(name + "=" + address)
 	}
 	const direct = "localhost,127.0.0.1,::1,0.0.0.0"
 	e.set("NO_PROXY="+direct, "no_proxy="+direct, "NODE_USE_ENV_PROXY=1")
 
 	// JAVA_TOOL_OPTIONS would reach every JVM, but makes each print a line that tests may trip on.
-	java := fmt.Sprintf("-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%d -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%[1]d", port)
+	java := fmt.Sprintf("-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%d "+
+		"-Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%[1]d", port)
 	e.addOptions("MAVEN_OPTS", java+" -Daether.connector.http.useSystemProperties=true")
 	e.addOptions("GRADLE_OPTS", java)
 	e.addOptions("SBT_OPTS", java)
@@ -121,5 +129,6 @@ func isProxyVariable(name string) bool {
 	case "ALL_PROXY", "FTP_PROXY", "GRPC_PROXY", "PIP_PROXY", "NPM_CONFIG_PROXY", "NPM_CONFIG_NOPROXY":
 		return true
 	}
-	return strings.HasSuffix(name, "HTTP_PROXY") || strings.HasSuffix(name, "HTTPS_PROXY") || strings.HasSuffix(name, "NO_PROXY")
+	return strings.HasSuffix(name, "HTTP_PROXY") || strings.HasSuffix(name, "HTTPS_PROXY") ||
+		strings.HasSuffix(name, "NO_PROXY")
 }

@@ -31,14 +31,14 @@ func (s *Sandbox) Explain(output string) []string {
 		line = line[:min(len(line), maxExplainedLine)]
 		var refusal string
 		switch lower := strings.ToLower(line); {
-		case containsAny(lower, "no new privileges", "sudo: effective uid is not 0", "perm_sudoers", "sudo: unable to", "cannot set groups"),
-			containsAny(lower, "setuid", "setgid", "setgroups", "setresuid") && containsAny(lower, "not permitted", "eperm"):
+		case mentionsPrivilegeChange(lower):
 			refusal = "the sandbox lets no command gain or change privileges; run the command unconfined"
 		case s.kernel.Notify && strings.Contains(lower, "bad system call"):
 			refusal = "the sandbox kills 32-bit programs; run the command unconfined"
-		case s.status.Network && containsAny(lower, "udp", "dgram", "send") && containsAny(lower, "broken pipe", "epipe"):
-			refusal = "if this is UDP: the sandbox carries only datagrams sent with sendto(2) to this machine; --network open lifts the limit"
-		case s.kernel.ABI > 0 && containsAny(lower, "permission denied", "eacces", "accessdenied", "permissionerror", "not writable", "could not create"):
+		case s.status.Network && mentionsFailedSend(lower):
+			refusal = "if this is UDP: the sandbox carries only datagrams sent with sendto(2) to this machine; " +
+				"--network open lifts the limit"
+		case s.kernel.ABI > 0 && mentionsDeniedAccess(lower):
 			refusal = s.config.Limits.explainPaths(line, previous)
 			budget--
 		}
@@ -53,6 +53,24 @@ func (s *Sandbox) Explain(output string) []string {
 		}
 	}
 	return refusals
+}
+
+func mentionsPrivilegeChange(lower string) bool {
+	if containsAny(lower,
+		"no new privileges", "sudo: effective uid is not 0", "perm_sudoers", "sudo: unable to", "cannot set groups") {
+		return true
+	}
+	return containsAny(lower, "setuid", "setgid", "setgroups", "setresuid") &&
+		containsAny(lower, "not permitted", "eperm")
+}
+
+func mentionsFailedSend(lower string) bool {
+	return containsAny(lower, "udp", "dgram", "send") && containsAny(lower, "broken pipe", "epipe")
+}
+
+func mentionsDeniedAccess(lower string) bool {
+	return containsAny(lower,
+		"permission denied", "eacces", "accessdenied", "permissionerror", "not writable", "could not create")
 }
 
 func containsAny(text string, parts ...string) bool {
@@ -93,7 +111,9 @@ func (l *Limits) pathsIn(line string) []string {
 		}
 		word := strings.Trim(line[start:end], "‘’“”")
 		isProgram := start == 0 && strings.HasPrefix(line[end:], ": ") && strings.Count(line, ": ") > 1
-		if !isProgram && !strings.HasPrefix(word, "//") && (filepath.IsAbs(word) || strings.HasPrefix(word, "../") || strings.HasPrefix(word, "~/")) {
+		isURL := strings.HasPrefix(word, "//") // its scheme ended at the colon
+		mayBeOutside := filepath.IsAbs(word) || strings.HasPrefix(word, "../") || strings.HasPrefix(word, "~/")
+		if mayBeOutside && !isProgram && !isURL {
 			paths = append(paths, l.expand(strings.TrimSuffix(word, ".")))
 		}
 	}

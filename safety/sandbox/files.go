@@ -198,7 +198,8 @@ func (l *Limits) refusal(verb, path string) error {
 	case l.IsHidden(path):
 		why = "it holds credentials or the CI runner's files; the setting sandbox.writable allows a path"
 	default:
-		why = fmt.Sprintf("only the workspace, $TMPDIR (%s) and tool caches are writable; the setting sandbox.writable adds a path", l.temp)
+		why = fmt.Sprintf("only the workspace, $TMPDIR (%s) and tool caches are writable; "+
+			"the setting sandbox.writable adds a path", l.temp)
 	}
 	return refusedError(fmt.Sprintf("the sandbox refuses to %s %s: %s", verb, path, why))
 }

@@ -64,7 +64,8 @@ func (s *supervisor) filter() filter {
 		program = append(program, on(number, fail(unix.ENOSYS))...)
 	}
 	// A process that hid its memory would hide its calls' paths from the supervisor too.
-	program = append(program, on(unix.SYS_PRCTL, equal(argument(0), unix.PR_SET_DUMPABLE, equal(argument(1), 0, pretend)...)...)...)
+	stayDumpable := equal(argument(0), unix.PR_SET_DUMPABLE, equal(argument(1), 0, pretend)...)
+	program = append(program, on(unix.SYS_PRCTL, stayDumpable...)...)
 	program = slices.Concat(program, s.socketFilter(), s.signalFilter(), s.fileFilter())
 	for _, number := range slices.Sorted(maps.Keys(s.handlers)) {
 		program = append(program, on(number, notify)...)
@@ -83,7 +84,8 @@ func (s *supervisor) socketFilter() filter {
 			equal(argument(0), unix.AF_UNIX, notify),
 			equal(argument(0), unix.AF_INET, inet),
 			equal(argument(0), unix.AF_INET6, inet),
-			equal(argument(0), unix.AF_NETLINK, equal(argument(2), unix.NETLINK_ROUTE, allow)...), // lists the interfaces
+			// Programs list the network interfaces with this one.
+			equal(argument(0), unix.AF_NETLINK, equal(argument(2), unix.NETLINK_ROUTE, allow)...),
 			filter{fail(unix.EAFNOSUPPORT)})...),
 		on(unix.SYS_SOCKETPAIR, equal(argument(0), unix.AF_UNIX, slices.Concat(
 			when(argument(1), socketTypeMask, unix.SOCK_STREAM, allow),
@@ -135,7 +137,8 @@ func (s *supervisor) fileFilter() filter {
 	// O_TRUNC empties a file even when it is not opened for writing.
 	for number, flags := range openCalls() {
 		for _, mode := range []uint32{unix.O_RDONLY, unix.O_ACCMODE} {
-			program = append(program, on(number, when(argument(flags), unix.O_ACCMODE|unix.O_TRUNC, mode|unix.O_TRUNC, fail(unix.EACCES))...)...)
+			refuse := when(argument(flags), unix.O_ACCMODE|unix.O_TRUNC, mode|unix.O_TRUNC, fail(unix.EACCES))
+			program = append(program, on(number, refuse...)...)
 		}
 	}
 	return append(program, on(unix.SYS_OPENAT2, fail(unix.ENOSYS))...)
@@ -146,7 +149,8 @@ func installFilter(program filter) (int, error) {
 	install := func(flags uintptr) (int, error) {
 		header := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
 		flags |= unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
-		return result(unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&header))))
+		return result(unix.Syscall(unix.SYS_SECCOMP,
+			unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&header))))
 	}
 	// From Linux 5.19, a signal need not restart a call that the supervisor is carrying out.
 	listener, err := install(unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)

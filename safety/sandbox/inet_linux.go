@@ -15,8 +15,11 @@ import (
 // socket makes the caller's socket, so that it is harmless before the caller has it.
 func (s *supervisor) socket(c *call) (int, error) {
 	family, socketType, protocol := c.arg(0), c.arg(1), c.arg(2)
-	isTCP := socketType&socketTypeMask == unix.SOCK_STREAM && (protocol == 0 || protocol == unix.IPPROTO_TCP)
-	isUDP := socketType&socketTypeMask == unix.SOCK_DGRAM && (protocol == 0 || protocol == unix.IPPROTO_UDP)
+	is := func(wantedType, wantedProtocol int) bool {
+		protocolFits := protocol == 0 || protocol == wantedProtocol // 0 is the type's default
+		return socketType&socketTypeMask == wantedType && protocolFits
+	}
+	isTCP, isUDP := is(unix.SOCK_STREAM, unix.IPPROTO_TCP), is(unix.SOCK_DGRAM, unix.IPPROTO_UDP)
 	var fd int
 	var err error
 	switch {

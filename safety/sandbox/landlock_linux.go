@@ -43,7 +43,9 @@ type ruleset struct {
 
 // enterLandlock confines the calling thread alone, which the library's own calls cannot do.
 func enterLandlock(zs zones, abi int) error {
-	attributes := landlock.RulesetAttr{HandledAccessFS: writeRights | landlock.AccessFSMakeChar | landlock.AccessFSMakeBlock}
+	attributes := landlock.RulesetAttr{
+		HandledAccessFS: writeRights | landlock.AccessFSMakeChar | landlock.AccessFSMakeBlock,
+	}
 	for since, right := range map[int]uint64{
 		abiRefer: landlock.AccessFSRefer, abiTruncate: landlock.AccessFSTruncate, abiIoctl: landlock.AccessFSIoctlDev,
 	} {
@@ -78,14 +80,25 @@ func (r ruleset) grant(z zone) error {
 	}
 	var holes []string
 	for _, inner := range r.zones {
-		// Splitting a writable folder keeps new files out of it. That is too high a price for a
-		// path that does not exist, and in the workspace for any: Status reports those.
-		if inner.Path != z.Path && host.Within(z.Path, inner.Path) && !inner.Kind.readable() &&
-			(!z.Kind.writable() || z.Kind != kindWorkspace && host.Exists(inner.Path)) {
+		if z.excludes(inner) {
 			holes = append(holes, inner.Path)
 		}
 	}
 	return r.allowAround(z.Path, holes, z.Kind.rights())
+}
+
+// excludes reports whether inner is an unreadable zone beneath z that must be left out of z's grant.
+func (z zone) excludes(inner zone) bool {
+	isBeneath := inner.Path != z.Path && host.Within(z.Path, inner.Path)
+	if !isBeneath || inner.Kind.readable() {
+		return false
+	}
+	if !z.Kind.writable() {
+		return true
+	}
+	// A writable folder that is granted entry by entry takes no new files. So nothing is left out for
+	// a path that does not exist, and nothing at all in the workspace, where Status reports the gap.
+	return z.Kind != kindWorkspace && host.Exists(inner.Path)
 }
 
 // allowAround grants path but for the holes beneath it. Landlock only allows, so a folder above
@@ -131,13 +144,18 @@ func (r ruleset) allow(path string, rights uint64) error {
 		return nil
 	}
 	if format := stat.Mode & unix.S_IFMT; format != unix.S_IFDIR {
-		if format == unix.S_IFLNK || stat.Nlink > 1 && r.zones.hidesFile(&stat) {
+		if format == unix.S_IFLNK {
+			return nil
+		}
+		if stat.Nlink > 1 && r.zones.hidesFile(&stat) {
 			return nil
 		}
 		rights &= fileRights
 	}
-	err = landlock.LandlockAddPathBeneathRule(r.fd, &landlock.PathBeneathAttr{AllowedAccess: rights & r.handled, ParentFd: fd}, 0)
-	if err != nil && err != unix.EBADFD { //nolint:errorlint // a bare errno: a namespace file, which Landlock does not govern
+	rule := landlock.PathBeneathAttr{AllowedAccess: rights & r.handled, ParentFd: fd}
+	err = landlock.LandlockAddPathBeneathRule(r.fd, &rule, 0)
+	// EBADFD means a namespace file, which Landlock does not govern.
+	if err != nil && err != unix.EBADFD { //nolint:errorlint // a bare errno
 		return fmt.Errorf("allow %s: %w", path, err)
 	}
 	return nil

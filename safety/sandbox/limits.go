@@ -178,7 +178,17 @@ func (l *Limits) expand(path string) string {
 }
 
 func (l *Limits) overlapsWorkspace(path string) bool {
-	return slices.ContainsFunc(l.workspace, func(dir string) bool { return host.Within(path, dir) || host.Within(dir, path) })
+	return l.workspaceIsWithin(path) || l.isInWorkspace(path)
+}
+
+// isInWorkspace reports whether path is one of the workspace's folders or lies beneath one.
+func (l *Limits) isInWorkspace(path string) bool {
+	return slices.ContainsFunc(l.workspace, func(dir string) bool { return host.Within(dir, path) })
+}
+
+// workspaceIsWithin reports whether one of the workspace's folders is path or lies beneath it.
+func (l *Limits) workspaceIsWithin(path string) bool {
+	return slices.ContainsFunc(l.workspace, func(dir string) bool { return host.Within(path, dir) })
 }
 
 // CanRead reports whether the path may be read.
@@ -198,7 +208,7 @@ func (l *Limits) CanWrite(resolved string) bool {
 }
 
 func (l *Limits) isReadOnlyWorkspace(path string) bool {
-	return l.scope.ReadOnly && slices.ContainsFunc(l.workspace, func(dir string) bool { return host.Within(dir, path) })
+	return l.scope.ReadOnly && l.isInWorkspace(path)
 }
 
 // IsTemp reports whether the path lies in a temporary folder that commands may write. A workspace
@@ -223,5 +233,6 @@ func (l *Limits) Scratch() string { return filepath.Join(l.private, "tmp") }
 // runner itself.
 func isProcessMemory(path string) bool {
 	name := filepath.Base(path)
-	return strings.HasPrefix(path, "/proc/") && (name == "environ" || name == "mem" || name == "kcore")
+	isMemoryFile := name == "environ" || name == "mem" || name == "kcore"
+	return isMemoryFile && strings.HasPrefix(path, "/proc/")
 }

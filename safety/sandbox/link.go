@@ -60,7 +60,8 @@ type reply struct {
 	Error    string
 }
 
-var errLauncherGone = errors.New("the sandbox's launcher was killed, and every command with it; the next command starts a new one")
+var errLauncherGone = errors.New("the sandbox's launcher was killed, and every command with it; " +
+	"the next command starts a new one")
 
 // launcher is the runner's handle on the launcher process.
 type launcher struct {

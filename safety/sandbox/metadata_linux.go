@@ -62,7 +62,9 @@ func (s *supervisor) fileHandlers() map[int]handler {
 }
 
 func (s *supervisor) chmod(p place, mode int) handler {
-	return s.change(p, "mode", func(c *call, file pinned) error { return unix.Chmod(file.link(), uint32(c.args[mode])) })
+	return s.change(p, "mode", func(c *call, file pinned) error {
+		return unix.Chmod(file.link(), uint32(c.args[mode]))
+	})
 }
 
 func (s *supervisor) chown(p place, owner int) handler {
@@ -98,7 +100,10 @@ func (p place) read(c *call) (dir int, path string, err error) {
 	if p.dir != none {
 		dir = c.arg(p.dir)
 	}
-	if p.path == none || c.args[p.path] == 0 && dir != unix.AT_FDCWD { // futimens passes no path
+	if p.path == none {
+		return dir, "", nil
+	}
+	if c.args[p.path] == 0 && dir != unix.AT_FDCWD { // futimens passes no path
 		return dir, "", nil
 	}
 	if path, err = c.readPath(c.args[p.path]); err == nil && path == "" && !p.has(c, unix.AT_EMPTY_PATH) {
@@ -130,7 +135,8 @@ func (s *supervisor) change(p place, what string, apply func(*call, pinned) erro
 		}
 		// A terminal is made over to the user who opens it.
 		if path != "" && !s.mayChange(path) && !strings.HasPrefix(path, "/dev/pts/") {
-			return 0, s.refuse(unix.EPERM, "to change the %s of %q; the setting sandbox.writable adds a path", what, path)
+			return 0, s.refuse(unix.EPERM,
+				"to change the %s of %q; the setting sandbox.writable adds a path", what, path)
 		}
 		return 0, apply(c, file)
 	}
@@ -194,10 +200,15 @@ func (s *supervisor) pinWritableParent(c *call, p place) (parent pinned, name st
 	if parent, err = c.pin(dir, folder, unix.O_DIRECTORY); err != nil {
 		return 0, "", false
 	}
-	if folder, err = s.pathOf(parent); err != nil || !s.mayChange(folder) || len(s.Zones.hiddenIn(filepath.Join(folder, name))) > 0 ||
-		!s.mayChange(filepath.Join(folder, name)) {
+	if folder, err = s.pathOf(parent); err != nil || !s.mayMove(folder, name) {
 		parent.close()
 		return 0, "", false
 	}
 	return parent, name, true
+}
+
+// mayMove reports whether an entry of folder may be the source or the target of a rename or a link.
+func (s *supervisor) mayMove(folder, name string) bool {
+	path := filepath.Join(folder, name)
+	return s.mayChange(folder) && len(s.Zones.hiddenIn(path)) == 0 && s.mayChange(path)
 }

@@ -51,7 +51,8 @@ func (s *Sandbox) Run(ctx context.Context, c Command) (Exit, error) {
 	if err != nil {
 		return Exit{}, err
 	}
-	job := job{Shell: raw(s.env.shell), Line: raw(c.Line), Dir: raw(c.Dir), Confined: !c.Unconfined && s.config.Mode != ModeOff}
+	job := job{Shell: raw(s.env.shell), Line: raw(c.Line), Dir: raw(c.Dir)}
+	job.Confined = !c.Unconfined && s.config.Mode != ModeOff
 	job.Env = s.env.of(job.Confined, c.Env)
 	if !filepath.IsAbs(c.Dir) {
 		job.Dir = raw(host.Resolve(".", c.Dir))

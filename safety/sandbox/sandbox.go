@@ -79,7 +79,8 @@ func New(config Config) (*Sandbox, error) {
 	}
 	s.status = describe(config, s.kernel)
 	if config.Mode == ModeRequire && !s.kernel.suffices() {
-		return nil, fmt.Errorf("%w: %s; use --sandbox auto to run with more review instead", ErrRequired, strings.Join(s.status.Gaps, "; "))
+		return nil, fmt.Errorf("%w: %s; use --sandbox auto to run with more review instead",
+			ErrRequired, strings.Join(s.status.Gaps, "; "))
 	}
 	s.gateway = proxy.NewGateway(proxy.Config{
 		NetworkOff: config.Network == NetworkNone, Authorize: config.Authorize,

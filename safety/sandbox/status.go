@@ -61,18 +61,24 @@ func (k kernel) gaps(network string) []string {
 	case k.ABI == 0:
 		gaps = append(gaps, "files are not limited: Landlock is missing or turned off (it needs Linux 5.13)")
 	case !k.limitsFiles():
-		gaps = append(gaps, fmt.Sprintf("files outside the workspace can be truncated: Landlock ABI %d does not cover it", k.ABI))
+		gaps = append(gaps, fmt.Sprintf(
+			"files outside the workspace can be truncated: Landlock ABI %d does not cover it", k.ABI))
 	}
 	switch {
 	case !k.Notify && network == NetworkOpen:
-		gaps = append(gaps, "daemon sockets and file modes are not limited: seccomp user notification is not available")
+		gaps = append(gaps,
+			"daemon sockets and file modes are not limited: seccomp user notification is not available")
 	case !k.Notify:
-		gaps = append(gaps, "the network, daemon sockets and file modes are not limited: seccomp user notification is not available")
+		gaps = append(gaps,
+			"the network, daemon sockets and file modes are not limited: seccomp user notification is not available")
 	case !k.Peek:
-		gaps = append(gaps, "file modes are not limited and Unix sockets do not work: kernel.yama.ptrace_scope is above 1")
+		gaps = append(gaps,
+			"file modes are not limited and Unix sockets do not work: kernel.yama.ptrace_scope is above 1")
 	}
 	if k.ABI > 0 && k.ABI < abiScopes {
-		gaps = append(gaps, fmt.Sprintf("commands can signal this user's other processes: Landlock ABI %d is below %d (Linux 6.12)", k.ABI, abiScopes))
+		gaps = append(gaps, fmt.Sprintf(
+			"commands can signal this user's other processes: Landlock ABI %d is below %d (Linux 6.12)",
+			k.ABI, abiScopes))
 	}
 	return gaps
 }
@@ -85,7 +91,8 @@ func (zs zones) gaps() []string {
 			continue
 		}
 		for _, path := range zs.hiddenIn(z.Path) {
-			gaps = append(gaps, fmt.Sprintf("commands can read %s, because it lies in the workspace; keep credentials outside it", path))
+			gaps = append(gaps, fmt.Sprintf(
+				"commands can read %s, because it lies in the workspace; keep credentials outside it", path))
 		}
 	}
 	return gaps

@@ -17,7 +17,7 @@ func (l *Limits) addTemp() {
 		l.temp = host.Resolve("/", own)
 	}
 	parent := l.temp
-	if slices.ContainsFunc(l.workspace, func(dir string) bool { return host.Within(dir, parent) }) {
+	if l.isInWorkspace(parent) {
 		parent = system
 	}
 	l.private = filepath.Join(parent, "qcr-"+rand.Text()[:10])
@@ -31,7 +31,7 @@ func (l *Limits) addTemp() {
 			l.add(dir, kindTemp)
 		}
 	}
-	if !l.CanWrite(l.temp) || len(l.zones.hiddenIn(l.temp)) > 0 && !l.scope.Off {
+	if !l.isUsableTemp(l.temp) {
 		l.temp = l.Scratch()
 	}
 	if !l.zones.around(l.private).Kind.readable() {
@@ -40,8 +40,16 @@ func (l *Limits) addTemp() {
 	l.add(l.Scratch(), kindTemp)
 }
 
+// isUsableTemp reports whether commands can make files in dir. They cannot if Landlock must leave out a part of it.
+func (l *Limits) isUsableTemp(dir string) bool {
+	if !l.CanWrite(dir) {
+		return false
+	}
+	return l.scope.Off || len(l.zones.hiddenIn(dir)) == 0
+}
+
 func (l *Limits) holdsHomeOrWorkspace(dir string) bool {
-	return host.Within(dir, l.home) || slices.ContainsFunc(l.workspace, func(top string) bool { return host.Within(dir, top) })
+	return host.Within(dir, l.home) || l.workspaceIsWithin(dir)
 }
 
 func (l *Limits) holdsHiddenZone(dir string) bool {

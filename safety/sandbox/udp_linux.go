@@ -108,7 +108,8 @@ func (c *call) bindSender(family int) (port int, err error) {
 		return 0, err
 	}
 	defer unix.Close(fd)
-	if err := errors.Join(unix.Bind(fd, socketAddress(family, netip.IPv6Unspecified(), 0)), prepareUDP(fd)); err != nil {
+	anyPort := socketAddress(family, netip.IPv6Unspecified(), 0)
+	if err := errors.Join(unix.Bind(fd, anyPort), prepareUDP(fd)); err != nil {
 		return 0, fmt.Errorf("give the sender a port: %w", err)
 	}
 	_, err = c.addFile(fd, addAtNumber, c.arg(0), flags)

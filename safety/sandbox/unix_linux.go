@@ -96,7 +96,8 @@ func (s *supervisor) replaceSocket(c *call, prepare func(fd, socketType int) err
 }
 
 func (s *supervisor) refuseUnixDatagrams() error {
-	return s.refuse(unix.EPERM, "a named Unix datagram socket, which could send to any daemon; use a stream socket, or run the command unconfined")
+	return s.refuse(unix.EPERM, "a named Unix datagram socket, which could send to any daemon; "+
+		"use a stream socket, or run the command unconfined")
 }
 
 func (s *supervisor) bind(c *call) (int, error) {
@@ -187,7 +188,8 @@ func (s *supervisor) withPeer(c *call, name string, use func(*unix.SockaddrUnix)
 	const why = "a daemon would act outside the sandbox"
 	if name[0] == 0 {
 		if _, own := s.own.bound.Load(name); !own {
-			return s.refuse(unix.ECONNREFUSED, "the abstract socket %q: %s; an unconfined command may use it", name[1:], why)
+			return s.refuse(unix.ECONNREFUSED,
+				"the abstract socket %q: %s; an unconfined command may use it", name[1:], why)
 		}
 		return use(socketName(name))
 	}
@@ -206,11 +208,14 @@ func (s *supervisor) withPeer(c *call, name string, use func(*unix.SockaddrUnix)
 	case isAskedInPassing(path):
 		return unix.ECONNREFUSED
 	}
-	return s.refuse(unix.ECONNREFUSED, "the socket %q: %s; run the command unconfined, or name the socket in the setting sandbox.writable", path, why)
+	return s.refuse(unix.ECONNREFUSED,
+		"the socket %q: %s; run the command unconfined, or name the socket in the setting sandbox.writable", path, why)
 }
 
 // isAskedInPassing matches the sockets that the C library tries and does well without.
 func isAskedInPassing(path string) bool {
-	return path == "/dev/log" || strings.HasPrefix(path, "/run/nscd/") || strings.HasPrefix(path, "/run/systemd/userdb/") ||
+	return path == "/dev/log" ||
+		strings.HasPrefix(path, "/run/nscd/") ||
+		strings.HasPrefix(path, "/run/systemd/userdb/") ||
 		strings.HasPrefix(path, "/run/systemd/journal/")
 }

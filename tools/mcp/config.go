@@ -35,7 +35,8 @@ type server struct {
 	disabled bool
 }
 
-const configExample = `{"mcpServers": {"NAME": {"command": "PROGRAM", "args": []}, "OTHER": {"url": "https://HOST/mcp"}}}`
+const configExample = `{"mcpServers": {"NAME": {"command": "PROGRAM", "args": []}, ` +
+	`"OTHER": {"url": "https://HOST/mcp"}}}`
 
 // ParseConfig reads an mcpServers file, and fills in ${VAR} and ${VAR:-default} from environ.
 func ParseConfig(data []byte, environ []string) (Config, error) {
@@ -46,7 +47,8 @@ func ParseConfig(data []byte, environ []string) (Config, error) {
 	if err := json.Unmarshal(data, &file); errors.As(err, &syntax) {
 		return Config{}, fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
 	} else if err != nil || file.Servers == nil {
-		return Config{}, errors.New(`it needs an "mcpServers" object that holds one object for each server: ` + configExample)
+		return Config{}, errors.New(`it needs an "mcpServers" object that holds one object for each server: ` +
+			configExample)
 	}
 	var config Config
 	for _, name := range slices.Sorted(maps.Keys(file.Servers)) {
@@ -120,20 +122,25 @@ func (s *server) expand(environ []string) error {
 	return unset
 }
 
+// httpTypes are the values of "type" that select streamable HTTP.
+var httpTypes = []string{"", "http", "streamable-http", "streamable_http", "streamablehttp"}
+
 func (s *server) chooseTransport() error {
 	if (s.command == "") == (s.url == "") {
 		return errors.New(`give either "command" or "url"`)
 	}
-	switch named := strings.ToLower(s.transport); {
-	case s.command != "" && (named == "" || named == "stdio"):
+	named := strings.ToLower(s.transport)
+	switch {
+	case s.command != "" && slices.Contains([]string{"", "stdio"}, named):
 		s.transport = "stdio"
 		return nil
-	case s.url != "" && slices.Contains([]string{"", "http", "streamable-http", "streamable_http", "streamablehttp"}, named):
+	case s.url != "" && slices.Contains(httpTypes, named):
 		s.transport = "http"
 	case s.url != "" && named == "sse":
 		s.transport = "sse"
 	default:
-		return fmt.Errorf(`the type %q does not fit: a "command" is "stdio", and a "url" is "http" or "sse"`, s.transport)
+		return fmt.Errorf(`the type %q does not fit: a "command" is "stdio", and a "url" is "http" or "sse"`,
+			s.transport)
 	}
 	return proxy.CheckWebAddress(s.url)
 }

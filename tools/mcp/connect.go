@@ -90,7 +90,8 @@ func (c *connection) open(starting context.Context, env []string, dir string) (e
 		}
 	}()
 
-	client := sdk.NewClient(&sdk.Implementation{Name: "qcr-ci", Version: "1"}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
+	options := &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}}
+	client := sdk.NewClient(&sdk.Implementation{Name: "qcr-ci", Version: "1"}, options)
 	if c.session, err = client.Connect(ctx, c.transport(env, dir), nil); err != nil {
 		return err
 	}
@@ -161,7 +162,8 @@ func (h withHeaders) RoundTrip(request *http.Request) (*http.Response, error) {
 // stayOnHost keeps a redirect from taking the headers, which hold the server's key, elsewhere.
 func stayOnHost(request *http.Request, earlier []*http.Request) error {
 	const mostRedirects = 5
-	if from := earlier[0].URL; request.URL.Host != from.Host || request.URL.Scheme != from.Scheme || len(earlier) > mostRedirects {
+	from, to := earlier[0].URL, request.URL
+	if to.Host != from.Host || to.Scheme != from.Scheme || len(earlier) > mostRedirects {
 		return errors.New("the server redirects to another host, or without end; give its final url")
 	}
 	return nil
@@ -180,13 +182,16 @@ func (r *recentOutput) Write(data []byte) (int, error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.text = append(r.text, data...)
-	for len(r.text) > kept || r.midLine && len(r.text) > 0 {
+	for len(r.text) > kept || r.startsMidLine() {
 		var ended bool
 		_, r.text, ended = bytes.Cut(r.text, []byte("\n"))
 		r.midLine = !ended
 	}
 	return len(data), nil
 }
+
+// startsMidLine reports whether text begins with the rest of a line whose start was dropped.
+func (r *recentOutput) startsMidLine() bool { return r.midLine && len(r.text) > 0 }
 
 func (r *recentOutput) lastLines() string {
 	r.mutex.Lock()

@@ -63,7 +63,8 @@ func (t *Tool) Call(ctx context.Context, input json.RawMessage) (text string, fa
 func toolName(server, tool string, taken map[string]bool) string {
 	const longest, hashLength = 64, 8
 	name := strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' {
+		switch {
+		case 'a' <= r && r <= 'z', 'A' <= r && r <= 'Z', '0' <= r && r <= '9', r == '-':
 			return r
 		}
 		return '_'
