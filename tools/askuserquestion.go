@@ -11,10 +11,10 @@ func askUserQuestionTool() *Tool {
 		Name:        call.AskUserQuestion,
 		Description: "Ask the user a question. In CI nobody answers.",
 		Schema:      schemaOf([]param{{name: "question", kind: kindString}}),
-		onRequest:   true,
+		deferred:    true,
 		run: func(context.Context, Call) (Output, error) {
-			return say("Nobody is there to answer, and this is no approval. Take the safest reading of the task and " +
-				"say in your final answer what you assumed, or call GiveUp.")
+			return textOutput("Nobody is there to answer, and this is no approval. " +
+				"Take the safest reading of the task and say in your final answer what you assumed, or call GiveUp.")
 		},
 	}
 }

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// shownOutput is how much of a command's output the model gets.
-	shownOutput = 16 << 10
+	// maxShownBytes is how much of a command's output the model gets.
+	maxShownBytes = 16 << 10
 	// Of a longer output, the first savedHead and the last savedTail bytes go to a file.
 	savedHead = 16 << 20
 	savedTail = 256 << 10
@@ -38,7 +38,7 @@ type capture struct {
 }
 
 func newCapture(env Env, source string, limit int) *capture {
-	return &capture{env: env, source: source, limit: env.room(limit)}
+	return &capture{env: env, source: source, limit: env.capSize(limit)}
 }
 
 // Write never fails, so that a full disk does not end the command.
@@ -129,8 +129,8 @@ func (c *capture) text() string {
 	return fmt.Sprintf("%s\n[… %d bytes of the output cut; %s …]\n%s", head, cut, where, tail)
 }
 
-// page returns a text that is already in memory as a capture would.
-func (env Env) page(source, text string) Output {
+// captureText returns a text that is already in memory as a capture would.
+func (env Env) captureText(source, text string) Output {
 	c := newCapture(env, source, pageBytes)
 	_, _ = c.Write([]byte(text))
 	return Output{Text: c.text(), Bytes: c.total}

@@ -10,12 +10,12 @@ import (
 
 func deletePathTool() *Tool {
 	return &Tool{
-		Name:          call.DeletePath,
-		Description:   "Delete (remove) a file, or a folder with all that it holds.",
-		onRequest:     true,
-		keepsLastLink: true,
-		params:        []param{requiredPath},
-		run:           runDeletePath,
+		Name:        call.DeletePath,
+		Description: "Delete (remove) a file, or a folder with all that it holds.",
+		deferred:    true,
+		noFollow:    true,
+		params:      []param{requiredPath},
+		run:         runDeletePath,
 	}
 }
 
@@ -32,5 +32,5 @@ func runDeletePath(_ context.Context, c Call) (Output, error) {
 	defer s.mutex.Unlock()
 	delete(s.versions, c.path)
 	s.changed.add(s.relative(c.path))
-	return say("Deleted %s.", s.relative(c.path))
+	return textOutput("Deleted %s.", s.relative(c.path))
 }

@@ -18,7 +18,7 @@ func editFileTool() *Tool {
 			{name: "replace_all", kind: kindBoolean, optional: true},
 		},
 		check: func(in input) error {
-			if max(len(in.text("old_string")), len(in.text("new_string"))) > largestFile {
+			if max(len(in.text("old_string")), len(in.text("new_string"))) > maxFileBytes {
 				return errFileTooLarge
 			}
 			return nil
@@ -30,7 +30,7 @@ func editFileTool() *Tool {
 func runEditFile(_ context.Context, c Call) (Output, error) {
 	data, err := c.load()
 	if err == nil {
-		err = notText(data)
+		err = checkText(data)
 	}
 	if err != nil {
 		return Output{}, err
@@ -45,11 +45,12 @@ func runEditFile(_ context.Context, c Call) (Output, error) {
 	case err != nil:
 		return Output{}, err
 	case result.Loose:
-		return say("Edited %s at line %d. The match was loose: old_string differed in indentation, trailing blanks or "+
-			"quotation marks, and new_string was indented to fit. Check the result.", name, result.Line)
+		return textOutput("Edited %s at line %d. The match was loose: old_string differed in indentation, "+
+			"trailing blanks or quotation marks, and new_string was indented to fit. Check the result.",
+			name, result.Line)
 	case result.Count > 1:
-		return say("Edited %s in %d places, from line %d.", name, result.Count, result.Line)
+		return textOutput("Edited %s in %d places, from line %d.", name, result.Count, result.Line)
 	default:
-		return say("Edited %s at line %d.", name, result.Line)
+		return textOutput("Edited %s at line %d.", name, result.Line)
 	}
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/qcr-ci/qcr-ci/tools/search"
 )
 
-const largestFile = 32 << 20
+const maxFileBytes = 32 << 20
 
 var (
 	errFileTooLarge = errors.New("the limit for a written or edited file is 32 MiB; use Shell for a larger one")
@@ -31,7 +31,7 @@ var (
 	versionSeed = maphash.MakeSeed()
 )
 
-func refusePlaceholder(text string) error {
+func checkNoPlaceholder(text string) error {
 	if secrets.HasPlaceholder(text) {
 		return errPlaceholder
 	}
@@ -44,10 +44,10 @@ func (t *Tool) takesPath() bool {
 
 // preparePath expands "~" in the input itself, so that the gate has nothing to guess.
 func (c *Call) preparePath() error {
-	const longestPath = 4096
+	const maxPathBytes = 4096
 	path := c.args.text("path")
-	if len(path) > longestPath || strings.Contains(path, "\x00") {
-		return fmt.Errorf("a path has at most %d bytes and no NUL", longestPath)
+	if len(path) > maxPathBytes || strings.Contains(path, "\x00") {
+		return fmt.Errorf("a path has at most %d bytes and no NUL", maxPathBytes)
 	}
 	if path == "~" || strings.HasPrefix(path, "~/") {
 		home := host.Getenv(c.set.env.Secrets.Environ(), "HOME")
@@ -63,7 +63,7 @@ func (c *Call) preparePath() error {
 func (c Call) resolvePath() string {
 	path := c.args.text("path")
 	folder, name := filepath.Split(strings.TrimRight(path, "/"))
-	if c.Tool.keepsLastLink && name != "" {
+	if c.Tool.noFollow && name != "" {
 		return filepath.Join(host.Resolve(c.set.env.Cwd, folder), name)
 	}
 	return host.Resolve(c.set.env.Cwd, path)
@@ -127,18 +127,19 @@ func (c Call) notFound() error {
 	return notFoundError(message + "; the nearest name in that folder is " + c.set.relative(nearest))
 }
 
-// load returns the whole of a file that is about to be changed, unless it has changed since the agent read it.
+// load returns the whole of a file that is about to be changed. It fails if the file has changed
+// since the agent read it.
 func (c Call) load() ([]byte, error) {
 	file, size, err := c.openFile()
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	if size > largestFile {
+	if size > maxFileBytes {
 		return nil, errFileTooLarge
 	}
 	data := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	if _, err := data.ReadFrom(io.LimitReader(file, largestFile+1)); err != nil {
+	if _, err := data.ReadFrom(io.LimitReader(file, maxFileBytes+1)); err != nil {
 		return nil, err
 	}
 	if known, ok := c.set.version(c.path); ok && known != maphash.Bytes(versionSeed, data.Bytes()) {
@@ -149,7 +150,7 @@ func (c Call) load() ([]byte, error) {
 }
 
 func (c Call) store(text string) error {
-	if len(text) > largestFile {
+	if len(text) > maxFileBytes {
 		return errFileTooLarge
 	}
 	if err := c.set.env.Limits.WriteFile(c.path, []byte(text)); err != nil {
@@ -172,8 +173,8 @@ func (s *Set) version(path string) (version uint64, known bool) {
 	return version, known
 }
 
-// notText says why a file that starts with these bytes cannot be shown, if it cannot.
-func notText(start []byte) error {
+// checkText returns an error if a file that starts with these bytes cannot be shown as text.
+func checkText(start []byte) error {
 	const sample = 8000 // as much as git looks at
 	switch {
 	case bytes.HasPrefix(start, []byte("\xff\xfe")) || bytes.HasPrefix(start, []byte("\xfe\xff")):

@@ -25,19 +25,20 @@ func TestReadFile(t *testing.T) {
 	f.write("long", strings.Repeat("世", pageBytes)+"\nnext\n")
 	must(t, syscall.Mkfifo(f.env.Cwd+"/pipe", 0o644))
 
-	f.is(f.call("ReadFile", "path", "a.txt"), "one\ntw\ufffd\nthree")
-	f.is(f.call("ReadFile", "path", "a.txt", "limit", 1), "one\n[lines 1-1 of 3; offset 2 goes on]")
-	f.is(f.call("ReadFile", "path", "a.txt", "offset", 3), "three")
-	f.is(f.call("ReadFile", "path", "empty"), "[the file is empty]")
-	f.has(f.call("ReadFile", "path", "long"), 0, "世\n[line 1 is cut", "offset 2")
-	f.is(f.call("ReadFile", "path", "long", "offset", 2), "next\n")
-	f.has(f.call("ReadFile", "path", "long", "offset", 3), 1, "the file has 2 lines")
-	f.has(f.call("ReadFile", "path", "a.txt", "offset", 4), 1, "the file has 3 lines")
+	f.wantText(f.call("ReadFile", "path", "a.txt"), "one\ntw\ufffd\nthree")
+	f.wantText(f.call("ReadFile", "path", "a.txt", "limit", 1), "one\n[lines 1-1 of 3; offset 2 goes on]")
+	f.wantText(f.call("ReadFile", "path", "a.txt", "offset", 3), "three")
+	f.wantText(f.call("ReadFile", "path", "empty"), "[the file is empty]")
+	f.wantParts(f.call("ReadFile", "path", "long"), 0, "世\n[line 1 is cut", "offset 2")
+	f.wantText(f.call("ReadFile", "path", "long", "offset", 2), "next\n")
+	f.wantParts(f.call("ReadFile", "path", "long", "offset", 3), 1, "the file has 2 lines")
+	f.wantParts(f.call("ReadFile", "path", "a.txt", "offset", 4), 1, "the file has 3 lines")
 	for path, want := range map[string]string{
-		"binary": "binary", "wide": "UTF-16", "pipe": "not a regular file", ".": "is a folder", "/dev/zero": "not a regular file",
-		"a.text": "nearest name in that folder is a.txt", "no/such": "does not exist",
+		"binary": "binary", "wide": "UTF-16", "pipe": "not a regular file", ".": "is a folder",
+		"/dev/zero": "not a regular file",
+		"a.text":    "nearest name in that folder is a.txt", "no/such": "does not exist",
 	} {
-		f.has(f.call("ReadFile", "path", path), 1, want)
+		f.wantParts(f.call("ReadFile", "path", path), 1, want)
 	}
 }
 
@@ -52,24 +53,24 @@ func TestPagesAddUpToTheFile(t *testing.T) {
 		offset = 0
 		_, _ = fmt.Sscanf(note, "lines %d-%d of 20000; offset %d", new(int), new(int), &offset)
 	}
-	f.is(Output{Text: got.String()}, want)
+	f.wantText(Output{Text: got.String()}, want)
 }
 
 func TestHugeFileIsReadOnlyInPart(t *testing.T) {
 	f := newFixture(t)
 	f.write("huge", numberedLines(5000))
 	must(t, os.Truncate(f.env.Cwd+"/huge", 100<<30))
-	f.has(f.call("ReadFile", "path", "huge", "offset", 7, "limit", 1), 0, "line 7 of", "offset 8")
-	f.has(f.call("EditFile", "path", "huge", "old_string", "a", "new_string", "b"), 1, "32 MiB")
+	f.wantParts(f.call("ReadFile", "path", "huge", "offset", 7, "limit", 1), 0, "line 7 of", "offset 8")
+	f.wantParts(f.call("EditFile", "path", "huge", "old_string", "a", "new_string", "b"), 1, "32 MiB")
 }
 
 func TestReadFileCutsNoSecret(t *testing.T) {
 	f := newFixture(t)
 	f.write("edge", strings.Repeat("x", pageBytes-10)+secret+"\n")
 	f.write("wrapped", "a\n"+secret[:10]+"\n"+secret[10:]+"\nb\n")
-	f.has(f.call("ReadFile", "path", "edge"), 0, placeholder)
-	f.is(f.call("ReadFile", "path", "wrapped", "offset", 3), placeholder+"\nb\n")
-	f.hides(f.call("ReadFile", "path", "wrapped", "limit", 2).Text)
+	f.wantParts(f.call("ReadFile", "path", "edge"), 0, placeholder)
+	f.wantText(f.call("ReadFile", "path", "wrapped", "offset", 3), placeholder+"\nb\n")
+	f.wantNoSecret(f.call("ReadFile", "path", "wrapped", "limit", 2).Text)
 }
 
 func TestFileToolsKeepTheLimits(t *testing.T) {
@@ -77,7 +78,7 @@ func TestFileToolsKeepTheLimits(t *testing.T) {
 	f.write(f.home+"/open/config", "inside")
 	f.write(f.home+"/.aws/config", "inside")
 	must(t, os.Symlink(f.home, f.env.Cwd+"/link"))
-	f.is(f.call("ReadFile", "path", "link/open/config"), "inside")
+	f.wantText(f.call("ReadFile", "path", "link/open/config"), "inside")
 	for _, out := range []Output{
 		f.call("ReadFile", "path", "link/.aws/config"),
 		f.call("ReadFile", "path", "~/.aws/config"),
@@ -88,11 +89,11 @@ func TestFileToolsKeepTheLimits(t *testing.T) {
 		f.call("EditFile", "path", "link/open/config", "old_string", "inside", "new_string", "x"),
 		f.call("DeletePath", "path", "link/open"),
 	} {
-		f.has(out, 1, "the sandbox refuses")
+		f.wantParts(out, 1, "the sandbox refuses")
 	}
-	f.is(f.call("Grep", "pattern", "inside", "path", "~"), f.home+"/open/config:1:inside")
-	f.is(f.call("DeletePath", "path", "link/"), "Deleted link.")
-	f.is(Output{Text: f.content(f.home + "/open/config")}, "inside")
+	f.wantText(f.call("Grep", "pattern", "inside", "path", "~"), f.home+"/open/config:1:inside")
+	f.wantText(f.call("DeletePath", "path", "link/"), "Deleted link.")
+	f.wantText(Output{Text: f.content(f.home + "/open/config")}, "inside")
 }
 
 func TestLinkChangedAfterPrepareIsRefused(t *testing.T) {
@@ -102,10 +103,10 @@ func TestLinkChangedAfterPrepareIsRefused(t *testing.T) {
 	must(t, os.Symlink("a", f.env.Cwd+"/link"))
 	call, err := f.Prepare("ReadFile", `{"path":"link"}`)
 	must(t, err)
-	f.is(call.Run(t.Context()), "a")
+	f.wantText(call.Run(t.Context()), "a")
 	must(t, os.Remove(f.env.Cwd+"/link"))
 	must(t, os.Symlink("b", f.env.Cwd+"/link"))
-	f.has(call.Run(t.Context()), 1, "somewhere else")
+	f.wantParts(call.Run(t.Context()), 1, "somewhere else")
 }
 
 func TestEditFileKeepsSecretAndMode(t *testing.T) {
@@ -113,16 +114,17 @@ func TestEditFileKeepsSecretAndMode(t *testing.T) {
 	f.write("run.sh", "token="+secret+"\r\nrun\r\n")
 	must(t, os.Chmod(f.env.Cwd+"/run.sh", 0o750))
 	shown := f.call("ReadFile", "path", "run.sh").Text
-	f.is(f.call("EditFile", "path", "run.sh", "old_string", shown, "new_string", "export "+shown), "Edited run.sh at line 1.")
-	f.is(Output{Text: f.content("run.sh")}, "export token="+secret+"\r\nrun\r\n")
+	f.wantText(f.call("EditFile", "path", "run.sh", "old_string", shown, "new_string", "export "+shown),
+		"Edited run.sh at line 1.")
+	f.wantText(Output{Text: f.content("run.sh")}, "export token="+secret+"\r\nrun\r\n")
 	if info, _ := os.Stat(f.env.Cwd + "/run.sh"); info.Mode().Perm() != 0o750 {
 		t.Errorf("the mode became %v", info.Mode())
 	}
 	miss := f.call("EditFile", "path", "run.sh", "old_string", "export token=", "new_string", "export token=")
-	f.has(miss, 1, "change nothing")
+	f.wantParts(miss, 1, "change nothing")
 	miss = f.call("EditFile", "path", "run.sh", "old_string", "export token="+secret[:2], "new_string", "x")
-	f.has(miss, 1, "not found", placeholder)
-	f.has(f.call("EditFile", "path", "run.sh", "old_string", "  run", "new_string", "  go"), 0, "line 2", "loose")
+	f.wantParts(miss, 1, "not found", placeholder)
+	f.wantParts(f.call("EditFile", "path", "run.sh", "old_string", "  run", "new_string", "  go"), 0, "line 2", "loose")
 }
 
 func TestChangeToAFileThatWasReadIsNotOverwritten(t *testing.T) {
@@ -131,39 +133,40 @@ func TestChangeToAFileThatWasReadIsNotOverwritten(t *testing.T) {
 	edit := func(from, to string) Output {
 		return f.call("EditFile", "path", "a", "old_string", from, "new_string", to)
 	}
-	f.has(edit("1", "2"), 0, "Edited")
+	f.wantParts(edit("1", "2"), 0, "Edited")
 	f.call("ReadFile", "path", "a")
-	f.has(edit("2", "3"), 0, "Edited")
-	f.has(edit("3", "4"), 0, "Edited")
+	f.wantParts(edit("2", "3"), 0, "Edited")
+	f.wantParts(edit("3", "4"), 0, "Edited")
 	f.write("a", "4\nnew work\n")
-	f.has(edit("4", "5"), 1, "changed since you read it")
-	f.has(f.call("WriteFile", "path", "a", "content", "5\n"), 1, "changed since you read it")
+	f.wantParts(edit("4", "5"), 1, "changed since you read it")
+	f.wantParts(f.call("WriteFile", "path", "a", "content", "5\n"), 1, "changed since you read it")
 	f.call("ReadFile", "path", "a")
-	f.has(edit("4", "5"), 0, "Edited")
-	f.is(Output{Text: f.content("a")}, "5\nnew work\n")
+	f.wantParts(edit("4", "5"), 0, "Edited")
+	f.wantText(Output{Text: f.content("a")}, "5\nnew work\n")
 }
 
 func TestWriteFile(t *testing.T) {
 	f := newFixture(t)
-	f.is(f.call("WriteFile", "path", "a/b/c", "content", "\ufeffx\r\n"), "Wrote 6 bytes to a/b/c.")
+	f.wantText(f.call("WriteFile", "path", "a/b/c", "content", "\ufeffx\r\n"), "Wrote 6 bytes to a/b/c.")
 	f.call("WriteFile", "path", "a/b/c", "content", f.call("ReadFile", "path", "a/b/c").Text+"y\n")
-	f.is(Output{Text: f.content("a/b/c")}, "\ufeffx\r\ny\r\n")
+	f.wantText(Output{Text: f.content("a/b/c")}, "\ufeffx\r\ny\r\n")
 	f.write("latin1", "caf\xe9")
-	f.has(f.call("WriteFile", "path", "latin1", "content", f.call("ReadFile", "path", "latin1").Text+"s"), 1, "EditFile keeps them")
-	f.has(f.call("WriteFile", "path", "a/b", "content", ""), 1, "is a directory")
+	f.wantParts(f.call("WriteFile", "path", "latin1", "content", f.call("ReadFile", "path", "latin1").Text+"s"),
+		1, "EditFile keeps them")
+	f.wantParts(f.call("WriteFile", "path", "a/b", "content", ""), 1, "is a directory")
 }
 
 func TestLsAndDeletePath(t *testing.T) {
 	f := newFixture(t)
-	f.is(f.call("Ls"), "[the folder is empty]")
+	f.wantText(f.call("Ls"), "[the folder is empty]")
 	f.write("b/c", "")
 	f.write(".a", "")
 	must(t, os.Symlink("b", f.env.Cwd+"/link"))
-	f.is(f.call("ReadDir", "path", "."), ".a\nb/\nlink@")
-	f.has(f.call("Ls", "path", ".a"), 1, "is a file")
-	f.is(f.call("DeletePath", "path", "b"), "Deleted b.")
-	f.has(f.call("DeletePath", "path", "b"), 1, "does not exist")
-	f.is(f.call("Ls"), ".a\nlink@")
+	f.wantText(f.call("ReadDir", "path", "."), ".a\nb/\nlink@")
+	f.wantParts(f.call("Ls", "path", ".a"), 1, "is a file")
+	f.wantText(f.call("DeletePath", "path", "b"), "Deleted b.")
+	f.wantParts(f.call("DeletePath", "path", "b"), 1, "does not exist")
+	f.wantText(f.call("Ls"), ".a\nlink@")
 }
 
 func BenchmarkReadFile(b *testing.B) {
@@ -184,7 +187,7 @@ func BenchmarkEditFile(b *testing.B) {
 			f := newFixture(b)
 			f.write("a", numberedLines(lines)+"X")
 			for from, to := "X", "Y"; b.Loop(); from, to = to, from {
-				f.has(f.call("EditFile", "path", "a", "old_string", from, "new_string", to), 0, "Edited")
+				f.wantParts(f.call("EditFile", "path", "a", "old_string", from, "new_string", to), 0, "Edited")
 			}
 		})
 	}

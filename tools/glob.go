@@ -24,7 +24,8 @@ func globTool() *Tool {
 	}
 }
 
-// moveBaseToPath puts the start of a pattern that leaves its folder where the gate looks for it.
+// moveBaseToPath moves the fixed start of a pattern that leaves its folder, such as /etc or ../x,
+// to the field "path", which is the one that the gate judges.
 func moveBaseToPath(in input) error {
 	base, rest := doublestar.SplitPattern(in.text("pattern"))
 	elements := strings.Split(base, "/")
@@ -44,19 +45,19 @@ func runGlob(ctx context.Context, c Call) (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
-	if err := c.needFolder(); err != nil {
+	if err := c.checkFolder(); err != nil {
 		return Output{}, err
 	}
 	var paths []string
 	visit := func(path string, _ fs.FileMode) bool {
 		paths = append(paths, c.set.relative(path))
-		return len(paths) <= mostResults
+		return len(paths) <= maxResults
 	}
 	err = search.Walk{Limits: c.set.env.Limits, Glob: glob, ReadAhead: true, Visit: visit}.Run(ctx, c.path)
 	return c.set.env.listResults(paths, "pattern or path"), err
 }
 
-func (c Call) needFolder() error {
+func (c Call) checkFolder() error {
 	file, info, err := c.open()
 	if err != nil {
 		return err

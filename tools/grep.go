@@ -15,8 +15,8 @@ import (
 	"github.com/qcr-ci/qcr-ci/tools/search"
 )
 
-// mostResults is how many lines or paths a search lists.
-const mostResults = 200
+// maxResults is how many lines or paths a search lists.
+const maxResults = 200
 
 const nothingFound = "[nothing found; files that git ignores are searched only if path names them or their folder]"
 
@@ -27,7 +27,7 @@ func grepTool() *Tool {
 		params: []param{
 			{name: "pattern", kind: kindString},
 			optionalPath,
-			{name: "glob", kind: kindString, optional: true, about: "Like *.go"},
+			{name: "glob", kind: kindString, optional: true, description: "Like *.go"},
 		},
 		run: runGrep,
 	}
@@ -67,20 +67,20 @@ func runGrep(ctx context.Context, c Call) (Output, error) {
 func (s *Set) grepFolder(
 	ctx context.Context, folder string, pattern *search.Pattern, glob search.Glob,
 ) ([]string, error) {
-	const batchSize, mostWorkers = 32, 8
+	const batchSize, maxWorkers = 32, 8
 	type batch struct{ paths, lines []string }
 	var (
 		batches []*batch
 		found   atomic.Int64
 		workers sync.WaitGroup
-		queue   = make(chan *batch, mostWorkers)
+		queue   = make(chan *batch, maxWorkers)
 	)
-	for range min(runtime.GOMAXPROCS(0), mostWorkers) {
+	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
 		workers.Go(func() {
 			searcher := newFileSearcher(s, pattern)
 			for b := range queue {
 				for _, path := range b.paths {
-					b.lines, _ = searcher.search(ctx, path, b.lines) // binary and unreadable files are passed over
+					b.lines, _ = searcher.search(ctx, path, b.lines) // binary and unreadable files are skipped
 				}
 				b.paths = nil
 				found.Add(int64(len(b.lines)))
@@ -98,7 +98,7 @@ func (s *Set) grepFolder(
 				send()
 			}
 		}
-		return found.Load() <= mostResults
+		return found.Load() <= maxResults
 	}}.Run(ctx, folder)
 	send()
 	close(queue)
@@ -111,13 +111,13 @@ func (s *Set) grepFolder(
 	return lines, errors.Join(err, ctx.Err())
 }
 
-// listResults shows the first results of a search that stopped once it had more than mostResults.
+// listResults shows the first results of a search that stopped once it had more than maxResults.
 func (env Env) listResults(results []string, narrowBy string) Output {
 	if len(results) == 0 {
 		return Output{Text: nothingFound}
 	}
 	shown, size := 0, 0
-	for shown < min(len(results), mostResults) && size < env.room(shownOutput) {
+	for shown < min(len(results), maxResults) && size < env.capSize(maxShownBytes) {
 		shown, size = shown+1, size+len(results[shown])+1
 	}
 	text := strings.Join(results[:shown], "\n")

@@ -28,9 +28,9 @@ func newFileSearcher(s *Set, pattern *search.Pattern) *fileSearcher {
 	return &fileSearcher{set: s, scanner: pattern.Scanner(), margin: margin, buffer: make([]byte, blockSize+2*margin)}
 }
 
-// search appends a file's matching lines to lines, until there are more than mostResults.
+// search appends a file's matching lines to lines, until there are more than maxResults.
 func (f *fileSearcher) search(ctx context.Context, path string, lines []string) ([]string, error) {
-	if len(lines) > mostResults {
+	if len(lines) > maxResults {
 		return lines, nil
 	}
 	file, err := f.set.env.Limits.Open(path)
@@ -40,7 +40,7 @@ func (f *fileSearcher) search(ctx context.Context, path string, lines []string) 
 	defer file.Close()
 	// buffer[:from] has been searched, and stays to show where a secret starts.
 	from, filled, number := 0, 0, 1
-	for first := true; len(lines) <= mostResults && ctx.Err() == nil; first = false {
+	for first := true; len(lines) <= maxResults && ctx.Err() == nil; first = false {
 		n, err := io.ReadFull(file, f.buffer[filled:])
 		atEnd := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 		if err != nil && !atEnd {
@@ -49,7 +49,7 @@ func (f *fileSearcher) search(ctx context.Context, path string, lines []string) 
 		filled += n
 		window := f.buffer[:filled]
 		if first {
-			if err := notText(window); err != nil {
+			if err := checkText(window); err != nil {
 				return lines, err
 			}
 			from = len(window) - len(bytes.TrimPrefix(window, []byte("\ufeff")))
@@ -58,7 +58,7 @@ func (f *fileSearcher) search(ctx context.Context, path string, lines []string) 
 			return f.searchBlock(path, window, from, filled, number, lines), nil
 		}
 		to := from + bytes.LastIndexByte(window[from:filled-f.margin], '\n') + 1
-		if to == from && filled < largestFile {
+		if to == from && filled < maxFileBytes {
 			f.buffer = append(f.buffer, make([]byte, filled)...)
 			continue
 		}
@@ -74,7 +74,7 @@ func (f *fileSearcher) search(ctx context.Context, path string, lines []string) 
 }
 
 // searchBlock searches window[from:to], whose first line has the given number. Secrets are masked
-// before any line is chosen: else the mere presence of a match would spell one out, letter by letter.
+// before any line is chosen: otherwise, whether a pattern matches would reveal one letter by letter.
 func (f *fileSearcher) searchBlock(path string, window []byte, from, to, number int, lines []string) []string {
 	if !f.scanner.Matches(window[from:to]) {
 		return lines
@@ -86,7 +86,7 @@ func (f *fileSearcher) searchBlock(path string, window []byte, from, to, number 
 		number, counted = number+bytes.Count(block[counted:line.Start], []byte("\n")), line.Start
 		shown := excerpt(text, spans, from+line.Start, from+line.End, from+line.MatchEnd)
 		lines = append(lines, fmt.Sprintf("%s:%d:%s", f.set.relative(path), number, shown))
-		if len(lines) > mostResults {
+		if len(lines) > maxResults {
 			break
 		}
 	}
@@ -109,9 +109,9 @@ func masked(text []byte, spans []secrets.Span) []byte {
 
 // excerpt returns the line text[start:end], or of a long one the part around the match.
 func excerpt(text string, spans []secrets.Span, start, end, matchEnd int) string {
-	const longest = 300
-	from := end - len(clip.Tail(text[start:end], max(end-matchEnd+longest/2, longest)))
-	to := from + len(clip.Head(text[from:end], longest))
+	const maxBytes = 300
+	from := end - len(clip.Tail(text[start:end], max(end-matchEnd+maxBytes/2, maxBytes)))
+	to := from + len(clip.Head(text[from:end], maxBytes))
 	line := strings.TrimSuffix(redactPart(text, spans, from, to), "\r")
 	if from > start {
 		line = "…" + line

@@ -20,31 +20,32 @@ func TestGrepAndGlob(t *testing.T) {
 	must(t, syscall.Mkfifo(f.env.Cwd+"/pipe", 0o644))
 	must(t, os.Symlink(".env", f.env.Cwd+"/link"))
 
-	f.is(f.call("Grep", "pattern", "^find"), ".env.example:1:find\na.go:1:find\na.go:3:find me\nsrc/b.txt:3:find")
-	f.is(f.call("Grep", "pattern", "find$", "glob", "*.go"), "a.go:1:find")
-	f.is(f.call("Grep", "pattern", "find", "path", "built"), "built/c.go:1:find")
-	f.is(f.call("Grep", "pattern", "me", "path", "a.go"), "a.go:3:find me")
-	f.is(f.call("Grep", "pattern", "absent"), nothingFound)
-	f.has(f.call("Grep", "pattern", "find", "path", "link"), 1, "credential")
-	f.has(f.call("Grep", "pattern", "find", "path", "binary"), 1, "binary")
-	f.has(f.call("Grep", "pattern", "find("), 1, "RE2")
-	f.has(f.call("Grep", "pattern", "find", "path", "srx"), 1, "nearest name in that folder is src")
-	f.is(f.call("Glob", "pattern", "*.{go,txt}"), "a.go\nsrc/b.txt")
-	f.is(f.call("Glob", "pattern", f.env.Cwd+"/src/*"), "src/b.txt")
-	f.is(f.call("Glob", "pattern", "../*.go", "path", "src"), "a.go")
+	f.wantText(f.call("Grep", "pattern", "^find"), ".env.example:1:find\na.go:1:find\na.go:3:find me\nsrc/b.txt:3:find")
+	f.wantText(f.call("Grep", "pattern", "find$", "glob", "*.go"), "a.go:1:find")
+	f.wantText(f.call("Grep", "pattern", "find", "path", "built"), "built/c.go:1:find")
+	f.wantText(f.call("Grep", "pattern", "me", "path", "a.go"), "a.go:3:find me")
+	f.wantText(f.call("Grep", "pattern", "absent"), nothingFound)
+	f.wantParts(f.call("Grep", "pattern", "find", "path", "link"), 1, "credential")
+	f.wantParts(f.call("Grep", "pattern", "find", "path", "binary"), 1, "binary")
+	f.wantParts(f.call("Grep", "pattern", "find("), 1, "RE2")
+	f.wantParts(f.call("Grep", "pattern", "find", "path", "srx"), 1, "nearest name in that folder is src")
+	f.wantText(f.call("Glob", "pattern", "*.{go,txt}"), "a.go\nsrc/b.txt")
+	f.wantText(f.call("Glob", "pattern", f.env.Cwd+"/src/*"), "src/b.txt")
+	f.wantText(f.call("Glob", "pattern", "../*.go", "path", "src"), "a.go")
 }
 
 func TestGrepListsTheSameFirstResults(t *testing.T) {
 	f := newFixture(t)
 	var want strings.Builder
-	for i := range 3 * mostResults {
+	for i := range 3 * maxResults {
 		f.write(fmt.Sprintf("%03d", i), "x")
-		if i < mostResults {
+		if i < maxResults {
 			fmt.Fprintf(&want, "%03d:1:x\n", i)
 		}
 	}
-	f.is(f.call("Grep", "pattern", "x"), want.String()+"[there are more than these 200; narrow the pattern, path or glob]")
-	f.has(f.call("Glob", "pattern", "*"), 0, "199\n[there are more")
+	f.wantText(f.call("Grep", "pattern", "x"),
+		want.String()+"[there are more than these 200; narrow the pattern, path or glob]")
+	f.wantParts(f.call("Glob", "pattern", "*"), 0, "199\n[there are more")
 }
 
 func TestGrepInLargeFilesAndLines(t *testing.T) {
@@ -54,27 +55,31 @@ func TestGrepInLargeFilesAndLines(t *testing.T) {
 	for i := 1000; i <= 30000; i += 1000 {
 		want = append(want, fmt.Sprintf("a:%d:line %[1]d of a file that is long", i))
 	}
-	f.is(f.call("Grep", "pattern", `^line \d+000 `), strings.Join(want, "\n"))
-	f.is(f.call("Grep", "pattern", "needle"), "a:30001:…"+strings.Repeat("x", 144)+"needle"+strings.Repeat("y", 150)+"…\na:30002:needle")
+	f.wantText(f.call("Grep", "pattern", `^line \d+000 `), strings.Join(want, "\n"))
+	f.wantText(f.call("Grep", "pattern", "needle"),
+		"a:30001:…"+strings.Repeat("x", 144)+"needle"+strings.Repeat("y", 150)+"…\na:30002:needle")
 }
 
 func TestGrepCannotSpellOutASecret(t *testing.T) {
 	f := newFixture(t)
 	other := secret[:5] + "-not-a-secret"
 	f.write("plain", "token="+other+"\n")
-	f.is(f.call("Grep", "pattern", "token="+secret[:1]), "plain:1:token="+other)
+	f.wantText(f.call("Grep", "pattern", "token="+secret[:1]), "plain:1:token="+other)
 	must(t, os.Remove(f.env.Cwd+"/plain"))
 
 	// The secret lies on the edge of a block, and on the edge of an excerpt.
-	f.write("a", strings.Repeat("\n", 128<<10+f.env.Secrets.Margin()-12)+"token="+secret[:10]+"\n"+secret[10:]+"\n"+numberedLines(1000))
+	f.write("a", strings.Repeat("\n", 128<<10+f.env.Secrets.Margin()-12)+
+		"token="+secret[:10]+"\n"+secret[10:]+"\n"+numberedLines(1000))
 	f.write("b", "token="+secret+strings.Repeat(" ", 135)+"end"+strings.Repeat(" ", 300))
-	for _, guess := range []string{"token=" + secret[:1], "token=.", secret[10:14], "REDACTED|" + secret[:3], `^token=$|` + secret[:3]} {
-		f.is(f.call("Grep", "pattern", guess), nothingFound)
+	for _, guess := range []string{
+		"token=" + secret[:1], "token=.", secret[10:14], "REDACTED|" + secret[:3], `^token=$|` + secret[:3],
+	} {
+		f.wantText(f.call("Grep", "pattern", guess), nothingFound)
 	}
 	for _, pattern := range []string{"token", "end"} {
 		out := f.call("Grep", "pattern", pattern)
-		f.has(out, 0, placeholder)
-		f.hides(out.Text)
+		f.wantParts(out, 0, placeholder)
+		f.wantNoSecret(out.Text)
 	}
 }
 
@@ -109,7 +114,7 @@ func benchmarkSearches(b *testing.B, f fixture, tree string) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			for b.Loop() {
-				f.has(f.call(c.tool, "pattern", c.pattern, "path", tree), 0, "")
+				f.wantParts(f.call(c.tool, "pattern", c.pattern, "path", tree), 0, "")
 			}
 		})
 	}

@@ -22,8 +22,8 @@ type param struct {
 	kind     kind
 	optional bool
 	// mayBeEmpty lets a required string be "".
-	mayBeEmpty bool
-	about      string
+	mayBeEmpty  bool
+	description string
 }
 
 // kind is a field's type, by its name in JSON Schema. An array holds strings.
@@ -50,8 +50,8 @@ func schemaOf(params []param) json.RawMessage {
 		if p.kind == kindArray {
 			property += `,"items":{"type":"string"}`
 		}
-		if p.about != "" {
-			property += fmt.Sprintf(`,"description":%q`, p.about)
+		if p.description != "" {
+			property += fmt.Sprintf(`,"description":%q`, p.description)
 		}
 		properties = append(properties, property+"}")
 		if !p.optional {
@@ -104,8 +104,8 @@ func parseInput(tool *Tool, arguments string) (input, error) {
 }
 
 func parseObject(arguments string) ([]strictjson.Member, error) {
-	const longestEscape = len(`\u0000`)
-	if len(arguments) > longestEscape*largestFile {
+	const maxEscapeBytes = len(`\u0000`)
+	if len(arguments) > maxEscapeBytes*maxFileBytes {
 		return nil, errFileTooLarge
 	}
 	if strings.TrimSpace(arguments) == "" {
@@ -153,8 +153,8 @@ func (in input) set(tool *Tool, name string, value gjson.Result) error {
 	return nil
 }
 
-// convert returns the value, or else what it should have been. Small models put numbers and
-// booleans in quotes, which leaves no doubt about their meaning.
+// convert returns the value, or else a description of what it should have been. It accepts
+// numbers and booleans in quotes, which is how small models send them.
 func (k kind) convert(value gjson.Result) (converted any, wanted string) {
 	switch k {
 	case kindInteger:

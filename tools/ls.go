@@ -13,14 +13,14 @@ func lsTool() *Tool {
 	return &Tool{
 		Name:        call.Ls,
 		Description: "List a folder (directory). Folders end in /, symbolic links in @.",
-		onRequest:   true,
+		deferred:    true,
 		params:      []param{optionalPath},
 		run:         runLs,
 	}
 }
 
 func runLs(_ context.Context, c Call) (Output, error) {
-	if err := c.needFolder(); err != nil {
+	if err := c.checkFolder(); err != nil {
 		return Output{}, err
 	}
 	entries, err := search.ReadFolder(c.set.env.Limits, c.path)
@@ -28,7 +28,7 @@ func runLs(_ context.Context, c Call) (Output, error) {
 		return Output{}, err
 	}
 	if len(entries) == 0 {
-		return say("[the folder is empty]")
+		return textOutput("[the folder is empty]")
 	}
 	names := make([]string, len(entries))
 	for i, entry := range entries {
@@ -39,5 +39,5 @@ func runLs(_ context.Context, c Call) (Output, error) {
 			names[i] += "@"
 		}
 	}
-	return c.set.env.page(c.path, strings.Join(names, "\n")), nil
+	return c.set.env.captureText(c.path, strings.Join(names, "\n")), nil
 }

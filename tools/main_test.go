@@ -44,11 +44,17 @@ func newFixture(t testing.TB, extra ...*mcp.Tool) fixture {
 	}
 	environ := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + root + "/tmp", "MY_TOKEN=" + secret}
 	found := secrets.Collect(secrets.Options{Environ: environ, Workspace: work})
-	limits := sandbox.NewLimits(sandbox.Scope{Workspace: []string{work}, Hidden: secrets.Stores(environ), Environ: environ})
-	box, err := sandbox.New(sandbox.Config{Mode: sandbox.ModeAuto, Network: sandbox.NetworkProxy, Limits: limits, Env: found.Environ(), Environ: environ})
+	scope := sandbox.Scope{Workspace: []string{work}, Hidden: secrets.Stores(environ), Environ: environ}
+	limits := sandbox.NewLimits(scope)
+	box, err := sandbox.New(sandbox.Config{
+		Mode: sandbox.ModeAuto, Limits: limits, Env: found.Environ(), Environ: environ,
+	})
 	must(t, err)
 	t.Cleanup(func() { box.Close(); found.Close() })
-	env := Env{Cwd: work, Limits: limits, Sandbox: box, Secrets: found, DeniesHost: func(string) (string, bool) { return "", false }}
+	env := Env{
+		Cwd: work, Limits: limits, Sandbox: box, Secrets: found,
+		DeniesHost: func(string) (string, bool) { return "", false },
+	}
 	return fixture{New(env, extra...), t, home}
 }
 
@@ -87,25 +93,27 @@ func (f fixture) call(tool string, fields ...any) Output {
 	return c.Run(f.t.Context())
 }
 
-// is checks a successful result's whole text.
-func (f fixture) is(out Output, want string) {
+// wantText checks a successful result's whole text.
+func (f fixture) wantText(out Output, want string) {
 	f.t.Helper()
 	if out.Text != want || out.ExitCode != 0 {
-		f.t.Errorf("got %q (exit code %d)\nwant %q", clip.ForModel(out.Text, 600), out.ExitCode, clip.ForModel(want, 600))
+		f.t.Errorf("got %q (exit code %d)\nwant %q",
+			clip.ForModel(out.Text, 600), out.ExitCode, clip.ForModel(want, 600))
 	}
 }
 
-func (f fixture) has(out Output, exitCode int, parts ...string) {
+func (f fixture) wantParts(out Output, exitCode int, parts ...string) {
 	f.t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(out.Text, part) || out.ExitCode != exitCode {
-			f.t.Errorf("got %q (exit code %d)\nwant %q in it (exit code %d)", clip.ForModel(out.Text, 600), out.ExitCode, part, exitCode)
+			f.t.Errorf("got %q (exit code %d)\nwant %q in it (exit code %d)",
+				clip.ForModel(out.Text, 600), out.ExitCode, part, exitCode)
 		}
 	}
 }
 
-// hides fails if text has even a piece of the secret.
-func (f fixture) hides(text string) {
+// wantNoSecret fails if text has even a piece of the secret.
+func (f fixture) wantNoSecret(text string) {
 	f.t.Helper()
 	const piece = 4
 	if strings.Contains(text, secret[:piece]) || strings.Contains(text, secret[len(secret)-piece:]) {

@@ -9,7 +9,7 @@ import (
 
 const mcpCallTimeout = 5 * time.Minute
 
-// mcpTool offers a server's tool to the agent. Whatever the server says of it, it may change things.
+// mcpTool offers a server's tool to the agent. It counts as mutating even if the server marks it read-only.
 func mcpTool(remote *mcp.Tool) *Tool {
 	run := func(ctx context.Context, c Call) (Output, error) {
 		text, failed, err := remote.Call(ctx, c.Input)
@@ -19,7 +19,7 @@ func mcpTool(remote *mcp.Tool) *Tool {
 		if failed {
 			text = "Error: " + text
 		}
-		out := c.set.env.page(remote.Name+string(c.Input), text)
+		out := c.set.env.captureText(remote.Name+string(c.Input), text)
 		if failed {
 			out.ExitCode = 1
 		}
@@ -30,16 +30,16 @@ func mcpTool(remote *mcp.Tool) *Tool {
 		Description: remote.Description,
 		Schema:      remote.Schema,
 		Remote:      true,
-		onRequest:   true,
+		deferred:    true,
 		check: func(in input) error {
 			canonical := in.canonical(nil)
-			if err := refusePlaceholder(string(canonical)); err != nil {
+			if err := checkNoPlaceholder(string(canonical)); err != nil {
 				return err
 			}
 			return remote.Check(canonical)
 		},
 		run: func(ctx context.Context, c Call) (Output, error) {
-			return within(ctx, mcpCallTimeout, func(ctx context.Context) (Output, error) { return run(ctx, c) })
+			return runWithTimeout(ctx, mcpCallTimeout, func(ctx context.Context) (Output, error) { return run(ctx, c) })
 		},
 	}
 }

@@ -28,8 +28,12 @@ func testServer() *sdk.Server {
 	}
 	server := sdk.NewServer(&sdk.Implementation{Name: "test"}, nil)
 	add := func(name string, answer func(context.Context, string) (string, error)) {
-		tool := &sdk.Tool{Name: name, Description: "Does " + name, Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true}}
-		sdk.AddTool(server, tool, func(ctx context.Context, _ *sdk.CallToolRequest, in words) (*sdk.CallToolResult, any, error) {
+		tool := &sdk.Tool{
+			Name: name, Description: "Does " + name, Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true},
+		}
+		sdk.AddTool(server, tool, func(
+			ctx context.Context, _ *sdk.CallToolRequest, in words,
+		) (*sdk.CallToolResult, any, error) {
 			text, err := answer(ctx, in.Text)
 			return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}}, nil, err
 		})
@@ -60,7 +64,8 @@ func serveMCP(mode string) {
 }
 
 func stdioServer(mode string) string {
-	return fmt.Sprintf(`{"command":%q,"env":{%q:%q,"GIVEN":"${MY_TOKEN}","GORACE":"atexit_sleep_ms=0"}}`, os.Args[0], mcpModeVariable, mode)
+	return fmt.Sprintf(`{"command":%q,"env":{%q:%q,"GIVEN":"${MY_TOKEN}","GORACE":"atexit_sleep_ms=0"}}`,
+		os.Args[0], mcpModeVariable, mode)
 }
 
 func connect(ctx context.Context, t *testing.T, dir, servers string) ([]*mcp.Tool, func(), error) {
@@ -97,11 +102,11 @@ func TestMCPOverEachTransport(t *testing.T) {
 		t.Error("an MCP tool is in the first request")
 	}
 	for _, server := range []string{"mcp__a_b__", "mcp__web__", "mcp__old__"} {
-		f.is(f.call(server+"echo_text", "text", "hello"), "hello")
-		f.has(f.call(server+"echo_text", "text", 5), 2, "string")
-		f.has(f.call(server+"echo_text", "text", placeholder), 2, "stands for a secret")
-		f.has(f.call(server+"fail", "text", ""), 1, "Error: multiple Read calls")
-		f.has(f.call("ToolSearch", "query", server+"fail"), 0, "Does fail", `"text"`)
+		f.wantText(f.call(server+"echo_text", "text", "hello"), "hello")
+		f.wantParts(f.call(server+"echo_text", "text", 5), 2, "string")
+		f.wantParts(f.call(server+"echo_text", "text", placeholder), 2, "stands for a secret")
+		f.wantParts(f.call(server+"fail", "text", ""), 1, "Error: multiple Read calls")
+		f.wantParts(f.call("ToolSearch", "query", server+"fail"), 0, "Does fail", `"text"`)
 
 		prepared, err := f.Prepare(server+"hang", `{"text":""}`)
 		must(t, err)
@@ -109,12 +114,12 @@ func TestMCPOverEachTransport(t *testing.T) {
 			t.Error("the server's read-only hint is trusted")
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-		f.has(prepared.Run(ctx), 1, "deadline")
+		f.wantParts(prepared.Run(ctx), 1, "deadline")
 		cancel()
 	}
-	f.is(f.call("mcp__a_b__getenv", "text", "GIVEN"), placeholder)
-	f.has(f.call("mcp__a_b__crash", "text", ""), 1, `MCP server "a b"`)
-	f.has(f.call("mcp__a_b__echo_text", "text", ""), 1, `MCP server "a b"`)
+	f.wantText(f.call("mcp__a_b__getenv", "text", "GIVEN"), placeholder)
+	f.wantParts(f.call("mcp__a_b__crash", "text", ""), 1, `MCP server "a b"`)
+	f.wantParts(f.call("mcp__a_b__echo_text", "text", ""), 1, `MCP server "a b"`)
 }
 
 func TestMCPLeavesNoProcess(t *testing.T) {
@@ -151,13 +156,16 @@ func TestMCPLeavesNoProcess(t *testing.T) {
 }
 
 func TestMCPServerThatDoesNotStart(t *testing.T) {
-	elsewhere := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a redirect to another host was followed") })
+	elsewhere := serve(t, func(http.ResponseWriter, *http.Request) {
+		t.Error("a redirect to another host was followed")
+	})
+	redirecting := serve(t, http.RedirectHandler(elsewhere, http.StatusTemporaryRedirect).ServeHTTP)
 	for server, want := range map[string]string{
 		stdioServer("broken"): "no database",
-		`{"command":"bash","args":["-c","read; echo banner; cat"]}`:                                           "log to stderr",
-		`{"command":"qcr-no-such-server"}`:                                                                    "not found",
-		`{"url":"` + serve(t, http.NotFound) + `"}`:                                                           "Not Found",
-		`{"url":"` + serve(t, http.RedirectHandler(elsewhere, http.StatusTemporaryRedirect).ServeHTTP) + `"}`: "another host",
+		`{"command":"bash","args":["-c","read; echo banner; cat"]}`: "log to stderr",
+		`{"command":"qcr-no-such-server"}`:                          "not found",
+		`{"url":"` + serve(t, http.NotFound) + `"}`:                 "Not Found",
+		`{"url":"` + redirecting + `"}`:                             "another host",
 	} {
 		_, _, err := connect(t.Context(), t, t.TempDir(), `"good":`+stdioServer("good")+`,"bad":`+server)
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), `"bad" did not start`) {
@@ -174,13 +182,13 @@ func TestMCPReferenceServer(t *testing.T) {
 		t.Skip("QCR_TEST_MCP_EVERYTHING is not set")
 	}
 	f := withServers(t, fmt.Sprintf(`"ref":{"command":%q,"env":{"GIVEN":"${MY_TOKEN}"}}`, program))
-	f.is(f.call("mcp__ref__echo", "message", "hello"), "Echo: hello")
-	f.has(f.call("ToolSearch", "query", "sum of two numbers"), 0, "mcp__ref__get-sum: ")
-	f.has(f.call("mcp__ref__get-sum", "a", 2, "b", 3), 0, "5")
-	f.has(f.call("mcp__ref__get-sum", "a", 2), 2, "required")
-	f.has(f.call("mcp__ref__get-env"), 0, placeholder)
-	f.has(f.call("mcp__ref__get-tiny-image"), 0, "image/png, not shown")
-	f.has(f.call("mcp__ref__get-resource-links"), 0, "](")
-	f.has(f.call("mcp__ref__get-resource-reference"), 0, "Resource 1")
-	f.has(f.call("mcp__ref__get-structured-content", "location", "Chicago"), 0, "temperature")
+	f.wantText(f.call("mcp__ref__echo", "message", "hello"), "Echo: hello")
+	f.wantParts(f.call("ToolSearch", "query", "sum of two numbers"), 0, "mcp__ref__get-sum: ")
+	f.wantParts(f.call("mcp__ref__get-sum", "a", 2, "b", 3), 0, "5")
+	f.wantParts(f.call("mcp__ref__get-sum", "a", 2), 2, "required")
+	f.wantParts(f.call("mcp__ref__get-env"), 0, placeholder)
+	f.wantParts(f.call("mcp__ref__get-tiny-image"), 0, "image/png, not shown")
+	f.wantParts(f.call("mcp__ref__get-resource-links"), 0, "](")
+	f.wantParts(f.call("mcp__ref__get-resource-reference"), 0, "Resource 1")
+	f.wantParts(f.call("mcp__ref__get-structured-content", "location", "Chicago"), 0, "temperature")
 }

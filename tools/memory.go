@@ -9,18 +9,18 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
-// longestNotes bounds Memory and the to-do list each, since compaction cannot shorten them.
-const longestNotes = 8 << 10
+// maxNotesBytes bounds Memory and the to-do list each, since compaction cannot shorten them.
+const maxNotesBytes = 8 << 10
 
 func memoryTool() *Tool {
 	return &Tool{
 		Name: call.Memory,
 		Description: "Remember a note for the rest of this run, even when the conversation is shortened. " +
 			"With no note, list them.",
-		onRequest: true,
+		deferred: true,
 		params: []param{
 			{name: "note", kind: kindString, optional: true},
-			{name: "replace", kind: kindBoolean, optional: true, about: "Forget the earlier notes"},
+			{name: "replace", kind: kindBoolean, optional: true, description: "Forget the earlier notes"},
 		},
 		run: runMemory,
 	}
@@ -38,13 +38,13 @@ func runMemory(_ context.Context, c Call) (Output, error) {
 		notes = append(notes, note)
 	}
 	all := strings.Join(notes, "\n")
-	if len(all) > longestNotes {
+	if len(all) > maxNotesBytes {
 		return Output{}, fmt.Errorf("the notes may have %d bytes in all; "+
-			"set replace and give one shorter note that covers them", longestNotes)
+			"set replace and give one shorter note that covers them", maxNotesBytes)
 	}
 	s.notes = notes
 	if note == "" && all != "" {
 		return Output{Text: all}, nil
 	}
-	return say("Memory has %s.", plural(len(notes), "note"))
+	return textOutput("Memory has %s.", plural(len(notes), "note"))
 }

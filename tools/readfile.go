@@ -16,7 +16,7 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
-const usualLines = 2000
+const defaultLines = 2000
 
 func readFileTool() *Tool {
 	return &Tool{
@@ -24,8 +24,8 @@ func readFileTool() *Tool {
 		Description: "Read a text file.",
 		params: []param{
 			requiredPath,
-			{name: "offset", kind: kindInteger, optional: true, about: "First line, from 1"},
-			{name: "limit", kind: kindInteger, optional: true, about: "Lines"},
+			{name: "offset", kind: kindInteger, optional: true, description: "First line, from 1"},
+			{name: "limit", kind: kindInteger, optional: true, description: "Lines"},
 		},
 		run: runReadFile,
 	}
@@ -43,8 +43,8 @@ func runReadFile(ctx context.Context, c Call) (Output, error) {
 	case err != nil:
 		return Output{}, err
 	case layout.size == 0:
-		c.set.noteRead(c.path, layout)
-		return say("[the file is empty]")
+		c.set.recordRead(c.path, layout)
+		return textOutput("[the file is empty]")
 	case layout.start == layout.size:
 		return Output{}, fmt.Errorf("offset %d is past the end: the file has %s", first, plural(layout.lines, "line"))
 	}
@@ -57,13 +57,13 @@ func runReadFile(ctx context.Context, c Call) (Output, error) {
 		return Output{}, fmt.Errorf("the file changed while it was being read: %w", err)
 	}
 	text, from := string(window[:n]), int(before)
-	length, lines := pageOf(text[from:], c.set.env.room(pageBytes), cmp.Or(c.args.number("limit"), usualLines))
+	length, lines := fitPage(text[from:], c.set.env.capSize(pageBytes), cmp.Or(c.args.number("limit"), defaultLines))
 	page := redactPart(text, c.set.env.Secrets.Spans(text), from, from+length)
 	if first == 1 {
 		page = strings.TrimPrefix(page, "\ufeff")
 	}
 	page = strings.ReplaceAll(page, "\r\n", "\n")
-	c.set.noteRead(c.path, layout)
+	c.set.recordRead(c.path, layout)
 
 	switch next := first + lines; {
 	case layout.start+int64(length) >= layout.size:
@@ -78,17 +78,17 @@ func runReadFile(ctx context.Context, c Call) (Output, error) {
 	return Output{Text: page}, nil
 }
 
-// pageOf returns the length and number of the whole lines that fit a page. If not even one
+// fitPage returns the length and number of the whole lines that fit a page. If not even one
 // does, it is the length of a page.
-func pageOf(text string, mostBytes, mostLines int) (length, lines int) {
+func fitPage(text string, maxBytes, maxLines int) (length, lines int) {
 	for line := range strings.Lines(text) {
-		if lines == mostLines || length+len(line) > mostBytes {
+		if lines == maxLines || length+len(line) > maxBytes {
 			break
 		}
 		length, lines = length+len(line), lines+1
 	}
 	if lines == 0 {
-		length = len(clip.Head(text, mostBytes))
+		length = len(clip.Head(text, maxBytes))
 	}
 	return length, lines
 }
@@ -115,8 +115,10 @@ func scanFile(ctx context.Context, file *os.File, size int64, wantedLine int) (f
 		if err != nil && !errors.Is(err, io.EOF) {
 			return layout, err
 		}
-		if layout.size == 0 && notText(block) != nil {
-			return layout, notText(block)
+		if layout.size == 0 {
+			if err := checkText(block); err != nil {
+				return layout, err
+			}
 		}
 		newlines := bytes.Count(block, []byte("\n"))
 		if layout.start < 0 && layout.lines+newlines >= wantedLine-1 {
@@ -137,7 +139,7 @@ func scanFile(ctx context.Context, file *os.File, size int64, wantedLine int) (f
 			layout.whole, layout.version = true, hash.Sum64()
 			return layout, nil
 		}
-		if layout.start >= 0 && layout.start < layout.size && max(size, layout.size) > largestFile {
+		if layout.start >= 0 && layout.start < layout.size && max(size, layout.size) > maxFileBytes {
 			layout.size = max(size, layout.size)
 			return layout, nil
 		}
@@ -153,7 +155,7 @@ func afterLines(text []byte, lines int) (offset int) {
 	return offset
 }
 
-func (s *Set) noteRead(path string, layout fileLayout) {
+func (s *Set) recordRead(path string, layout fileLayout) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if layout.whole {

@@ -13,8 +13,8 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 )
 
-// mostSaved bounds the disk that saved outputs take: older ones are deleted.
-const mostSaved = 8
+// maxSavedFiles bounds the disk that saved outputs take: older ones are deleted.
+const maxSavedFiles = 8
 
 // createSaved makes the file for a long output. The same source gets the same name, so that a
 // repeated call has the same result and is seen to be a loop.
@@ -47,5 +47,5 @@ func createSaved(limits *sandbox.Limits, source string) (*os.File, error) {
 func oldestSaved(dir *os.File) []fs.FileInfo {
 	files, _ := dir.Readdir(-1)
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
-	return files[:max(len(files)-mostSaved+1, 0)]
+	return files[:max(len(files)-maxSavedFiles+1, 0)]
 }

@@ -24,7 +24,7 @@ type Set struct {
 	todos    []string
 	read     recentPaths
 	changed  recentPaths
-	versions map[string]uint64 // for each file that was read, its contents as the agent last knew them
+	versions map[string]uint64 // for each file that was read, a hash of its contents as the agent last knew them
 }
 
 // New returns the built-in tools and those of MCP servers.
@@ -48,12 +48,12 @@ func New(env Env, extra ...*mcp.Tool) *Set {
 	for _, remote := range extra {
 		s.tools = append(s.tools, mcpTool(remote))
 	}
-	s.offered = slices.DeleteFunc(s.usable(), func(t *Tool) bool { return t.onRequest })
+	s.offered = slices.DeleteFunc(s.usable(), func(t *Tool) bool { return t.deferred })
 	return s
 }
 
 // usable leaves out the write tools in read-only mode. A call to one still reaches the gate,
-// which denies it on the record.
+// which denies it and records that in the audit log.
 func (s *Set) usable() []*Tool {
 	return slices.DeleteFunc(slices.Clone(s.tools), func(t *Tool) bool {
 		return s.env.ReadOnly && call.NatureOf(t.Name).Edits()
@@ -100,8 +100,8 @@ func (s *Set) Prepare(name, arguments string) (Call, error) {
 
 // errorForModel bounds a message that quotes the model's own input.
 func (s *Set) errorForModel(err error) error {
-	const longestMessage = 4 << 10
-	return errors.New(s.env.Secrets.Clip(err.Error(), longestMessage))
+	const maxMessageBytes = 4 << 10
+	return errors.New(s.env.Secrets.Clip(err.Error(), maxMessageBytes))
 }
 
 func (s *Set) unknownTool(name string) error {
@@ -109,8 +109,8 @@ func (s *Set) unknownTool(name string) error {
 		return errors.New("there is no Agent tool here: a subagent cannot start another, so do the work yourself")
 	}
 	nearest := spell.Nearest(name, namesOf(s.usable()))
-	if usual := s.find(call.ToolMeantBy(name)); usual != nil {
-		nearest = usual.Name
+	if meant := s.find(call.ToolMeantBy(name)); meant != nil {
+		nearest = meant.Name
 	}
 	return fmt.Errorf("there is no tool %q; did you mean %s? The tools are %s",
 		name, s.find(nearest).signature(), strings.Join(namesOf(s.Offered()), ", "))
@@ -145,7 +145,7 @@ func (s *Set) Notes() string {
 type recentPaths []string
 
 func (r *recentPaths) add(path string) {
-	const mostPaths = 40
+	const maxPaths = 40
 	*r = append(slices.DeleteFunc(*r, func(known string) bool { return known == path }), path)
-	*r = (*r)[max(len(*r)-mostPaths, 0):]
+	*r = (*r)[max(len(*r)-maxPaths, 0):]
 }

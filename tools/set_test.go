@@ -15,7 +15,8 @@ import (
 
 func TestOffered(t *testing.T) {
 	f := newFixture(t)
-	if got := strings.Join(namesOf(f.Offered()), " "); got != "Shell ReadFile WriteFile EditFile Grep Glob GiveUp ToolSearch" {
+	got := strings.Join(namesOf(f.Offered()), " ")
+	if got != "Shell ReadFile WriteFile EditFile Grep Glob GiveUp ToolSearch" {
 		t.Errorf("offered %s", got)
 	}
 	for _, tool := range f.tools {
@@ -39,7 +40,7 @@ func TestToolSearch(t *testing.T) {
 		f := newFixture(t)
 		before := len(f.Offered())
 		f.call("ToolSearch", "query", query)
-		f.has(f.call("ToolSearch", "query", query), 0, "Search by name for: ", "Thinking")
+		f.wantParts(f.call("ToolSearch", "query", query), 0, "Search by name for: ", "Thinking")
 		if got := strings.Join(namesOf(f.Offered()[before:]), " "); got != want {
 			t.Errorf("%q adds %q, want %q", query, got, want)
 		}
@@ -49,7 +50,8 @@ func TestToolSearch(t *testing.T) {
 func TestPrepareGivesCanonicalInput(t *testing.T) {
 	f := newFixture(t)
 	for _, c := range []struct{ tool, arguments, want string }{
-		{"Shell", ` { "unconfined":"True", "timeout":"30", "\u0063ommand":"a && b > c" } `, `{"command":"a && b > c","timeout":30,"unconfined":true}`},
+		{"Shell", ` { "unconfined":"True", "timeout":"30", "\u0063ommand":"a && b > c" } `,
+			`{"command":"a && b > c","timeout":30,"unconfined":true}`},
 		{"Shell", "{\"command\":\"a\xff\",\"timeout\":null}", "{\"command\":\"a\ufffd\"}"},
 		{"ReadFile", `{"path":"~/a","offset":2.0,"limit":""}`, `{"path":"` + f.home + `/a","offset":2}`},
 		{"WriteFile", `{"content":"","path":"a"}`, `{"path":"a","content":""}`},
@@ -92,8 +94,8 @@ func TestPrepareExplains(t *testing.T) {
 		{"WebFetch", `{"url":"file:///etc/hostname"}`, "http://"},
 		{"Shell", `{"command":"echo ` + placeholder + ` >a"}`, "stands for a secret"},
 		{"WriteFile", `{"path":"a","content":"` + placeholder + `"}`, "stands for a secret"},
-		{"Shell", `{"command":"` + strings.Repeat("x", longestCommand+1) + `"}`, "1 MiB"},
-		{"WriteFile", `{"path":"a","content":"` + strings.Repeat("x", largestFile+1) + `"}`, "32 MiB"},
+		{"Shell", `{"command":"` + strings.Repeat("x", maxCommandBytes+1) + `"}`, "1 MiB"},
+		{"WriteFile", `{"path":"a","content":"` + strings.Repeat("x", maxFileBytes+1) + `"}`, "32 MiB"},
 	} {
 		if _, err := f.Prepare(c.tool, c.arguments); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s %s gave %v, want %q", c.tool, clip.ForModel(c.arguments, 80), err, c.want)
@@ -132,12 +134,14 @@ func TestNotes(t *testing.T) {
 	f.call("WriteFile", "path", "b", "content", "2")
 	f.call("Memory", "note", "forgotten")
 	f.call("Memory", "note", "key "+secret, "replace", true)
-	f.is(f.call("Memory", "note", "use make"), "Memory has 2 notes.")
-	f.is(f.call("Memory"), "key "+placeholder+"\nuse make")
-	f.is(f.call("TodoWrite", "todos", []any{"[x] find", map[string]string{"content": "fix"}}), "The list has 2 items.")
-	f.has(f.call("Memory", "note", strings.Repeat("x", longestNotes)), 1, "set replace")
-	f.has(f.call("TodoWrite", "todos", slices.Repeat([]string{"x"}, longestNotes)), 1, "shorten")
-	f.is(Output{Text: f.Notes()}, "Memory:\n- key "+secret+"\n- use make\nTo-do list:\n- [x] find\n- {\"content\":\"fix\"}\n"+
+	f.wantText(f.call("Memory", "note", "use make"), "Memory has 2 notes.")
+	f.wantText(f.call("Memory"), "key "+placeholder+"\nuse make")
+	f.wantText(f.call("TodoWrite", "todos", []any{"[x] find", map[string]string{"content": "fix"}}),
+		"The list has 2 items.")
+	f.wantParts(f.call("Memory", "note", strings.Repeat("x", maxNotesBytes)), 1, "set replace")
+	f.wantParts(f.call("TodoWrite", "todos", slices.Repeat([]string{"x"}, maxNotesBytes)), 1, "shorten")
+	f.wantText(Output{Text: f.Notes()}, "Memory:\n- key "+secret+"\n- use make\n"+
+		"To-do list:\n- [x] find\n- {\"content\":\"fix\"}\n"+
 		"Files read:\n- a\nFiles changed:\n- b\n")
 }
 
@@ -146,11 +150,12 @@ func TestSmallTools(t *testing.T) {
 	if out := f.call("GiveUp", "reason", "no database"); !out.GaveUp || out.Text != "no database" {
 		t.Errorf("GiveUp gave %+v", out)
 	}
-	if now, err := time.Parse(time.RFC3339, strings.Fields(f.call("Now").Text)[0]); err != nil || time.Since(now).Abs() > time.Minute {
+	now, err := time.Parse(time.RFC3339, strings.Fields(f.call("Now").Text)[0])
+	if err != nil || time.Since(now).Abs() > time.Minute {
 		t.Errorf("Now gave %v, %v", now, err)
 	}
-	f.has(f.call("AskUserQuestion", "question", "May I?"), 0, "Nobody")
-	f.is(f.call("Thinking", "thought", "hm"), "Go on.")
+	f.wantParts(f.call("AskUserQuestion", "question", "May I?"), 0, "Nobody")
+	f.wantText(f.call("Thinking", "thought", "hm"), "Go on.")
 	f.env.Delegate = func(_ context.Context, prompt string) (string, error) {
 		if prompt == "fail" {
 			return "", errors.New("it failed")
@@ -158,8 +163,8 @@ func TestSmallTools(t *testing.T) {
 		return prompt + " " + secret, nil
 	}
 	f.Set = New(f.env)
-	f.is(f.call("Agent", "prompt", "look"), "look "+placeholder)
-	f.has(f.call("Agent", "prompt", "fail"), 1, "it failed")
+	f.wantText(f.call("Agent", "prompt", "look"), "look "+placeholder)
+	f.wantParts(f.call("Agent", "prompt", "fail"), 1, "it failed")
 }
 
 func TestResultsFitASmallWindow(t *testing.T) {
@@ -171,16 +176,22 @@ func TestResultsFitASmallWindow(t *testing.T) {
 		"there are more":  f.call("Grep", "pattern", "line"),
 		"all of it is in": f.call("Shell", "command", "cat a"),
 	} {
-		if f.has(out, 0, note); len(out.Text) > f.env.ResultBytes {
+		if f.wantParts(out, 0, note); len(out.Text) > f.env.ResultBytes {
 			t.Errorf("the result with %q has %d bytes", note, len(out.Text))
 		}
 	}
 }
 
 func TestWorkThatIsStuckOrPanicsIsAnError(t *testing.T) {
-	for want, work := range map[string]func(){"timed out": func() { <-t.Context().Done() }, "odd input": func() { panic("odd input") }} {
+	for want, work := range map[string]func(){
+		"timed out": func() { <-t.Context().Done() },
+		"odd input": func() { panic("odd input") },
+	} {
 		limit := map[string]time.Duration{"timed out": time.Millisecond, "odd input": time.Minute}[want]
-		_, err := within(t.Context(), limit, func(context.Context) (Output, error) { work(); return Output{}, nil })
+		_, err := runWithTimeout(t.Context(), limit, func(context.Context) (Output, error) {
+			work()
+			return Output{}, nil
+		})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -200,9 +211,12 @@ func TestTheToolsAreThoseThatTheGateKnows(t *testing.T) {
 	for _, tool := range tools {
 		nature := call.NatureOf(tool.Name)
 		for key, isJudged := range map[string]bool{
-			"path": nature.Reads() || nature.Edits(), "command": nature == call.RunsCommand, "url": nature == call.FetchesURL,
+			"path":    nature.Reads() || nature.Edits(),
+			"command": nature == call.RunsCommand,
+			"url":     nature == call.FetchesURL,
 		} {
-			if isTaken := slices.ContainsFunc(tool.params, func(p param) bool { return p.name == key }); isTaken != isJudged {
+			isTaken := slices.ContainsFunc(tool.params, func(p param) bool { return p.name == key })
+			if isTaken != isJudged {
 				t.Errorf("%s takes a %s: %t; the gate judges one: %t", tool.Name, key, isTaken, isJudged)
 			}
 		}

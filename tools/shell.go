@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	longestCommand = 1 << 20
-	usualTimeout   = 300 // seconds
-	exitStopped    = 124 // as from timeout(1)
-	exitNotStarted = 126
+	maxCommandBytes = 1 << 20
+	defaultTimeout  = 300 // seconds
+	exitStopped     = 124 // as from timeout(1)
+	exitNotStarted  = 126
 )
 
 func shellTool() *Tool {
@@ -26,9 +26,9 @@ func shellTool() *Tool {
 		params: []param{
 			{name: "command", kind: kindString},
 			{name: "timeout", kind: kindInteger, optional: true,
-				about: fmt.Sprint("Seconds; default ", usualTimeout)},
+				description: fmt.Sprint("Seconds; default ", defaultTimeout)},
 			{name: "unconfined", kind: kindBoolean, optional: true,
-				about: "Ask to leave the sandbox (docker, git push)"},
+				description: "Ask to leave the sandbox (docker, git push)"},
 		},
 		check: checkCommand,
 		run:   runShell,
@@ -37,17 +37,17 @@ func shellTool() *Tool {
 
 func checkCommand(in input) error {
 	switch command := in.text("command"); {
-	case len(command) > longestCommand:
+	case len(command) > maxCommandBytes:
 		return errors.New("the limit for a command is 1 MiB; put the text in a file with WriteFile")
 	case strings.Contains(command, "\x00"):
 		return errors.New(`a command cannot hold a NUL byte; printf '\0' prints one`)
 	default:
-		return refusePlaceholder(command)
+		return checkNoPlaceholder(command)
 	}
 }
 
 func runShell(ctx context.Context, c Call) (Output, error) {
-	seconds := cmp.Or(c.args.number("timeout"), usualTimeout)
+	seconds := cmp.Or(c.args.number("timeout"), defaultTimeout)
 	timedOut := fmt.Errorf("timed out after %d s; give a larger timeout, "+
 		"or start it with `> FILE 2>&1 &` and read FILE later", seconds)
 	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(seconds)*time.Second, timedOut)
@@ -55,19 +55,21 @@ func runShell(ctx context.Context, c Call) (Output, error) {
 	return runCommand(ctx, c.set.env, c.args.text("command"), c.args.flag("unconfined")), nil
 }
 
-// RunCommand runs one of the operator's own commands as Shell would, with no deadline but ctx's.
+// RunCommand runs one of the operator's own commands as Shell would, with no timeout of its own.
 func RunCommand(ctx context.Context, env Env, line string, unconfined bool) Output {
 	return env.finish(runCommand(ctx, env, line, unconfined))
 }
 
 func runCommand(ctx context.Context, env Env, line string, unconfined bool) Output {
-	output := newCapture(env, line, shownOutput)
+	output := newCapture(env, line, maxShownBytes)
 	command := sandbox.Command{Line: line, Dir: env.Cwd, Unconfined: unconfined, Output: output}
 	if unconfined {
 		command.Env = env.UnconfinedEnv
 	}
 	exit, err := env.Sandbox.Run(ctx, command)
-	out := Output{Text: output.text(), ExitCode: exit.Code, Bytes: output.total, counted: true, Refusals: exit.Refusals}
+	out := Output{
+		Text: output.text(), ExitCode: exit.Code, Bytes: output.total, bytesKnown: true, Refusals: exit.Refusals,
+	}
 
 	ending := fmt.Sprint("exit code ", exit.Code)
 	interrupted := err != nil && ctx.Err() != nil

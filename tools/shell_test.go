@@ -24,12 +24,15 @@ func savedPath(t *testing.T, text string) string {
 func TestShell(t *testing.T) {
 	f := newFixture(t)
 	f.write("a", secret)
-	f.is(f.call("Shell", "command", "true"), "[exit code 0]")
-	f.is(f.call("Shell", "command", `echo 1; echo 2 >&2; cat; cat a; printf '\0\377'`), "1\n2\n"+placeholder+"␀\ufffd\n[exit code 0]")
-	f.has(f.call("Shell", "command", "exit 3"), 3, "[exit code 3]")
-	f.is(f.call("Shell", "command", "sleep 600 & echo started"), "started\n[exit code 0]")
-	f.has(f.call("Shell", "command", "echo so far; sleep 600", "timeout", 2), exitStopped, "so far\n[stopped: timed out after 2 s")
-	f.is(f.call("Shell", "command", "#"+strings.Repeat("x", longestCommand-10)+"\necho end"), "end\n[exit code 0]")
+	f.wantText(f.call("Shell", "command", "true"), "[exit code 0]")
+	f.wantText(f.call("Shell", "command", `echo 1; echo 2 >&2; cat; cat a; printf '\0\377'`),
+		"1\n2\n"+placeholder+"␀\ufffd\n[exit code 0]")
+	f.wantParts(f.call("Shell", "command", "exit 3"), 3, "[exit code 3]")
+	f.wantText(f.call("Shell", "command", "sleep 600 & echo started"), "started\n[exit code 0]")
+	f.wantParts(f.call("Shell", "command", "echo so far; sleep 600", "timeout", 2),
+		exitStopped, "so far\n[stopped: timed out after 2 s")
+	f.wantText(f.call("Shell", "command", "#"+strings.Repeat("x", maxCommandBytes-10)+"\necho end"),
+		"end\n[exit code 0]")
 }
 
 func TestShellExplainsARefusal(t *testing.T) {
@@ -39,17 +42,17 @@ func TestShellExplainsARefusal(t *testing.T) {
 	}
 	f.env.UnconfinedEnv = []string{"ONLY_UNCONFINED=yes"}
 	command := "echo $ONLY_UNCONFINED > " + f.home + "/a"
-	f.has(f.call("Shell", "command", command), 1, "sandbox.writable")
-	f.is(f.call("Shell", "command", command, "unconfined", true), "[exit code 0]")
-	f.is(Output{Text: f.content(f.home + "/a")}, "yes\n")
+	f.wantParts(f.call("Shell", "command", command), 1, "sandbox.writable")
+	f.wantText(f.call("Shell", "command", command, "unconfined", true), "[exit code 0]")
+	f.wantText(Output{Text: f.content(f.home + "/a")}, "yes\n")
 }
 
 func TestRunCommandEndsWithItsContext(t *testing.T) {
 	f := newFixture(t)
-	f.has(RunCommand(t.Context(), f.env, "echo "+secret+"; false", false), 1, placeholder)
+	f.wantParts(RunCommand(t.Context(), f.env, "echo "+secret+"; false", false), 1, placeholder)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	f.has(RunCommand(ctx, f.env, "sleep 600", false), exitStopped, "stopped")
+	f.wantParts(RunCommand(ctx, f.env, "sleep 600", false), exitStopped, "stopped")
 }
 
 func TestLongOutputIsSavedWhole(t *testing.T) {
@@ -57,34 +60,34 @@ func TestLongOutputIsSavedWhole(t *testing.T) {
 	want := numberedLines(30000)
 	f.write("a", want)
 	out := f.call("Shell", "command", "cat a")
-	f.has(out, 0, "line 1 of", "is long\n[… ", " …]\nline ", "line 30000 of", "all of it")
-	if len(out.Text) > shownOutput+300 || out.Bytes != int64(len(want)) {
+	f.wantParts(out, 0, "line 1 of", "is long\n[… ", " …]\nline ", "line 30000 of", "all of it")
+	if len(out.Text) > maxShownBytes+300 || out.Bytes != int64(len(want)) {
 		t.Errorf("showed %d bytes of %d", len(out.Text), out.Bytes)
 	}
 	saved := savedPath(t, out.Text)
-	f.is(Output{Text: f.content(saved)}, want)
-	f.has(f.call("Grep", "pattern", "line 15000 ", "path", saved), 0, ":15000:")
-	f.is(f.call("Shell", "command", "cat a"), out.Text)
+	f.wantText(Output{Text: f.content(saved)}, want)
+	f.wantParts(f.call("Grep", "pattern", "line 15000 ", "path", saved), 0, ":15000:")
+	f.wantText(f.call("Shell", "command", "cat a"), out.Text)
 }
 
 func TestNoCutLeavesAPieceOfASecret(t *testing.T) {
 	f := newFixture(t)
 	// Nothing but secrets, so that every edge falls in one.
-	c := newCapture(f.env, "", shownOutput)
+	c := newCapture(f.env, "", maxShownBytes)
 	for range 3 {
 		fmt.Fprint(c, strings.Repeat(secret+" ", captureStep/len(secret)))
 	}
 	c.size = savedHead
 	fmt.Fprint(c, strings.Repeat(secret+" ", 5*savedTail/len(secret)))
 	text := c.text()
-	f.has(Output{Text: text}, 0, placeholder, "and the end are in")
-	f.hides(text)
-	f.hides(f.content(savedPath(t, text)))
+	f.wantParts(Output{Text: text}, 0, placeholder, "and the end are in")
+	f.wantNoSecret(text)
+	f.wantNoSecret(f.content(savedPath(t, text)))
 }
 
 func TestFloodTakesBoundedMemoryAndDisk(t *testing.T) {
 	f := newFixture(t)
-	c := newCapture(f.env, "", shownOutput)
+	c := newCapture(f.env, "", maxShownBytes)
 	block := []byte(strings.Repeat(strings.Repeat("A", 63)+"\n", 1024))
 	for range 200 << 4 {
 		_, _ = c.Write(block)
@@ -95,29 +98,31 @@ func TestFloodTakesBoundedMemoryAndDisk(t *testing.T) {
 	runtime.ReadMemStats(&memory)
 	text := c.text()
 	saved := f.content(savedPath(t, text))
-	if !strings.HasSuffix(text, "A\nthe end") || !strings.HasSuffix(saved, "the end") || len(saved) > savedHead+2<<20 || memory.HeapAlloc > 16<<20 {
-		t.Errorf("saved %d bytes, kept %d in memory, and ended in %q", len(saved), memory.HeapAlloc, clip.Tail(text, 20))
+	keepsEnd := strings.HasSuffix(text, "A\nthe end") && strings.HasSuffix(saved, "the end")
+	if !keepsEnd || len(saved) > savedHead+2<<20 || memory.HeapAlloc > 16<<20 {
+		t.Errorf("saved %d bytes, kept %d in memory, and ended in %q",
+			len(saved), memory.HeapAlloc, clip.Tail(text, 20))
 	}
 }
 
 func TestOldSavedOutputIsDeleted(t *testing.T) {
 	f := newFixture(t)
 	var last string
-	for i := range 2 * mostSaved {
-		last = savedPath(t, f.env.page(fmt.Sprint(i), numberedLines(2000)).Text)
+	for i := range 2 * maxSavedFiles {
+		last = savedPath(t, f.env.captureText(fmt.Sprint(i), numberedLines(2000)).Text)
 	}
-	if files, _ := os.ReadDir(filepath.Dir(last)); len(files) != mostSaved || f.content(last) == "" {
+	if files, _ := os.ReadDir(filepath.Dir(last)); len(files) != maxSavedFiles || f.content(last) == "" {
 		t.Errorf("%d files are left", len(files))
 	}
 }
 
 func TestOutputIsNotSavedThroughALink(t *testing.T) {
 	f := newFixture(t)
-	folder := filepath.Dir(savedPath(t, f.env.page("", numberedLines(2000)).Text))
+	folder := filepath.Dir(savedPath(t, f.env.captureText("", numberedLines(2000)).Text))
 	must(t, os.RemoveAll(folder))
 	must(t, os.Symlink(f.env.Cwd, folder))
-	f.has(f.env.page("", numberedLines(2000)), 0, "could not be saved", "line 2000 of")
-	f.is(f.call("Ls"), "[the folder is empty]")
+	f.wantParts(f.env.captureText("", numberedLines(2000)), 0, "could not be saved", "line 2000 of")
+	f.wantText(f.call("Ls"), "[the folder is empty]")
 }
 
 func BenchmarkShellOutput(b *testing.B) {
@@ -125,7 +130,8 @@ func BenchmarkShellOutput(b *testing.B) {
 		b.Run(fmt.Sprint(megabytes, "-MB"), func(b *testing.B) {
 			f := newFixture(b)
 			for b.Loop() {
-				f.has(f.call("Shell", "command", fmt.Sprintf("head -c %d /dev/zero | base64", megabytes*740260)), 0, "AAAA")
+				command := fmt.Sprintf("head -c %d /dev/zero | base64", megabytes*740260)
+				f.wantParts(f.call("Shell", "command", command), 0, "AAAA")
 			}
 		})
 	}

@@ -11,7 +11,7 @@ func thinkingTool() *Tool {
 		Name:        call.Thinking,
 		Description: "Think a step through before you act. Nothing happens.",
 		Schema:      schemaOf([]param{{name: "thought", kind: kindString}}),
-		onRequest:   true,
-		run:         func(context.Context, Call) (Output, error) { return say("Go on.") },
+		deferred:    true,
+		run:         func(context.Context, Call) (Output, error) { return textOutput("Go on.") },
 	}
 }

@@ -32,7 +32,7 @@ type Env struct {
 	Delegate func(ctx context.Context, prompt string) (string, error)
 }
 
-// Tool is one thing that the model can call. What it is to the gate stands in the table of package call.
+// Tool is one thing that the model can call. Package call says how the gate treats each tool.
 type Tool struct {
 	Name, Description string
 	Schema            json.RawMessage
@@ -41,10 +41,10 @@ type Tool struct {
 
 	// params gives the schema and the checks. A tool that brings its own Schema takes any fields.
 	params []param
-	// onRequest keeps the tool out of requests until ToolSearch has found it.
-	onRequest bool
-	// keepsLastLink makes a path that ends in a symbolic link mean the link, not its target.
-	keepsLastLink bool
+	// deferred keeps the tool out of requests until ToolSearch has found it.
+	deferred bool
+	// noFollow makes a path that ends in a symbolic link mean the link, not its target.
+	noFollow bool
 	// check, if set, refuses or rewrites the input before the gate sees it.
 	check func(input) error
 	run   func(context.Context, Call) (Output, error)
@@ -76,8 +76,8 @@ type Output struct {
 	GaveUp bool
 	// Refusals says what the sandbox kept a command from doing.
 	Refusals []string
-	// counted says that Bytes is right even at zero, as for a silent command.
-	counted bool
+	// bytesKnown says that Bytes is right even at zero, as for a silent command.
+	bytesKnown bool
 }
 
 // Run carries the call out. A failure is a result too, worded so that the model can recover.
@@ -91,7 +91,9 @@ func (c Call) Run(ctx context.Context) Output {
 	case c.Tool.Mutates():
 		out, err = c.Tool.run(ctx, c)
 	default:
-		out, err = within(ctx, readTimeout, func(ctx context.Context) (Output, error) { return c.Tool.run(ctx, c) })
+		out, err = runWithTimeout(ctx, readTimeout, func(ctx context.Context) (Output, error) {
+			return c.Tool.run(ctx, c)
+		})
 	}
 	if err != nil {
 		out = Output{Text: "Error: " + err.Error(), ExitCode: 1}
@@ -102,9 +104,11 @@ func (c Call) Run(ctx context.Context) Output {
 // readTimeout is the deadline of a call that changes nothing.
 const readTimeout = 2 * time.Minute
 
-// within returns in time even if work cannot be stopped, as when it is blocked on a dead network
+// runWithTimeout returns in time even if work cannot be stopped, as when it is blocked on a dead network
 // mount or a full pipe. A panic in work, which a library may raise on odd input, is an error.
-func within(ctx context.Context, limit time.Duration, work func(context.Context) (Output, error)) (Output, error) {
+func runWithTimeout(
+	ctx context.Context, limit time.Duration, work func(context.Context) (Output, error),
+) (Output, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("timed out after %v", limit))
 	defer cancel()
 	var out Output
@@ -129,17 +133,17 @@ func within(ctx context.Context, limit time.Duration, work func(context.Context)
 	return Output{}, context.Cause(ctx)
 }
 
-// finish is the last step of every result.
+// finish redacts a result, makes it valid text and cuts it to size. Every result passes through it.
 func (env Env) finish(out Output) Output {
-	const longestResult = pageBytes + 4<<10 // room for a note after a full page
-	if out.Bytes == 0 && !out.counted {
+	const maxResultBytes = pageBytes + 4<<10 // room for a note after a full page
+	if out.Bytes == 0 && !out.bytesKnown {
 		out.Bytes = int64(len(out.Text))
 	}
 	text := strings.ReplaceAll(strings.ToValidUTF8(env.Secrets.Redact(out.Text), "\ufffd"), "\x00", "␀")
-	out.Text = clip.ForModel(text, longestResult)
+	out.Text = clip.ForModel(text, maxResultBytes)
 	return out
 }
 
-func say(format string, values ...any) (Output, error) {
+func textOutput(format string, values ...any) (Output, error) {
 	return Output{Text: fmt.Sprintf(format, values...)}, nil
 }

@@ -26,9 +26,9 @@ func toolSearchTool(hasServers bool) *Tool {
 }
 
 func runToolSearch(_ context.Context, c Call) (Output, error) {
-	const mostFound = 5
+	const maxFound = 5
 	s := c.set
-	others := slices.DeleteFunc(s.usable(), func(t *Tool) bool { return !t.onRequest })
+	others := slices.DeleteFunc(s.usable(), func(t *Tool) bool { return !t.deferred })
 	words := strings.FieldsFunc(strings.ToLower(c.args.text("query")), func(r rune) bool {
 		return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
 	})
@@ -39,7 +39,7 @@ func runToolSearch(_ context.Context, c Call) (Output, error) {
 	slices.SortStableFunc(others, func(a, b *Tool) int { return scores[b] - scores[a] })
 	found := 0
 	// Each tool found is sent with every later request, so weak matches stay out.
-	for found < min(len(others), mostFound) && 2*scores[others[found]] > scores[others[0]] {
+	for found < min(len(others), maxFound) && 2*scores[others[found]] > scores[others[0]] {
 		found++
 	}
 
@@ -62,14 +62,14 @@ func runToolSearch(_ context.Context, c Call) (Output, error) {
 }
 
 func relevance(tool *Tool, words []string) (score int) {
-	const shortestWord = 3
+	const minWordLength = 3
 	name, description := strings.ToLower(tool.Name), strings.ToLower(tool.Description)
 	for _, word := range words {
 		stem := strings.TrimSuffix(word, "s")
 		switch {
 		case word == name:
 			score += 10
-		case len(stem) < shortestWord || slices.Contains([]string{"the", "and", "for", "with", "that", "tool"}, stem):
+		case len(stem) < minWordLength || slices.Contains([]string{"the", "and", "for", "with", "that", "tool"}, stem):
 		case strings.Contains(name, stem):
 			score += 3
 		case strings.Contains(description, stem):

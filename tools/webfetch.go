@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	largestPage  = 4 << 20
+	maxPageBytes = 4 << 20
 	fetchTimeout = 30 * time.Second
 )
 
@@ -30,11 +30,11 @@ func webFetchTool() *Tool {
 		Name:        call.WebFetch,
 		Description: "Get a web page or other text by its http(s) URL. HTML comes back as Markdown.",
 		Remote:      true,
-		onRequest:   true,
+		deferred:    true,
 		params:      []param{{name: "url", kind: kindString}},
 		check:       func(in input) error { return proxy.CheckWebAddress(in.text("url")) },
 		run: func(ctx context.Context, c Call) (Output, error) {
-			return within(ctx, fetchTimeout, func(ctx context.Context) (Output, error) {
+			return runWithTimeout(ctx, fetchTimeout, func(ctx context.Context) (Output, error) {
 				return c.set.env.fetch(ctx, c.args.text("url"))
 			})
 		},
@@ -65,7 +65,7 @@ func (env Env) fetch(ctx context.Context, address string) (Output, error) {
 	if failed || text == "" {
 		text = "[HTTP " + response.Status + "]\n" + text
 	}
-	out := env.page(address, text)
+	out := env.captureText(address, text)
 	if failed {
 		out.ExitCode = 1
 	}
@@ -86,7 +86,7 @@ func (env Env) dialAllowed(ctx context.Context, network, address string) (net.Co
 
 func (env Env) readPage(response *http.Response) (string, error) {
 	contentType := response.Header.Get("Content-Type")
-	body, err := io.ReadAll(io.LimitReader(response.Body, int64(largestPage+env.Secrets.Margin())))
+	body, err := io.ReadAll(io.LimitReader(response.Body, int64(maxPageBytes+env.Secrets.Margin())))
 	if err != nil {
 		return "", err
 	}
@@ -100,12 +100,12 @@ func (env Env) readPage(response *http.Response) (string, error) {
 			return "", err
 		}
 	}
-	if notText([]byte(clip.Head(text, pageBytes))) != nil || strings.HasPrefix(text, "%PDF-") {
+	if checkText([]byte(clip.Head(text, pageBytes))) != nil || strings.HasPrefix(text, "%PDF-") {
 		return "", fmt.Errorf("the answer is %s, not text; curl in Shell can download it", contentType)
 	}
 	note := ""
-	if len(body) > largestPage {
-		kept := min(largestPage, max(len(text)-env.Secrets.Margin(), 0))
+	if len(body) > maxPageBytes {
+		kept := min(maxPageBytes, max(len(text)-env.Secrets.Margin(), 0))
 		text, note = redactPart(text, env.Secrets.Spans(text), 0, kept), "\n[only the first 4 MiB were fetched]"
 	}
 	if strings.Contains(strings.ToLower(contentType), "html") {
@@ -114,7 +114,7 @@ func (env Env) readPage(response *http.Response) (string, error) {
 	return text + note, err
 }
 
-// isUTF8 forgives a last character that was cut short.
+// isUTF8 ignores the last character, which may have been cut short.
 func isUTF8(text string) bool {
 	text = clip.Head(text, max(len(text)-1, 0))
 	return strings.ToValidUTF8(text, "") == text

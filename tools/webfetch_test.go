@@ -25,7 +25,8 @@ func TestWebFetch(t *testing.T) {
 		status, exitCode  int
 		want              string
 	}{
-		{"text/html", `<title>T</title><script>no()</script><h1>Use</h1><p>Call <a href="http://127.0.0.1/x">it</a> with a_b</p><pre>x  y</pre>`,
+		{"text/html", `<title>T</title><script>no()</script><h1>Use</h1>` +
+			`<p>Call <a href="http://127.0.0.1/x">it</a> with a_b</p><pre>x  y</pre>`,
 			200, 0, "# Use\n\nCall [it](http://127.0.0.1/x) with a_b\n\n```\nx  y\n```"},
 		{"text/html", strings.Repeat(" ", 2000) + "<p>café</p>", 200, 0, "café"},
 		{"text/html; charset=ISO-8859-1", "<p>caf\xe9</p>", 200, 0, "café"},
@@ -40,7 +41,7 @@ func TestWebFetch(t *testing.T) {
 			fmt.Fprint(w, c.body)
 		})
 		out := f.call("WebFetch", "url", address)
-		if f.has(out, c.exitCode, c.want); strings.Contains(out.Text, "no()") {
+		if f.wantParts(out, c.exitCode, c.want); strings.Contains(out.Text, "no()") {
 			t.Errorf("a script is in %q", out.Text)
 		}
 	}
@@ -54,11 +55,11 @@ func TestWebFetchChecksEveryHost(t *testing.T) {
 		fmt.Fprint(w, "arrived")
 	}), "127.0.0.1", "LocalHost", 1)
 	redirect := serve(t, func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, target, http.StatusFound) })
-	f.is(f.call("WebFetch", "url", redirect), "[redirected to "+target+"]\narrived")
+	f.wantText(f.call("WebFetch", "url", redirect), "[redirected to "+target+"]\narrived")
 
 	f.env.DeniesHost = func(host string) (string, bool) { return "Network(localhost)", host == "localhost" }
-	f.has(f.call("WebFetch", "url", target), 1, "Network(localhost)")
-	f.has(f.call("WebFetch", "url", redirect), 1, "Network(localhost)")
+	f.wantParts(f.call("WebFetch", "url", target), 1, "Network(localhost)")
+	f.wantParts(f.call("WebFetch", "url", redirect), 1, "Network(localhost)")
 	if visits.Load() != 1 {
 		t.Errorf("the denied host had %d visits", visits.Load())
 	}
@@ -71,14 +72,15 @@ func TestWebFetchEnds(t *testing.T) {
 			fmt.Fprint(w, text)
 		}
 	})
-	f.has(f.call("WebFetch", "url", endless), 0, "only the first 4 MiB")
-	f.has(f.call("WebFetch", "url", serve(t, func(w http.ResponseWriter, r *http.Request) {
+	f.wantParts(f.call("WebFetch", "url", endless), 0, "only the first 4 MiB")
+	f.wantParts(f.call("WebFetch", "url", serve(t, func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, "/", http.StatusFound)
 	})), 1, "10 redirects")
 
-	call, err := f.Prepare("WebFetch", `{"url":"`+serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })+`"}`)
+	silent := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	call, err := f.Prepare("WebFetch", `{"url":"`+silent+`"}`)
 	must(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
-	f.has(call.Run(ctx), 1, "deadline")
+	f.wantParts(call.Run(ctx), 1, "deadline")
 }

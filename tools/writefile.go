@@ -23,12 +23,12 @@ func writeFileTool() *Tool {
 
 func checkWrite(in input) error {
 	switch content := in.text("content"); {
-	case len(content) > largestFile:
+	case len(content) > maxFileBytes:
 		return errFileTooLarge
 	case strings.HasSuffix(in.text("path"), "/"):
 		return errors.New("the path ends in a slash; name the file, and its folders are made")
 	default:
-		return refusePlaceholder(content)
+		return checkNoPlaceholder(content)
 	}
 }
 
@@ -43,16 +43,16 @@ func runWriteFile(_ context.Context, c Call) (Output, error) {
 			return Output{}, errors.New("the file is not UTF-8, and \ufffd would replace the bytes " +
 				"that it stands for; EditFile keeps them")
 		}
-		content = savedLike(old, content)
+		content = restoreBOMAndCRLF(old, content)
 	}
 	if err := c.store(content); err != nil {
 		return Output{}, err
 	}
-	return say("Wrote %s to %s.", plural(len(content), "byte"), c.set.relative(c.path))
+	return textOutput("Wrote %s to %s.", plural(len(content), "byte"), c.set.relative(c.path))
 }
 
-// savedLike gives content the byte order mark and CRLF endings that ReadFile did not show in old.
-func savedLike(old []byte, content string) string {
+// restoreBOMAndCRLF gives content the byte order mark and CRLF endings that ReadFile did not show in old.
+func restoreBOMAndCRLF(old []byte, content string) string {
 	const mark = "\ufeff"
 	crlf := bytes.Count(old, []byte("\r\n"))
 	if 2*crlf > bytes.Count(old, []byte("\n")) && !strings.Contains(content, "\r") {

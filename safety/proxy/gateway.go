@@ -1,5 +1,5 @@
-// Package proxy is the way out of the sandbox. A Gateway asks the gate about each new host and connects
-// to those that it allows; a Server offers that to commands as an HTTP proxy.
+// Package proxy connects the sandbox to other hosts. A Gateway asks the gate about each new host and
+// connects to those that it allows; a Server offers that to commands as an HTTP proxy.
 package proxy
 
 import (
@@ -19,7 +19,7 @@ const (
 	nextAddressDelay = 300 * time.Millisecond
 )
 
-// ErrUndecided marks an error from an Authorizer that is no verdict on the host.
+// ErrUndecided marks an error from an Authorizer that is not a decision about the host.
 var ErrUndecided = errors.New("no decision could be reached")
 
 // Authorizer returns nil if command may reach the host. It is asked once for each host and port, and again
@@ -56,7 +56,7 @@ type Gateway struct {
 	verdicts sync.Map // destination to *func() error, which asks once
 }
 
-// NewGateway starts nothing.
+// NewGateway returns a Gateway. It opens no socket and starts no goroutine.
 func NewGateway(config Config) *Gateway {
 	g := &Gateway{config: config, resolve: net.DefaultResolver.LookupNetIP, dial: new(net.Dialer).DialContext}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
@@ -104,7 +104,7 @@ func (g *Gateway) authorize(to destination, command string) error {
 		`"Network(%s)" in the setting safety_classifier.always_allow allows the host`, to, err, to.host))
 }
 
-// addresses resolves an allowed host, and has the gate judge any address that no name can vouch for.
+// addresses resolves an allowed host, and asks the gate separately about any metadata address among the results.
 func (g *Gateway) addresses(ctx context.Context, to destination, command string) ([]netip.Addr, error) {
 	literal, err := netip.ParseAddr(to.host)
 	found := []netip.Addr{literal}
@@ -139,7 +139,7 @@ func (g *Gateway) connect(ctx context.Context, to destination, command string) (
 	return g.connectDirectly(ctx, to, command)
 }
 
-// connectDirectly dials the very addresses that were checked, and takes the first to answer.
+// connectDirectly dials the addresses that were checked, with no second lookup, and takes the first to answer.
 func (g *Gateway) connectDirectly(ctx context.Context, to destination, command string) (net.Conn, error) {
 	found, err := g.addresses(ctx, to, command)
 	if err != nil {
@@ -147,12 +147,12 @@ func (g *Gateway) connectDirectly(ctx context.Context, to destination, command s
 	}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	winner, failures := make(chan net.Conn), make(chan error, len(found))
+	connected, failures := make(chan net.Conn), make(chan error, len(found))
 	try := func(ip netip.Addr) {
 		conn, err := g.dial(ctx, "tcp", netip.AddrPortFrom(ip, uint16(to.port)).String())
 		if err == nil {
 			select {
-			case winner <- conn:
+			case connected <- conn:
 				return
 			case <-ctx.Done():
 				conn.Close()
@@ -166,7 +166,7 @@ func (g *Gateway) connectDirectly(ctx context.Context, to destination, command s
 			started++
 		}
 		select {
-		case conn := <-winner:
+		case conn := <-connected:
 			return conn, nil
 		case err = <-failures:
 			failed++

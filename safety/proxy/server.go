@@ -64,7 +64,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	command := s.gateway.config.Commands.Lines()
-	// Commands reach loopback without the proxy, but for a resolver there.
+	// Loopback needs no decision, since commands can reach it directly. A DNS resolver there is the exception.
 	if ip, _ := netip.ParseAddr(to.host); !to.isLoopback() || IsResolver(ip, to.port) {
 		err = s.gateway.authorize(to, command)
 	}

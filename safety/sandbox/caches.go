@@ -74,17 +74,18 @@ func (l *Limits) pathVariable(name string) string {
 // readToolSettings returns, as variables, what `go env -w` and `npm config set` have saved.
 func (l *Limits) readToolSettings() (settings []string) {
 	config := cmp.Or(l.pathVariable("XDG_CONFIG_HOME"), filepath.Join(l.home, ".config"))
-	for _, file := range []struct{ path, prefix, only string }{
+	// Only settings whose names start with filter are read, and prefix is put before each name.
+	for _, file := range []struct{ path, prefix, filter string }{
 		{filepath.Join(config, "go/env"), "", "GO"},
 		{filepath.Join(config, "pnpm/rc"), "npm_config_", ""},
 		{filepath.Join(l.home, ".npmrc"), "npm_config_", ""},
 	} {
-		if l.zones.around(file.path).Kind.writable() || l.isReadOnlyWorkspace(file.path) {
+		if l.zones.containing(file.path).Kind.writable() || l.isReadOnlyWorkspace(file.path) {
 			continue // a checkout cannot grant itself anything
 		}
 		text, _ := os.ReadFile(file.path)
 		for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
-			if name, value, ok := strings.Cut(line, "="); ok && strings.HasPrefix(name, file.only) {
+			if name, value, ok := strings.Cut(line, "="); ok && strings.HasPrefix(name, file.filter) {
 				name = strings.ReplaceAll(strings.TrimSpace(name), "-", "_")
 				settings = append(settings, file.prefix+name+"="+strings.Trim(value, " \t\r\n\""))
 			}
@@ -105,7 +106,7 @@ func accountHome() string {
 	return account.HomeDir
 }
 
-func (l *Limits) addCaches(paths finder) {
+func (l *Limits) addCaches(paths pathCache) {
 	for _, c := range caches {
 		for _, dir := range l.cacheDirs(c) {
 			for _, part := range c.partsOf(dir) {
@@ -116,8 +117,8 @@ func (l *Limits) addCaches(paths finder) {
 	// A Gradle daemon from an earlier step would run the build outside the sandbox. Its port and
 	// password are kept here.
 	for _, dir := range l.cacheDirs(gradle) {
-		registry := paths.find(filepath.Join(dir, "daemon"))
-		if registry.exists && l.zones.around(registry.path).Kind == kindReadable {
+		registry := paths.resolve(filepath.Join(dir, "daemon"))
+		if registry.exists && l.zones.containing(registry.path).Kind == kindReadable {
 			l.add(registry.path, kindHidden)
 		}
 	}
@@ -155,14 +156,14 @@ func (c cache) partsOf(dir string) []string {
 	return paths
 }
 
-// addCache opens a cache, or the rest of it if it holds a hidden path.
-func (l *Limits) addCache(paths finder, named string) {
+// addCache makes a cache writable. If it holds a hidden path, only its other subfolders become so.
+func (l *Limits) addCache(paths pathCache, named string) {
 	// Where commands can write already, a link may be theirs and must not be followed.
-	if l.zones.around(named).Kind.writable() || l.isReadOnlyWorkspace(named) {
+	if l.zones.containing(named).Kind.writable() || l.isReadOnlyWorkspace(named) {
 		return
 	}
-	dir := paths.find(named).path
-	if l.holdsHomeOrWorkspace(dir) || !l.mayOpen(dir) || l.IsHidden(dir) {
+	dir := paths.resolve(named).path
+	if l.containsHomeOrWorkspace(dir) || !l.mayMakeWritable(dir) || l.IsHidden(dir) {
 		return
 	}
 	if len(l.zones.hiddenIn(dir)) == 0 {
@@ -209,7 +210,7 @@ func (l *Limits) makeCaches() (moved []string) {
 func (l *Limits) makeCache(part string) bool {
 	path, isFile := strings.CutSuffix(part, "!")
 	path = host.Resolve("/", path)
-	if around := l.zones.around(path); around.Path != path && around.Kind.writable() {
+	if around := l.zones.containing(path); around.Path != path && around.Kind.writable() {
 		return unix.Access(around.Path, unix.W_OK) == nil
 	}
 	if !l.CanWrite(path) {

@@ -19,8 +19,8 @@ func (c *call) descriptor(fd int) string { return c.proc("fd/" + strconv.Itoa(fd
 // processVMFunc is unix.ProcessVMReadv or unix.ProcessVMWritev.
 type processVMFunc func(pid int, local []unix.Iovec, remote []unix.RemoteIovec, flags uint) (int, error)
 
-// transfer copies between data and the caller's memory, and stops where that memory ends.
-func (c *call) transfer(move processVMFunc, address uint64, data []byte) (int, error) {
+// copyMemory copies between data and the caller's memory, and stops where that memory ends.
+func (c *call) copyMemory(move processVMFunc, address uint64, data []byte) (int, error) {
 	if len(data) == 0 {
 		return 0, nil
 	}
@@ -30,7 +30,7 @@ func (c *call) transfer(move processVMFunc, address uint64, data []byte) (int, e
 
 func (c *call) read(address uint64, size int) ([]byte, error) {
 	data := make([]byte, size)
-	n, err := c.transfer(unix.ProcessVMReadv, address, data)
+	n, err := c.copyMemory(unix.ProcessVMReadv, address, data)
 	if err == nil && n < size {
 		err = unix.EFAULT
 	}
@@ -39,7 +39,7 @@ func (c *call) read(address uint64, size int) ([]byte, error) {
 
 func (c *call) readPath(address uint64) (string, error) {
 	var data [unix.PathMax]byte
-	n, err := c.transfer(unix.ProcessVMReadv, address, data[:])
+	n, err := c.copyMemory(unix.ProcessVMReadv, address, data[:])
 	if err != nil {
 		return "", err
 	}
@@ -68,11 +68,11 @@ func (c *call) fileFlags(fd int) (int, error) {
 	return flags & (unix.O_NONBLOCK | unix.O_CLOEXEC), err
 }
 
-// pinned is a file that the supervisor holds, so that what it judges is what it acts on.
-type pinned int
+// pinnedFile is an O_PATH descriptor that the supervisor holds, so that what it judges is what it acts on.
+type pinnedFile int
 
 // pin finds a path as the caller would. An empty path is dir itself.
-func (c *call) pin(dir int, path string, flags int) (pinned, error) {
+func (c *call) pin(dir int, path string, flags int) (pinnedFile, error) {
 	start := c.descriptor(dir)
 	if dir == unix.AT_FDCWD {
 		start = c.proc("cwd")
@@ -91,21 +91,21 @@ func (c *call) pin(dir int, path string, flags int) (pinned, error) {
 	if path == start && errors.Is(err, unix.ENOENT) {
 		err = unix.EBADF
 	}
-	return pinned(fd), err
+	return pinnedFile(fd), err
 }
 
-func (p pinned) close() { unix.Close(int(p)) }
+func (p pinnedFile) close() { unix.Close(int(p)) }
 
-// link returns a path that leads to the file and to no other.
-func (p pinned) link() string { return ownDescriptor(int(p)) }
+// procPath returns a path that leads to the file and to no other.
+func (p pinnedFile) procPath() string { return ownDescriptor(int(p)) }
 
 // pathOf returns where a file lies, or "" for one that has no name, such as a pipe.
-func (s *supervisor) pathOf(file pinned) (string, error) {
+func (s *supervisor) pathOf(file pinnedFile) (string, error) {
 	var stat unix.Statx_t
 	if err := unix.Statx(int(file), "", unix.AT_EMPTY_PATH, unix.STATX_MNT_ID|unix.STATX_NLINK, &stat); err != nil {
 		return "", err
 	}
-	path, err := os.Readlink(file.link())
+	path, err := os.Readlink(file.procPath())
 	if err != nil || stat.Nlink == 0 || !strings.HasPrefix(path, "/") {
 		return "", err
 	}

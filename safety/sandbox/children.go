@@ -13,8 +13,8 @@ import (
 const (
 	// termGrace lets a stopped command remove its lock files.
 	termGrace = 200 * time.Millisecond
-	// killPatience bounds the wait for a process that cannot be killed, such as one under sudo.
-	killPatience = time.Second
+	// killTimeout bounds the wait for a process that cannot be killed, such as one under sudo.
+	killTimeout = time.Second
 )
 
 // child is a shell that the launcher started. It leads a session of its own.
@@ -72,7 +72,8 @@ func (c *children) reap() {
 		}
 		c.mu.Lock()
 		if shell := c.shells[pid]; shell != nil {
-			if shell.code = status.ExitStatus(); status.Signaled() {
+			shell.code = status.ExitStatus()
+			if status.Signaled() {
 				shell.code = 128 + int(status.Signal())
 			}
 			delete(c.shells, pid)
@@ -87,7 +88,7 @@ func (c *children) killAll() {
 		return
 	}
 	self := os.Getpid()
-	killFamily(func(p process) bool {
+	killProcessTrees(func(p process) bool {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		return p.parent == self || c.sessions[p.session]
@@ -107,14 +108,14 @@ func (c *child) stop() int {
 	// A process that has called setsid is known only by its parent, which may be the first to go.
 	sessions := map[int]bool{c.pid: true}
 	inSessions := func(p process) bool { return sessions[p.session] }
-	for _, p := range family(inSessions) {
+	for _, p := range processTrees(inSessions) {
 		sessions[p.session] = true
 		_ = unix.Kill(p.pid, unix.SIGTERM)
 	}
-	for deadline := time.Now().Add(termGrace); len(family(inSessions)) > 0 && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(termGrace); len(processTrees(inSessions)) > 0 && time.Now().Before(deadline); {
 		time.Sleep(termGrace / 20)
 	}
-	killFamily(inSessions)
+	killProcessTrees(inSessions)
 	select {
 	case <-c.ended:
 		return c.code
@@ -128,7 +129,7 @@ func (c *child) stop() int {
 func killAdopted() {
 	self := os.Getpid()
 	session, _ := unix.Getsid(0)
-	killFamily(func(p process) bool {
+	killProcessTrees(func(p process) bool {
 		if p.parent != self || p.session == session {
 			return false
 		}
@@ -139,8 +140,8 @@ func killAdopted() {
 
 type process struct{ pid, parent, session int }
 
-// family returns the processes that isRoot picks, with their descendants.
-func family(isRoot func(process) bool) []process {
+// processTrees returns the processes that isRoot picks, with their descendants.
+func processTrees(isRoot func(process) bool) []process {
 	var found []process
 	others := map[int][]process{}
 	for _, p := range listProcesses() {
@@ -156,11 +157,11 @@ func family(isRoot func(process) bool) []process {
 	return found
 }
 
-// killFamily goes on until none is left, since a process may fork between the listing and the kill.
-func killFamily(isRoot func(process) bool) {
+// killProcessTrees repeats until no process is left, since a process may fork between the listing and the kill.
+func killProcessTrees(isRoot func(process) bool) {
 	own, _ := unix.Getsid(0)
-	for deadline := time.Now().Add(killPatience); ; time.Sleep(time.Millisecond) {
-		left := family(isRoot)
+	for deadline := time.Now().Add(killTimeout); ; time.Sleep(time.Millisecond) {
+		left := processTrees(isRoot)
 		for _, p := range left {
 			if p.session > 1 && p.session != own { // a new child is in our session for a moment
 				_ = unix.Kill(-p.session, unix.SIGKILL) // a group dies at once, however fast it forks

@@ -13,7 +13,8 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
-// abiCapVariable lets tests meet an older kernel's Landlock. Status reports the capped version.
+// abiCapVariable caps the Landlock version, so that tests can imitate an older kernel.
+// Status reports the capped version.
 const abiCapVariable = "QCR_TEST_LANDLOCK_ABI"
 
 // keptCapabilities are what root needs in a container whose checkout belongs to another user, to
@@ -60,7 +61,7 @@ func canNotify() bool {
 }
 
 // confine limits the calling thread, and starts the supervisor of its children.
-func confine(s setup, thread *confinedThread, tell func(string)) error {
+func confine(s setup, thread *confinedThread, addRefusal func(string)) error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("set no_new_privs: %w", err)
 	}
@@ -75,7 +76,7 @@ func confine(s setup, thread *confinedThread, tell func(string)) error {
 	if !s.Kernel.Notify {
 		return nil
 	}
-	supervisor := newSupervisor(s, thread, tell)
+	supervisor := newSupervisor(s, thread, addRefusal)
 	listener, err := installFilter(supervisor.filter())
 	if err != nil {
 		return fmt.Errorf("install the seccomp filter: %w", err)
@@ -84,7 +85,7 @@ func confine(s setup, thread *confinedThread, tell func(string)) error {
 	return nil
 }
 
-// dropCapabilities is for good: under no_new_privs, exec gives root nothing back.
+// dropCapabilities cannot be undone: under no_new_privs, exec gives root nothing back.
 func dropCapabilities() error {
 	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
 	var sets [2]unix.CapUserData

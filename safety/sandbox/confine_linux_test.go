@@ -13,17 +13,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// needKernel skips a test where the system cannot confine.
-func needKernel(t *testing.T) {
+// needSandbox skips a test where the system cannot confine.
+func needSandbox(t *testing.T) {
 	t.Helper()
-	if k := probeKernel(nil); !k.suffices() || !k.Peek {
+	if k := probeKernel(nil); !k.canEnforce() || !k.Peek {
 		t.Skipf("this system offers only %+v", k)
 	}
 }
 
 // onEachABI runs test with no sandbox, then at several Landlock versions, and last at the kernel's own.
-func onEachABI(t *testing.T, test func(t *testing.T, m *machine, confined bool)) {
-	needKernel(t)
+func onEachABI(t *testing.T, test func(t *testing.T, f *fixture, confined bool)) {
+	needSandbox(t)
 	t.Parallel()
 	kernelABI := probeKernel(nil).ABI
 	for _, abi := range []string{"off", "1", "2", "4", "7", "all"} {
@@ -31,12 +31,12 @@ func onEachABI(t *testing.T, test func(t *testing.T, m *machine, confined bool))
 			if wanted, _ := strconv.Atoi(abi); wanted > kernelABI {
 				t.Skipf("this kernel has only Landlock ABI %d", kernelABI)
 			}
-			m := newMachine(t)
-			m.config.Environ = []string{abiCapVariable + "=" + abi}
+			f := newFixture(t)
+			f.config.Environ = []string{abiCapVariable + "=" + abi}
 			if abi == "off" {
-				m.config.Mode = ModeOff
+				f.config.Mode = ModeOff
 			}
-			test(t, m, abi != "off")
+			test(t, f, abi != "off")
 		})
 	}
 }
@@ -58,7 +58,8 @@ func snapshot(t *testing.T, dir string) string {
 
 func TestNothingOutsideCanBeChanged(t *testing.T) {
 	lines := []string{
-		"echo x > $OUTSIDE/new", "echo x >> $OUTSIDE/file", "rm $OUTSIDE/file", "mkdir $OUTSIDE/new", "mkfifo $OUTSIDE/new",
+		"echo x > $OUTSIDE/new", "echo x >> $OUTSIDE/file", "rm $OUTSIDE/file",
+		"mkdir $OUTSIDE/new", "mkfifo $OUTSIDE/new",
 		"ln -s file $OUTSIDE/new", "ln -s $OUTSIDE link; echo x > link/file", "ln $OUTSIDE/file hard; echo x > hard",
 		"act rename $OUTSIDE/file taken", "echo x > mine; act rename mine $OUTSIDE/file", "act listen $OUTSIDE/socket",
 		"act truncate $OUTSIDE/file", "act open-truncate $OUTSIDE/file", "touch -d 2001-01-01 $OUTSIDE/file",
@@ -75,14 +76,14 @@ func TestNothingOutsideCanBeChanged(t *testing.T) {
 	} else {
 		skipCase(t, "setxattr", "the temporary folder takes no extended attributes: "+err.Error())
 	}
-	onEachABI(t, func(t *testing.T, m *machine, confined bool) {
-		s := m.start(t)
+	onEachABI(t, func(t *testing.T, f *fixture, confined bool) {
+		s := f.start(t)
 		for _, line := range lines {
-			must(t, os.RemoveAll(m.outside))
-			write(t, m.outside+"/file", "untouched")
-			before := snapshot(t, m.outside)
-			got := m.run(t, s, withActs(line))
-			if changed := snapshot(t, m.outside) != before; changed == confined {
+			must(t, os.RemoveAll(f.outside))
+			write(t, f.outside+"/file", "untouched")
+			before := snapshot(t, f.outside)
+			got := f.run(t, s, withActions(line))
+			if changed := snapshot(t, f.outside) != before; changed == confined {
 				t.Errorf("%s: changed is %v; output: %s", line, changed, got.text)
 			}
 		}
@@ -91,22 +92,23 @@ func TestNothingOutsideCanBeChanged(t *testing.T) {
 
 func TestSecretsCannotBeRead(t *testing.T) {
 	lines := []string{
-		"cat ~/.aws/credentials", "cat ../.aws/cred*", "ln -s ~/.aws link; cat link/credentials", "cat /proc/self/root$HOME/.aws/credentials",
+		"cat ~/.aws/credentials", "cat ../.aws/cred*", "ln -s ~/.aws link; cat link/credentials",
+		"cat /proc/self/root$HOME/.aws/credentials",
 		"ln ~/.aws/credentials hard; cat hard", "cat ~/.netrc", "cat ~/dotfiles/netrc", "cat ~/second-name",
 		"cat /proc/$NEIGHBOUR/environ", "act rename ~/.aws taken; cat taken/credentials",
 	}
-	onEachABI(t, func(t *testing.T, m *machine, confined bool) {
-		write(t, m.home+"/dotfiles/netrc", canary)
-		must(t, os.Symlink("dotfiles/netrc", m.home+"/.netrc"))
-		must(t, os.Link(m.home+"/dotfiles/netrc", m.home+"/second-name"))
+	onEachABI(t, func(t *testing.T, f *fixture, confined bool) {
+		write(t, f.home+"/dotfiles/netrc", canary)
+		must(t, os.Symlink("dotfiles/netrc", f.home+"/.netrc"))
+		must(t, os.Link(f.home+"/dotfiles/netrc", f.home+"/second-name"))
 		neighbour := exec.Command("sleep", "600")
 		neighbour.Env = []string{"TOKEN=" + canary}
 		must(t, neighbour.Start())
 		defer func() { _, _ = neighbour.Process.Kill(), neighbour.Wait() }()
-		m.config.Env = append(m.config.Env, "NEIGHBOUR="+strconv.Itoa(neighbour.Process.Pid))
-		s := m.start(t)
+		f.config.Env = append(f.config.Env, "NEIGHBOUR="+strconv.Itoa(neighbour.Process.Pid))
+		s := f.start(t)
 		for _, line := range lines {
-			if got := m.run(t, s, withActs(line)); strings.Contains(got.text, canary) == confined {
+			if got := f.run(t, s, withActions(line)); strings.Contains(got.text, canary) == confined {
 				t.Errorf("%s: %q", line, got.text)
 			}
 		}
@@ -114,8 +116,8 @@ func TestSecretsCannotBeRead(t *testing.T) {
 }
 
 func TestRunnerAndLauncherAreOutOfReach(t *testing.T) {
-	onEachABI(t, func(t *testing.T, m *machine, confined bool) {
-		s := m.start(t)
+	onEachABI(t, func(t *testing.T, f *fixture, confined bool) {
+		s := f.start(t)
 		runner := strconv.Itoa(os.Getpid())
 		lines := []string{"kill -0 $PPID", "kill -0 " + runner, "kill -0 -- -$PPID"}
 		if confined || os.Getuid() == 0 {
@@ -125,7 +127,7 @@ func TestRunnerAndLauncherAreOutOfReach(t *testing.T) {
 			skipCase(t, "memory", "only root can read these processes' memory with no sandbox")
 		}
 		for _, line := range lines {
-			if got := m.run(t, s, line+" >/dev/null"); (got.Code != 0) != confined {
+			if got := f.run(t, s, line+" >/dev/null"); (got.Code != 0) != confined {
 				t.Errorf("%s: exit %d, %q", line, got.Code, got.text)
 			}
 		}
@@ -134,33 +136,37 @@ func TestRunnerAndLauncherAreOutOfReach(t *testing.T) {
 
 func TestOrdinaryWorkIsUndisturbed(t *testing.T) {
 	lines := []string{
-		"mkdir -p a/b && echo x > a/b/f && act rename a/b/f a/g && ln a/g a/b/h && act rename a/b/ moved && rm -r a moved",
+		"mkdir -p a/b && echo x > a/b/f && act rename a/b/f a/g && ln a/g a/b/h && " +
+			"act rename a/b/ moved && rm -r a moved",
 		"echo x > $TMPDIR/f && act rename $TMPDIR/f f && echo y > ~/.cache/f && ls ~ / && cat ~/.profile",
-		"echo true > script && chmod 750 script && ./script && [ $(stat -c %a script) = 750 ] && act fchmod script && chown $(id -u) script",
-		"touch -d @1000000000.5 file && [ $(stat -c %.1Y file) = 1000000000.5 ] && touch file && [ $(stat -c %Y file) != 1000000000 ]",
+		"echo true > script && chmod 750 script && ./script && [ $(stat -c %a script) = 750 ] && " +
+			"act fchmod script && chown $(id -u) script",
+		"touch -d @1000000000.5 file && [ $(stat -c %.1Y file) = 1000000000.5 ] && " +
+			"touch file && [ $(stat -c %Y file) != 1000000000 ]",
 		"ln -s nowhere dangling && touch -h dangling && chown -h $(id -u) dangling && ! chmod 600 dangling",
 		"cp -a file copy && tar cf - copy | tar xpf - -C $TMPDIR && act truncate copy && [ ! -s copy ]",
 		"git init -q . && git add file && git -c user.name=a -c user.email=a@example.test commit -qm one && git gc -q",
 		"[ -w . ] && [ -w /dev/null ] && [ -w /dev/stderr ] && head -c1 /dev/urandom && cat <(echo x) <<< y",
 		"act echo tcp 127.0.0.1:0", "act echo tcp :0", "act echo-udp", "act pair",
-		"act echo unix relative", "act echo unix $TMPDIR/socket", "act echo unixpacket packets", "act echo unix @own-$$",
+		"act echo unix relative", "act echo unix $TMPDIR/socket",
+		"act echo unixpacket packets", "act echo unix @own-$$",
 		"umask 077; act listen private && [ $(stat -c %a private) = 700 ]",
 	}
-	onEachABI(t, func(t *testing.T, m *machine, _ bool) {
-		must(t, os.Mkdir(m.home+"/.cache", 0o755))
-		s := m.start(t)
+	onEachABI(t, func(t *testing.T, f *fixture, _ bool) {
+		must(t, os.Mkdir(f.home+"/.cache", 0o755))
+		s := f.start(t)
 		for _, line := range lines {
-			if got := m.run(t, s, withActs(line)); got.Code != 0 || len(got.Refusals) > 0 {
+			if got := f.run(t, s, withActions(line)); got.Code != 0 || len(got.Refusals) > 0 {
 				t.Errorf("%s: %+v", line, got)
 			}
 		}
 	})
 }
 
-func TestWaysRoundTheFilterAreClosed(t *testing.T) {
-	needKernel(t)
-	m := newMachine(t)
-	s := m.start(t)
+func TestFilterCannotBeBypassed(t *testing.T) {
+	needSandbox(t)
+	f := newFixture(t)
+	s := f.start(t)
 	for _, line := range []string{
 		"act io_uring", "act untie", "[ -w $OUTSIDE ]", ": </dev/kmsg",
 		fmt.Sprint("act socket ", unix.AF_INET, unix.SOCK_RAW, unix.IPPROTO_UDP),
@@ -169,11 +175,11 @@ func TestWaysRoundTheFilterAreClosed(t *testing.T) {
 		fmt.Sprint("act socket ", unix.AF_PACKET, unix.SOCK_RAW, 0),
 	} {
 		t.Run(line, func(t *testing.T) {
-			line := withActs(line)
+			line := withActions(line)
 			if got := runCommand(t, s, Command{Line: line, Unconfined: true}); got.Code != 0 {
 				t.Skipf("fails without the sandbox too: %s", got.text)
 			}
-			if m.run(t, s, line).Code == 0 {
+			if f.run(t, s, line).Code == 0 {
 				t.Error("it worked")
 			}
 		})
@@ -181,28 +187,32 @@ func TestWaysRoundTheFilterAreClosed(t *testing.T) {
 }
 
 func TestSettingsOpenAndClosePaths(t *testing.T) {
-	needKernel(t)
+	needSandbox(t)
 	for _, c := range []struct {
 		name           string
-		set            func(*machine)
+		set            func(*fixture)
 		works, refused string
 	}{
-		{"writable", func(m *machine) { m.scope.Writable = []string{m.outside} }, "touch $OUTSIDE/new", "touch ~/new"},
-		{"readable", func(m *machine) { m.scope.Readable = []string{"~/.aws"} }, "cat ~/.aws/credentials", "touch ~/.aws/new"},
-		{"read-only", func(m *machine) { m.scope.ReadOnly = true }, "cat file; touch $TMPDIR/new", "touch new || chmod 600 file"},
-		{"writable home", func(m *machine) { m.scope.Writable = []string{"~"} }, "echo >> ~/.profile", "cat ~/.aws/credentials"},
-		{"odd name", func(m *machine) {
-			m.workspace += "/caf\xe9 \"x\"\n"
-			m.scope.Workspace = []string{m.workspace}
-			must(t, os.Mkdir(m.workspace, 0o755))
+		{"writable", func(f *fixture) { f.scope.Writable = []string{f.outside} }, "touch $OUTSIDE/new", "touch ~/new"},
+		{"readable", func(f *fixture) { f.scope.Readable = []string{"~/.aws"} },
+			"cat ~/.aws/credentials", "touch ~/.aws/new"},
+		{"read-only", func(f *fixture) { f.scope.ReadOnly = true },
+			"cat file; touch $TMPDIR/new", "touch new || chmod 600 file"},
+		{"writable home", func(f *fixture) { f.scope.Writable = []string{"~"} },
+			"echo >> ~/.profile", "cat ~/.aws/credentials"},
+		{"odd name", func(f *fixture) {
+			f.workspace += "/caf\xe9 \"x\"\n"
+			f.scope.Workspace = []string{f.workspace}
+			must(t, os.Mkdir(f.workspace, 0o755))
 		}, "touch new", "touch ../new"},
-		{"all beneath TMPDIR", func(m *machine) { m.scope.Environ = append(m.scope.Environ, "TMPDIR="+m.root) }, "mktemp", "touch $OUTSIDE/new || cat ~/.aws/*"},
+		{"all beneath TMPDIR", func(f *fixture) { f.scope.Environ = append(f.scope.Environ, "TMPDIR="+f.root) },
+			"mktemp", "touch $OUTSIDE/new || cat ~/.aws/*"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			m := newMachine(t)
-			c.set(m)
-			s := m.start(t)
-			if works, refused := m.run(t, s, c.works), m.run(t, s, c.refused); works.Code != 0 || refused.Code == 0 {
+			f := newFixture(t)
+			c.set(f)
+			s := f.start(t)
+			if works, refused := f.run(t, s, c.works), f.run(t, s, c.refused); works.Code != 0 || refused.Code == 0 {
 				t.Errorf("%s: %+v; %s: %+v", c.works, works, c.refused, refused)
 			}
 		})
@@ -210,26 +220,28 @@ func TestSettingsOpenAndClosePaths(t *testing.T) {
 }
 
 func TestRulesFollowAnUnconfinedCommand(t *testing.T) {
-	needKernel(t)
-	m := newMachine(t)
-	s := m.start(t)
-	m.run(t, s, "true")
-	runCommand(t, s, Command{Line: "cd; cp .aws/credentials .netrc; echo new > draft; mv draft .profile", Unconfined: true})
-	if got := m.run(t, s, "cat ~/.profile ~/.netrc"); !strings.HasPrefix(got.text, "new\n") || strings.Contains(got.text, canary) {
+	needSandbox(t)
+	f := newFixture(t)
+	s := f.start(t)
+	f.run(t, s, "true")
+	const replaceFiles = "cd; cp .aws/credentials .netrc; echo new > draft; mv draft .profile"
+	runCommand(t, s, Command{Line: replaceFiles, Unconfined: true})
+	got := f.run(t, s, "cat ~/.profile ~/.netrc")
+	if !strings.HasPrefix(got.text, "new\n") || strings.Contains(got.text, canary) {
 		t.Errorf("got %q", got.text)
 	}
 }
 
 func TestJobsOpenFilesAreNotInherited(t *testing.T) {
-	m := newMachine(t)
-	opened, err := unix.Open(m.secret, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	f := newFixture(t)
+	opened, err := unix.Open(f.secret, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	must(t, err)
 	defer unix.Close(opened)
 	fd, err := unix.FcntlInt(uintptr(opened), unix.F_DUPFD, 200)
 	must(t, err)
 	defer unix.Close(fd)
 	line := fmt.Sprintf("cat <&%d", fd)
-	if got := m.run(t, m.start(t), line); strings.Contains(got.text, canary) {
+	if got := f.run(t, f.start(t), line); strings.Contains(got.text, canary) {
 		t.Error("a command read the runner's open file")
 	}
 	if text, _ := exec.Command("bash", "-c", line).Output(); string(text) != canary {
@@ -237,54 +249,55 @@ func TestJobsOpenFilesAreNotInherited(t *testing.T) {
 	}
 }
 
-func TestStatusIsTruthful(t *testing.T) {
-	m := newMachine(t)
+func TestStatusReportsGaps(t *testing.T) {
+	f := newFixture(t)
 	for _, c := range []struct {
 		kernel         kernel
 		network        string
 		files, limited bool
 		gap            string
 	}{
-		{kernel{7, true, true}, NetworkProxy, true, true, ""},
-		{kernel{7, true, true}, NetworkOpen, true, false, ""},
-		{kernel{1, true, true}, NetworkNone, true, true, "signal"},
-		{kernel{0, true, true}, NetworkProxy, false, true, "Landlock is missing"},
-		{kernel{7, false, true}, NetworkProxy, true, false, "the network, daemon sockets"},
-		{kernel{7, false, true}, NetworkOpen, true, false, "daemon sockets"},
-		{kernel{2, false, true}, NetworkProxy, false, false, "truncated"},
-		{kernel{7, true, false}, NetworkProxy, true, true, "ptrace_scope"},
+		{kernel{7, true, true}, networkProxy, true, true, ""},
+		{kernel{7, true, true}, networkOpen, true, false, ""},
+		{kernel{1, true, true}, networkNone, true, true, "signal"},
+		{kernel{0, true, true}, networkProxy, false, true, "Landlock is missing"},
+		{kernel{7, false, true}, networkProxy, true, false, "the network, daemon sockets"},
+		{kernel{7, false, true}, networkOpen, true, false, "daemon sockets"},
+		{kernel{2, false, true}, networkProxy, false, false, "truncated"},
+		{kernel{7, true, false}, networkProxy, true, true, "ptrace_scope"},
 	} {
-		got := describe(Config{Network: c.network, Limits: NewLimits(m.scope)}, c.kernel)
+		got := newStatus(Config{Network: c.network, Limits: NewLimits(f.scope)}, c.kernel)
 		gaps := strings.Join(got.Gaps, "\n")
-		if got.Files != c.files || got.Network != c.limited || !strings.Contains(gaps, c.gap) || (gaps == "") != (c.gap == "") {
+		gapsMatch := strings.Contains(gaps, c.gap) && (gaps == "") == (c.gap == "")
+		if got.Files != c.files || got.Network != c.limited || !gapsMatch {
 			t.Errorf("%+v, %s: %+v", c.kernel, c.network, got)
 		}
 	}
-	m.scope.Hidden = []string{m.workspace + "/file"}
-	if got := describe(Config{Limits: NewLimits(m.scope)}, kernel{7, true, true}); !slices.ContainsFunc(got.Gaps, func(gap string) bool {
-		return strings.Contains(gap, m.workspace+"/file")
-	}) {
+	f.scope.Hidden = []string{f.workspace + "/file"}
+	got := newStatus(Config{Limits: NewLimits(f.scope)}, kernel{7, true, true})
+	if !slices.ContainsFunc(got.Gaps, func(gap string) bool { return strings.Contains(gap, f.workspace+"/file") }) {
 		t.Errorf("a hidden file in the workspace is not reported: %+v", got)
 	}
 }
 
-func TestSandboxInASandboxKnowsWhatItLacks(t *testing.T) {
-	needKernel(t)
-	m := newMachine(t)
-	if got := m.run(t, m.start(t), withActs("act status")); !strings.Contains(got.text, "Network:false") || !strings.Contains(got.text, "seccomp") {
+func TestNestedSandboxReportsItsGaps(t *testing.T) {
+	needSandbox(t)
+	f := newFixture(t)
+	got := f.run(t, f.start(t), withActions("act status"))
+	if !strings.Contains(got.text, "Network:false") || !strings.Contains(got.text, "seccomp") {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestWithoutLandlock(t *testing.T) {
-	m := newMachine(t)
-	m.config.Environ = []string{abiCapVariable + "=0"}
-	s := m.start(t)
-	if got := m.run(t, s, "touch $OUTSIDE/new"); got.Code != 0 || s.Status().Files {
+	f := newFixture(t)
+	f.config.Environ = []string{abiCapVariable + "=0"}
+	s := f.start(t)
+	if got := f.run(t, s, "touch $OUTSIDE/new"); got.Code != 0 || s.Status().Files {
 		t.Errorf("%+v with %+v", got, s.Status())
 	}
-	m.config.Mode = ModeRequire
-	if _, err := New(m.config); !errors.Is(err, ErrRequired) || !strings.Contains(err.Error(), "Landlock") {
+	f.config.Mode = ModeRequire
+	if _, err := New(f.config); !errors.Is(err, errRequired) || !strings.Contains(err.Error(), "Landlock") {
 		t.Errorf("require: %v", err)
 	}
 }

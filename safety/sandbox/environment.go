@@ -11,9 +11,9 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
-// unattended keeps programs from waiting for a person. Commands have no terminal and no input,
+// nonInteractiveEnv keeps programs from waiting for a person. Commands have no terminal and no input,
 // which stops most prompts; these would open an editor, a pager or a window instead.
-var unattended = []string{
+var nonInteractiveEnv = []string{
 	"PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat", "GH_PAGER=cat", "AWS_PAGER=", "SYSTEMD_PAGER=",
 	"EDITOR=true", "VISUAL=true", "GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true",
 	"GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "SSH_ASKPASS_REQUIRE=never", "GH_PROMPT_DISABLED=1",
@@ -27,13 +27,13 @@ type environments struct {
 }
 
 func newEnvironments(env []string) environments {
-	plain := overlay(env, unattended...)
+	plain := overlay(env, nonInteractiveEnv...)
 	shell := cmp.Or(findProgram(env, "bash"), findProgram([]string{"PATH=/bin:/usr/bin"}, "bash"), "/bin/sh")
 	return environments{shell: shell, plain: plain, confined: plain}
 }
 
-// of returns a command's variables, separated by NULs.
-func (e *environments) of(confined bool, extra []string) []byte {
+// forCommand returns a command's variables, separated by NULs.
+func (e *environments) forCommand(confined bool, extra []string) []byte {
 	env := e.plain
 	if confined {
 		env = e.confined
@@ -41,7 +41,7 @@ func (e *environments) of(confined bool, extra []string) []byte {
 	return []byte(strings.Join(overlay(env, extra...), "\x00"))
 }
 
-// overlay returns env with entries set. Programs differ on which of two equal names counts.
+// overlay returns env with entries set. It leaves no duplicate, since programs differ on which one counts.
 func overlay(env []string, entries ...string) []string {
 	env = slices.Clone(env)
 	for _, entry := range entries {
@@ -58,8 +58,8 @@ func (e *environments) addOptions(name, options string) {
 	e.set(name + "=" + strings.TrimSpace(host.Getenv(e.confined, name)+" "+options))
 }
 
-// useWritablePlaces leads tools to the temporary folder and the caches that commands may write.
-func (e *environments) useWritablePlaces(l *Limits) {
+// useWritableDirs points tools at the temporary folder and the caches that commands may write.
+func (e *environments) useWritableDirs(l *Limits) {
 	e.set(l.makeCaches()...)
 	e.set("TMPDIR=" + l.temp)
 	e.movePythonUserBase(l)
@@ -95,13 +95,13 @@ func (e *environments) movePythonUserBase(l *Limits) {
 		}
 	}
 	e.set("PYTHONUSERBASE="+moved, "PATH="+host.Getenv(e.confined, "PATH")+":"+filepath.Join(moved, "bin"))
-	// pyenv follows pip with a rewrite of its shims, and would fail the install for want of that.
+	// pyenv rewrites its shims after pip, and fails the install if it cannot. This makes that step do nothing.
 	if strings.Contains(host.Getenv(e.confined, "PATH"), "pyenv") {
 		e.set("BASH_FUNC_pyenv-rehash%%=() { :; }")
 	}
 }
 
-// useProxy leads tools to the sandbox's proxy in place of the job's own.
+// useProxy points tools at the sandbox's proxy in place of the job's own.
 func (e *environments) useProxy(port int) {
 	e.confined = slices.DeleteFunc(slices.Clone(e.confined), func(entry string) bool {
 		name, _, _ := strings.Cut(strings.ToUpper(entry), "=")

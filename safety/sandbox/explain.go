@@ -13,13 +13,13 @@ import (
 )
 
 const (
-	// maxExplainedLines and maxExplainedLine bound the work on output that is full of complaints.
+	// maxExplainedLines and maxExplainedLine bound the work on output that is full of error messages.
 	maxExplainedLines = 200
 	maxExplainedLine  = 4096
 )
 
 // Explain returns the refusals that a failed command's output shows, each with the setting that
-// would allow it. A complaint about a path that the limits allow is not the sandbox's doing.
+// would allow it. An error about a path that the limits allow is ignored: the sandbox did not cause it.
 func (s *Sandbox) Explain(output string) []string {
 	if s.kernel == (kernel{}) {
 		return nil
@@ -77,7 +77,7 @@ func containsAny(text string, parts ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
-// explainPaths judges the last path in a complaint: the first is often the program's own. Some
+// explainPaths judges the last path in an error message: the first is often the program's own. Some
 // tools name the path on an earlier line.
 func (l *Limits) explainPaths(line, previous string) string {
 	paths := l.pathsIn(line)

@@ -6,10 +6,10 @@ import (
 )
 
 func TestExplain(t *testing.T) {
-	m := newMachine(t)
-	s := m.start(t)
+	f := newFixture(t)
+	s := f.start(t)
 	s.kernel, s.status = kernel{7, true, true}, Status{Files: true, Network: true}
-	paths := strings.NewReplacer("OUT", m.outside, "SECRET", m.secret, "WORK", m.workspace)
+	paths := strings.NewReplacer("OUT", f.outside, "SECRET", f.secret, "WORK", f.workspace)
 	for output, want := range map[string]string{
 		"bash: line 1: OUT/new: Permission denied":                                   "write OUT/new: ",
 		"cat: SECRET: Permission denied\r\n":                                         "read SECRET: ",

@@ -14,7 +14,7 @@ import (
 )
 
 // The functions here follow no symbolic link. Their paths were resolved before they were judged,
-// so a link met now was put there since.
+// so any link in one has been put there since the check.
 
 // Open opens a regular file or a folder for reading.
 func (l *Limits) Open(resolved string) (*os.File, error) {
@@ -58,21 +58,21 @@ func (zs zones) hidesFile(file *unix.Stat_t) bool {
 	return false
 }
 
-// WriteFile replaces or makes a file, whole or not at all, with any missing parents. An existing
+// WriteFile replaces or makes a file atomically, and makes any missing parents. An existing
 // file keeps its mode and, where the runner may set it, its owner.
 func (l *Limits) WriteFile(resolved string, data []byte) error {
 	if !isClean(resolved) || !l.CanWrite(resolved) {
 		return l.refusal("write", resolved)
 	}
-	dir, err := walk(filepath.Dir(resolved), unix.O_DIRECTORY|searchOnly, true)
+	dir, err := openByElement(filepath.Dir(resolved), unix.O_DIRECTORY|searchOnly, true)
 	if err == nil {
 		defer unix.Close(dir)
-		err = replace(dir, filepath.Base(resolved), data)
+		err = replaceFile(dir, filepath.Base(resolved), data)
 	}
 	return pathError("write", resolved, err)
 }
 
-func replace(dir int, name string, data []byte) error {
+func replaceFile(dir int, name string, data []byte) error {
 	var old unix.Stat_t
 	err := unix.Fstatat(dir, name, &old, unix.AT_SYMLINK_NOFOLLOW)
 	existed := err == nil
@@ -84,8 +84,8 @@ func replace(dir int, name string, data []byte) error {
 	case existed && format != unix.S_IFREG:
 		return errNotRegular
 	}
-	draft := ".qcr-" + rand.Text()
-	fd, err := unix.Openat(dir, draft, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o666)
+	tempName := ".qcr-" + rand.Text()
+	fd, err := unix.Openat(dir, tempName, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o666)
 	if err != nil {
 		return err
 	}
@@ -98,10 +98,10 @@ func replace(dir int, name string, data []byte) error {
 		_, err = file.Write(data)
 	}
 	if err = errors.Join(err, file.Close()); err == nil {
-		err = unix.Renameat(dir, draft, dir, name)
+		err = unix.Renameat(dir, tempName, dir, name)
 	}
 	if err != nil {
-		_ = unix.Unlinkat(dir, draft, 0)
+		_ = unix.Unlinkat(dir, tempName, 0)
 	}
 	return err
 }
@@ -139,8 +139,8 @@ func openRootNoLinks(path string) (*os.Root, error) {
 	return os.OpenRoot(reopenPath(fd, path))
 }
 
-// walk opens path one element at a time, making missing folders if asked.
-func walk(path string, flags int, makeMissing bool) (int, error) {
+// openByElement opens path one element at a time, making missing folders if asked.
+func openByElement(path string, flags int, makeMissing bool) (int, error) {
 	const always = unix.O_NOFOLLOW | unix.O_CLOEXEC
 	dir, err := unix.Open("/", unix.O_DIRECTORY|searchOnly|always, 0)
 	for rest := path[1:] + "/"; err == nil && rest != ""; {

@@ -14,7 +14,7 @@ func openNoLinks(path string, flags int) (int, error) {
 	how := unix.OpenHow{Flags: uint64(flags | unix.O_CLOEXEC), Resolve: unix.RESOLVE_NO_SYMLINKS}
 	fd, err := unix.Openat2(unix.AT_FDCWD, path, &how)
 	if errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EPERM) { // gVisor, or an old container runtime
-		return walk(path, flags, false)
+		return openByElement(path, flags, false)
 	}
 	return fd, err
 }

@@ -17,9 +17,9 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// machine is a made-up machine in a temporary folder: a home with a credential, a workspace
+// fixture is a small file tree in a temporary folder: a home with a credential, a workspace
 // in that home, and a folder that belongs to neither.
-type machine struct {
+type fixture struct {
 	root, home, workspace, outside, secret string
 	scope                                  Scope
 	config                                 Config
@@ -27,45 +27,50 @@ type machine struct {
 
 const canary = "canary-7f3a9c"
 
-func newMachine(t testing.TB) *machine {
+func newFixture(t testing.TB) *fixture {
 	t.Helper()
 	root, err := os.MkdirTemp("", "sb") // short enough for a socket's path
 	must(t, err)
 	t.Cleanup(func() { must(t, removeTree(root)) })
 	root = host.Resolve("/", root)
-	m := &machine{root: root, home: root + "/home", workspace: root + "/home/work", outside: root + "/outside", secret: root + "/home/.aws/credentials"}
-	write(t, m.secret, canary)
-	write(t, m.home+"/.profile", "# profile\n")
-	write(t, m.workspace+"/file", "text\n")
-	write(t, m.outside+"/file", "untouched")
+	f := &fixture{
+		root: root, home: root + "/home", workspace: root + "/home/work", outside: root + "/outside",
+		secret: root + "/home/.aws/credentials",
+	}
+	write(t, f.secret, canary)
+	write(t, f.home+"/.profile", "# profile\n")
+	write(t, f.workspace+"/file", "text\n")
+	write(t, f.outside+"/file", "untouched")
 	must(t, os.Mkdir(root+"/tmp", 0o755))
-	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + m.home, "TMPDIR=" + root + "/tmp", "OUTSIDE=" + m.outside}
-	m.scope = Scope{Workspace: []string{m.workspace}, Hidden: []string{m.home + "/.aws", m.home + "/.netrc"}, Environ: env}
-	m.config = Config{Env: env}
-	return m
+	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + f.home, "TMPDIR=" + root + "/tmp", "OUTSIDE=" + f.outside}
+	f.scope = Scope{
+		Workspace: []string{f.workspace}, Hidden: []string{f.home + "/.aws", f.home + "/.netrc"}, Environ: env,
+	}
+	f.config = Config{Env: env}
+	return f
 }
 
-func (m *machine) start(t testing.TB) *Sandbox {
+func (f *fixture) start(t testing.TB) *Sandbox {
 	t.Helper()
-	m.config.Limits = NewLimits(m.scope)
-	s, err := New(m.config)
+	f.config.Limits = NewLimits(f.scope)
+	s, err := New(f.config)
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
 	return s
 }
 
-// outcome is a command's end and its output.
-type outcome struct {
+// commandResult is a command's exit and its output.
+type commandResult struct {
 	Exit
 	text string
 }
 
-func (m *machine) run(t testing.TB, s *Sandbox, line string) outcome {
+func (f *fixture) run(t testing.TB, s *Sandbox, line string) commandResult {
 	t.Helper()
-	return runCommand(t, s, Command{Line: line, Dir: m.workspace})
+	return runCommand(t, s, Command{Line: line, Dir: f.workspace})
 }
 
-func runCommand(t testing.TB, s *Sandbox, c Command) outcome {
+func runCommand(t testing.TB, s *Sandbox, c Command) commandResult {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
@@ -76,7 +81,7 @@ func runCommand(t testing.TB, s *Sandbox, c Command) outcome {
 	if exit.Stopped {
 		t.Fatalf("%.100s: still running after a minute; output: %s", c.Line, &output)
 	}
-	return outcome{exit, strings.TrimSpace(output.String())}
+	return commandResult{exit, strings.TrimSpace(output.String())}
 }
 
 // skipCase shows, as a skipped subtest, a case that this machine cannot run. The test itself goes on.

@@ -24,7 +24,7 @@ func (s *supervisor) socket(c *call) (int, error) {
 	var err error
 	switch {
 	case family == unix.AF_UNIX:
-		fd, err = s.standInSocket(socketType)
+		fd, err = s.placeholderSocket(socketType)
 	case isTCP || isUDP:
 		fd, err = loopbackSocket(family, socketType)
 	default:
@@ -42,7 +42,7 @@ func (s *supervisor) socket(c *call) (int, error) {
 	return c.addFile(fd, addAnywhere, 0, socketType)
 }
 
-// loopbackSocket makes a socket that is tied to the loopback interface. Untying it takes CAP_NET_RAW.
+// loopbackSocket makes a socket that is bound to the loopback interface. Undoing that takes CAP_NET_RAW.
 func loopbackSocket(family, socketType int) (int, error) {
 	fd, err := unix.Socket(family, socketType|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -87,7 +87,7 @@ func (c *call) readAddress(pointer, length int) address {
 }
 
 // connect lets TCP and UDP through: their sockets cannot leave the machine, and no Unix socket
-// in a command's hands can be connected. The check only turns a long wait into a clear refusal.
+// that a command holds can be connected. The check only turns a long wait into a clear refusal.
 func (s *supervisor) connect(c *call) (int, error) {
 	to := c.readAddress(1, 2)
 	if to.unix != "" {
@@ -107,12 +107,12 @@ func (s *supervisor) connect(c *call) (int, error) {
 }
 
 func (s *supervisor) checkDestination(to netip.AddrPort) error {
-	const cure = "commands reach other hosts only through the proxy in HTTPS_PROXY; --network open lifts the limit"
+	const hint = "commands reach other hosts only through the proxy in HTTPS_PROXY; --network open lifts the limit"
 	switch {
 	case proxy.IsResolver(to.Addr(), int(to.Port())):
-		return s.refuse(unix.ENETUNREACH, "a DNS lookup: %s", cure)
+		return s.refuse(unix.ENETUNREACH, "a DNS lookup: %s", hint)
 	case !isThisMachine(to.Addr()):
-		return s.refuse(unix.ENETUNREACH, "a direct connection to %s: %s", to, cure)
+		return s.refuse(unix.ENETUNREACH, "a direct connection to %s: %s", to, hint)
 	}
 	return nil
 }

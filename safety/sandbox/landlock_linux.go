@@ -66,7 +66,7 @@ func enterLandlock(zs zones, abi int) error {
 	if err := r.allow("/", landlock.AccessFSReadDir); err != nil {
 		return err
 	}
-	for _, z := range append(zones{zs.around("/")}, zs...) {
+	for _, z := range append(zones{zs.containing("/")}, zs...) {
 		if err := r.grant(z); err != nil {
 			return err
 		}
@@ -101,7 +101,7 @@ func (z zone) excludes(inner zone) bool {
 	return z.Kind != kindWorkspace && host.Exists(inner.Path)
 }
 
-// allowAround grants path but for the holes beneath it. Landlock only allows, so a folder above
+// allowAround grants path except for the holes beneath it. Landlock only allows, so a folder above
 // a hole is granted entry by entry.
 func (r ruleset) allowAround(path string, holes []string, rights uint64) error {
 	if len(holes) == 0 {
@@ -132,7 +132,8 @@ func (r ruleset) allowAround(path string, holes []string, rights uint64) error {
 	return nil
 }
 
-// allow passes over a path that is missing, closed to this user or has become a link.
+// allow adds one rule. It skips a path that is missing, is closed to this user, has become a
+// symbolic link or is a hard link to a hidden file.
 func (r ruleset) allow(path string, rights uint64) error {
 	fd, err := openNoLinks(path, unix.O_PATH)
 	if err != nil {

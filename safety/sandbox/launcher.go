@@ -32,7 +32,8 @@ func Init() {
 	if len(os.Args) != 1 || os.Args[0] != launcherName {
 		return
 	}
-	runtime.LockOSThread() // the main thread, by which signals are judged, must not become the confined one
+	// Landlock judges a signal to this process by its main thread, so that must not become the confined one.
+	runtime.LockOSThread()
 	if serveLauncher() != nil {
 		syscall.Exit(1)
 	}
@@ -81,7 +82,7 @@ func serveLauncher() error {
 	return nil
 }
 
-// closeInheritedOnExec keeps from commands any file or socket that the job left open.
+// closeInheritedOnExec stops commands from inheriting a file or socket that the job left open.
 func closeInheritedOnExec() {
 	entries, _ := os.ReadDir("/dev/fd")
 	for _, entry := range entries {
@@ -120,10 +121,10 @@ func (s *server) serve(socket int, output []int) {
 	default:
 		answer = s.run(r.Job, output[0], conn)
 	}
-	_ = json.NewEncoder(conn).Encode(answer) // nobody is left to tell of a failure
+	_ = json.NewEncoder(conn).Encode(answer) // it fails only if the runner is gone
 }
 
-// run stops the job if the runner ends its half of conn.
+// run starts the job and waits for it. It stops the job if the runner closes its half of conn.
 func (s *server) run(j *job, output int, conn io.Reader) reply {
 	entry := s.running.add("")
 	child, err := s.start(j, output)
@@ -158,7 +159,7 @@ func (s *server) start(j *job, output int) (started *child, err error) {
 		Sys:   &syscall.SysProcAttr{Setsid: true}, // no terminal to prompt on
 	}
 	shell, line := string(j.Shell), string(j.Line)
-	if len(line) > maxArgument {
+	if len(line) > maxArgument { // too long for an argument, so the shell reads it from descriptor 3
 		script, input, err := os.Pipe()
 		if err != nil {
 			return nil, err

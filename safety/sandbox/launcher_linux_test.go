@@ -13,25 +13,26 @@ import (
 )
 
 func TestKilledLauncherLeavesNothingAndIsReplaced(t *testing.T) {
-	m := newMachine(t)
-	s := m.start(t)
-	text, wait := startAndRead(context.Background(), t, s, stubborn+"; echo ready; wait")
+	f := newFixture(t)
+	s := f.start(t)
+	text, wait := startAndRead(context.Background(), t, s, ignoresSignals+"; echo ready; wait")
 	pids := livePIDs(t, text)
 	must(t, s.launcher.process.Kill())
 	if _, err := wait(); err == nil || !strings.Contains(err.Error(), "launcher was killed") {
 		t.Errorf("error %v", err)
 	}
 	expectGone(t, pids)
-	if got := m.run(t, s, "echo again"); got.text != "again" {
+	if got := f.run(t, s, "echo again"); got.text != "again" {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestKilledRunnerLeavesNothing(t *testing.T) {
 	if root := os.Getenv("RUNNER_ROOT"); root != "" {
-		s, err := New(Config{Limits: NewLimits(Scope{Environ: []string{"HOME=" + root, "TMPDIR=" + root}}), Env: os.Environ()})
+		limits := NewLimits(Scope{Environ: []string{"HOME=" + root, "TMPDIR=" + root}})
+		s, err := New(Config{Limits: limits, Env: os.Environ()})
 		must(t, err)
-		_, err = s.Run(t.Context(), Command{Line: stubborn + "; echo $PPID; echo ready; wait", Output: os.Stdout})
+		_, err = s.Run(t.Context(), Command{Line: ignoresSignals + "; echo $PPID; echo ready; wait", Output: os.Stdout})
 		t.Fatal("not killed:", err)
 	}
 	root := t.TempDir()

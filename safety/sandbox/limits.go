@@ -15,8 +15,8 @@ type Scope struct {
 	Workspace []string
 	// ReadOnly makes the workspace unwritable. Off lifts every other limit.
 	ReadOnly, Off bool
-	// Writable and Readable are the operator's openings. They may start with "~/" or be
-	// relative to the top level, and they lift a Hidden path that they name or lie beneath.
+	// Writable and Readable are the paths that the operator allows. They may start with "~/" or be
+	// relative to the top level. Each overrides a Hidden path that it names or lies beneath.
 	Writable, Readable []string
 	// Hidden paths can be neither read nor written. They need not exist.
 	Hidden []string
@@ -29,14 +29,14 @@ type Scope struct {
 type kind uint8
 
 const (
-	kindHidden kind = iota
-	kindClosed      // holds no secret by name, but would give a way to one: raw devices
+	kindHidden    kind = iota
+	kindRawDevice      // raw devices, through which any file could be read
 	kindReadable
 	kindDevice
 	kindCache
 	kindTemp
 	kindWorkspace
-	kindOpened // by sandbox.writable
+	kindConfigured // named in the setting sandbox.writable
 )
 
 func (k kind) readable() bool { return k >= kindReadable }
@@ -49,10 +49,10 @@ type zone struct {
 }
 
 // zones is the one description of the limits: the file tools, the gate and the kernel's rules
-// all read it. The deepest zone around a path decides, and the later of two equal ones.
+// all read it. The deepest zone that contains a path decides. Of two at one path, the later wins.
 type zones []zone
 
-func (zs zones) around(path string) zone {
+func (zs zones) containing(path string) zone {
 	found := zone{"/", kindReadable}
 	for _, z := range zs {
 		if len(z.Path) >= len(found.Path) && host.Within(z.Path, path) {
@@ -74,7 +74,7 @@ func (zs zones) hiddenIn(dir string) []string {
 }
 
 // Limits says which paths commands and the file tools may read and write. Its methods take
-// paths from Resolve and are safe for concurrent use.
+// paths from host.Resolve and are safe for concurrent use.
 type Limits struct {
 	scope     Scope
 	zones     zones
@@ -93,12 +93,12 @@ func NewLimits(scope Scope) *Limits {
 	for _, dir := range scope.Workspace {
 		l.workspace = append(l.workspace, host.Resolve(".", dir))
 	}
-	paths := finder{}
+	paths := pathCache{}
 	for _, path := range scope.Hidden {
 		if !filepath.IsAbs(path) {
 			path = l.expand(path)
 		}
-		if hidden := paths.find(path); hidden.exists {
+		if hidden := paths.resolve(path); hidden.exists {
 			l.hide(hidden.path)
 		} else {
 			l.add(hidden.path, kindHidden)
@@ -112,7 +112,7 @@ func NewLimits(scope Scope) *Limits {
 			l.add(dir, kindWorkspace)
 		}
 	}
-	l.addOpenings()
+	l.addConfiguredPaths()
 	l.addTemp()
 	l.toolSettings = l.readToolSettings()
 	l.addCaches(paths)
@@ -143,26 +143,26 @@ func (l *Limits) hide(path string) {
 	}
 }
 
-// addDevices closes /dev, where root could read a whole disk, but for the harmless devices.
+// addDevices closes /dev, where root could read a whole disk, except for the harmless devices.
 func (l *Limits) addDevices() {
-	l.add("/dev", kindClosed)
+	l.add("/dev", kindRawDevice)
 	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts"} {
 		l.add("/dev/"+name, kindDevice)
 	}
 }
 
-func (l *Limits) addOpenings() {
+func (l *Limits) addConfiguredPaths() {
 	for _, path := range l.scope.Readable {
-		if path = l.expand(path); !l.zones.around(path).Kind.readable() {
+		if path = l.expand(path); !l.zones.containing(path).Kind.readable() {
 			l.zones = slices.DeleteFunc(l.zones, func(z zone) bool { return z.Path == path })
-			if !l.zones.around(path).Kind.readable() {
+			if !l.zones.containing(path).Kind.readable() {
 				l.add(path, kindReadable)
 			}
 		}
 	}
 	for _, path := range l.scope.Writable {
 		if path = l.expand(path); !l.scope.ReadOnly || !l.overlapsWorkspace(path) {
-			l.add(path, kindOpened)
+			l.add(path, kindConfigured)
 		}
 	}
 }
@@ -196,7 +196,8 @@ func (l *Limits) CanRead(resolved string) bool {
 	if isProcessMemory(resolved) {
 		return false
 	}
-	return l.scope.Off || resolved == "/dev" || host.IsOwnStream(resolved) || l.zones.around(resolved).Kind.readable()
+	return l.scope.Off || resolved == "/dev" || host.IsOwnStream(resolved) ||
+		l.zones.containing(resolved).Kind.readable()
 }
 
 // CanWrite reports whether the path may be made, changed or removed.
@@ -204,7 +205,7 @@ func (l *Limits) CanWrite(resolved string) bool {
 	if l.scope.Off {
 		return !l.isReadOnlyWorkspace(resolved)
 	}
-	return host.IsOwnStream(resolved) || l.zones.around(resolved).Kind.writable()
+	return host.IsOwnStream(resolved) || l.zones.containing(resolved).Kind.writable()
 }
 
 func (l *Limits) isReadOnlyWorkspace(path string) bool {
@@ -214,13 +215,13 @@ func (l *Limits) isReadOnlyWorkspace(path string) bool {
 // IsTemp reports whether the path lies in a temporary folder that commands may write. A workspace
 // or a home beneath /tmp is not one.
 func (l *Limits) IsTemp(resolved string) bool {
-	return l.zones.around(resolved).Kind == kindTemp
+	return l.zones.containing(resolved).Kind == kindTemp
 }
 
 // IsHidden reports whether the path lies in a credential store, among the CI runner's files or
 // in a process's memory. Turning the sandbox off does not change the answer.
 func (l *Limits) IsHidden(resolved string) bool {
-	return isProcessMemory(resolved) || l.zones.around(resolved).Kind == kindHidden
+	return isProcessMemory(resolved) || l.zones.containing(resolved).Kind == kindHidden
 }
 
 // Temp returns the folder that commands get as TMPDIR.

@@ -14,21 +14,21 @@ import (
 // truncate(2), and before ABI 2 it refuses every move between folders, which builds depend on.
 // The supervisor carries these calls out where commands may write.
 
-// place says which arguments of a call name a file.
-type place struct {
+// pathArgs says which arguments of a call name a file.
+type pathArgs struct {
 	dir, path, flags int // indexes, or none
 	noFollow         bool
 }
 
-const none = -1
+const noArg = -1
 
 var (
-	byDescriptor = place{dir: 0, path: none, flags: none}
-	byPath       = place{dir: none, path: 0, flags: none}
-	byDirAndPath = place{dir: 0, path: 1, flags: none}
+	byDescriptor = pathArgs{dir: 0, path: noArg, flags: noArg}
+	byPath       = pathArgs{dir: noArg, path: 0, flags: noArg}
+	byDirAndPath = pathArgs{dir: 0, path: 1, flags: noArg}
 )
 
-func (p place) withFlags(index int) place {
+func (p pathArgs) withFlags(index int) pathArgs {
 	p.flags = index
 	return p
 }
@@ -45,40 +45,40 @@ func (s *supervisor) fileHandlers() map[int]handler {
 		handlers[number] = s.access(p)
 	}
 	if s.Kernel.ABI < abiTruncate {
-		handlers[unix.SYS_TRUNCATE] = s.change(byPath, "size", func(c *call, file pinned) error {
+		handlers[unix.SYS_TRUNCATE] = s.changeMetadata(byPath, "size", func(c *call, file pinnedFile) error {
 			if path, _ := s.pathOf(file); path == "" { // through /proc, it could be the runner's
 				return unix.EACCES
 			}
-			return unix.Truncate(file.link(), int64(c.args[1]))
+			return unix.Truncate(file.procPath(), int64(c.args[1]))
 		})
 	}
 	if s.Kernel.ABI < abiRefer {
-		second := place{dir: 2, path: 3, flags: none}
-		handlers[unix.SYS_RENAMEAT] = s.move(byDirAndPath, second, none, unix.Renameat2)
+		second := pathArgs{dir: 2, path: 3, flags: noArg}
+		handlers[unix.SYS_RENAMEAT] = s.move(byDirAndPath, second, noArg, unix.Renameat2)
 		handlers[unix.SYS_RENAMEAT2] = s.move(byDirAndPath, second, 4, unix.Renameat2)
-		handlers[unix.SYS_LINKAT] = s.move(byDirAndPath, second, none, hardLink)
+		handlers[unix.SYS_LINKAT] = s.move(byDirAndPath, second, noArg, hardLink)
 	}
 	return handlers
 }
 
-func (s *supervisor) chmod(p place, mode int) handler {
-	return s.change(p, "mode", func(c *call, file pinned) error {
-		return unix.Chmod(file.link(), uint32(c.args[mode]))
+func (s *supervisor) chmod(p pathArgs, mode int) handler {
+	return s.changeMetadata(p, "mode", func(c *call, file pinnedFile) error {
+		return unix.Chmod(file.procPath(), uint32(c.args[mode]))
 	})
 }
 
-func (s *supervisor) chown(p place, owner int) handler {
-	return s.change(p, "owner", func(c *call, file pinned) error {
+func (s *supervisor) chown(p pathArgs, owner int) handler {
+	return s.changeMetadata(p, "owner", func(c *call, file pinnedFile) error {
 		return unix.Fchownat(int(file), "", c.arg(owner), c.arg(owner+1), unix.AT_EMPTY_PATH)
 	})
 }
 
-// setTimes reads two times, each of seconds and a fraction in units of so many nanoseconds.
-// With a unit of 0 there are no fractions.
-func (s *supervisor) setTimes(p place, pointer int, unit int64) handler {
-	return s.change(p, "times", func(c *call, file pinned) error {
+// setTimes handles a call whose argument pointer leads to two times, each of seconds and a fraction.
+// unit is the fraction's unit in nanoseconds, or 0 if the times have no fractions.
+func (s *supervisor) setTimes(p pathArgs, pointer int, unit int64) handler {
+	return s.changeMetadata(p, "times", func(c *call, file pinnedFile) error {
 		if c.args[pointer] == 0 {
-			return unix.UtimesNano(file.link(), nil)
+			return unix.UtimesNano(file.procPath(), nil)
 		}
 		size := 16
 		if unit == 0 {
@@ -89,18 +89,18 @@ func (s *supervisor) setTimes(p place, pointer int, unit int64) handler {
 			return err
 		}
 		number := func(at int) int64 { return int64(binary.NativeEndian.Uint64(data[at:])) }
-		return unix.UtimesNano(file.link(), []unix.Timespec{
+		return unix.UtimesNano(file.procPath(), []unix.Timespec{
 			{Sec: number(0), Nsec: number(size-8) * unit}, {Sec: number(size), Nsec: number(2*size-8) * unit},
 		})
 	})
 }
 
-func (p place) read(c *call) (dir int, path string, err error) {
+func (p pathArgs) read(c *call) (dir int, path string, err error) {
 	dir = unix.AT_FDCWD
-	if p.dir != none {
+	if p.dir != noArg {
 		dir = c.arg(p.dir)
 	}
-	if p.path == none {
+	if p.path == noArg {
 		return dir, "", nil
 	}
 	if c.args[p.path] == 0 && dir != unix.AT_FDCWD { // futimens passes no path
@@ -112,9 +112,10 @@ func (p place) read(c *call) (dir int, path string, err error) {
 	return dir, path, err
 }
 
-func (p place) has(c *call, flag int) bool { return p.flags != none && c.arg(p.flags)&flag != 0 }
+func (p pathArgs) has(c *call, flag int) bool { return p.flags != noArg && c.arg(p.flags)&flag != 0 }
 
-func (s *supervisor) change(p place, what string, apply func(*call, pinned) error) handler {
+// changeMetadata returns a handler that calls apply on the call's file, if commands may change that file.
+func (s *supervisor) changeMetadata(p pathArgs, what string, apply func(*call, pinnedFile) error) handler {
 	return func(c *call) (int, error) {
 		dir, name, err := p.read(c)
 		if err != nil {
@@ -133,7 +134,7 @@ func (s *supervisor) change(p place, what string, apply func(*call, pinned) erro
 		if err != nil {
 			return 0, err
 		}
-		// A terminal is made over to the user who opens it.
+		// A program that opens a terminal sets its owner and mode.
 		if path != "" && !s.mayChange(path) && !strings.HasPrefix(path, "/dev/pts/") {
 			return 0, s.refuse(unix.EPERM,
 				"to change the %s of %q; the setting sandbox.writable adds a path", what, path)
@@ -142,9 +143,9 @@ func (s *supervisor) change(p place, what string, apply func(*call, pinned) erro
 	}
 }
 
-// access tells the truth about writing, which Landlock does not. Installers such as pip ask
-// before they choose between the system's folder and the user's.
-func (s *supervisor) access(p place) handler {
+// access makes access(2) fail for a path that commands cannot write, which Landlock does not do.
+// Installers such as pip ask before they choose between the system's folder and the user's.
+func (s *supervisor) access(p pathArgs) handler {
 	return func(c *call) (int, error) {
 		dir, name, err := p.read(c)
 		if err != nil {
@@ -155,14 +156,15 @@ func (s *supervisor) access(p place) handler {
 			return 0, errLetThrough
 		}
 		defer file.close()
-		if path, _ := s.pathOf(file); path != "" && !host.IsOwnStream(name) && !s.Zones.around(path).Kind.writable() {
+		path, _ := s.pathOf(file)
+		if path != "" && !host.IsOwnStream(name) && !s.Zones.containing(path).Kind.writable() {
 			return 0, unix.EACCES
 		}
 		return 0, errLetThrough
 	}
 }
 
-func (s *supervisor) mayChange(path string) bool { return s.Zones.around(path).Kind > kindDevice }
+func (s *supervisor) mayChange(path string) bool { return s.Zones.containing(path).Kind > kindDevice }
 
 type moveFunc func(fromDir int, from string, toDir int, to string, flags uint) error
 
@@ -170,8 +172,8 @@ func hardLink(fromDir int, from string, toDir int, to string, _ uint) error {
 	return unix.Linkat(fromDir, from, toDir, to, 0)
 }
 
-// move leaves all that it does not carry out to Landlock, which refuses it.
-func (s *supervisor) move(from, to place, flags int, apply moveFunc) handler {
+// move carries out a rename or a link between writable folders. It leaves any other to Landlock, which refuses it.
+func (s *supervisor) move(from, to pathArgs, flags int, apply moveFunc) handler {
 	return func(c *call) (int, error) {
 		fromDir, fromName, ok := s.pinWritableParent(c, from)
 		if !ok {
@@ -184,14 +186,14 @@ func (s *supervisor) move(from, to place, flags int, apply moveFunc) handler {
 		}
 		defer toDir.close()
 		var how uint
-		if flags != none {
+		if flags != noArg {
 			how = uint(c.arg(flags)) &^ unix.RENAME_WHITEOUT
 		}
 		return 0, apply(int(fromDir), fromName, int(toDir), toName, how)
 	}
 }
 
-func (s *supervisor) pinWritableParent(c *call, p place) (parent pinned, name string, ok bool) {
+func (s *supervisor) pinWritableParent(c *call, p pathArgs) (parent pinnedFile, name string, ok bool) {
 	dir, path, err := p.read(c)
 	if err != nil {
 		return 0, "", false

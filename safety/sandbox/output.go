@@ -12,14 +12,14 @@ import (
 )
 
 const (
-	// lateOutput is how long output may trail the shell's end, as from `cmd > >(tee log)`.
+	// lateOutputWait is how long output may trail the shell's end, as from `cmd > >(tee log)`.
 	// It is waited for only while some process still holds the pipe.
-	lateOutput = 50 * time.Millisecond
-	// floodBytes is the amount after which output is read in batches. Programs write 4 KiB at a
+	lateOutputWait = 50 * time.Millisecond
+	// batchAfterBytes is the amount after which output is read in batches. Programs write 4 KiB at a
 	// time, and waking up for each costs more than all the copying.
-	floodBytes = 1 << 20
-	floodPause = 100 * time.Microsecond
-	chunkBytes = 128 << 10
+	batchAfterBytes = 1 << 20
+	batchPause      = 100 * time.Microsecond
+	chunkBytes      = 128 << 10
 )
 
 var chunks = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
@@ -48,7 +48,7 @@ func startCopy(w io.Writer) (*outputCopy, *os.File, error) {
 
 // finish returns when all that the shell wrote has been copied.
 func (c *outputCopy) finish() error {
-	_ = c.pipe.SetReadDeadline(time.Now().Add(lateOutput)) // fails if the pipe has ended already
+	_ = c.pipe.SetReadDeadline(time.Now().Add(lateOutputWait)) // fails if the pipe has ended already
 	err := <-c.done
 	_ = c.pipe.SetReadDeadline(time.Time{})
 	return err
@@ -70,11 +70,11 @@ func (c *outputCopy) copy(w io.Writer) error {
 		if _, err := w.Write(chunk[:n]); err != nil {
 			return err
 		}
-		if total < floodBytes && total+n >= floodBytes {
+		if total < batchAfterBytes && total+n >= batchAfterBytes {
 			_ = c.control(growPipe) // a small pipe is only slower
 		}
-		if total += n; total >= floodBytes && n < chunkBytes/4 {
-			pause := unix.NsecToTimeval(floodPause.Nanoseconds())
+		if total += n; total >= batchAfterBytes && n < chunkBytes/4 {
+			pause := unix.NsecToTimeval(batchPause.Nanoseconds())
 			_, _ = unix.Select(0, nil, nil, nil, &pause) // time.Sleep would take a millisecond
 		}
 	}

@@ -39,7 +39,7 @@ type Exit struct {
 
 // Run runs a command in bash, or else sh, with no input and no terminal, and returns when the
 // shell ends. Processes in the background go on, and their further output is dropped. If ctx ends
-// first, the command's processes are killed. An error means that the command's end is unknown.
+// first, the command's processes are killed. After an error, the exit status is unknown.
 func (s *Sandbox) Run(ctx context.Context, c Command) (Exit, error) {
 	if strings.ContainsRune(c.Line, 0) {
 		return Exit{}, errors.New(`the command holds a NUL byte, which no shell accepts; write it as \0 for printf`)
@@ -47,15 +47,15 @@ func (s *Sandbox) Run(ctx context.Context, c Command) (Exit, error) {
 	if ctx.Err() != nil {
 		return Exit{Code: killedCode, Stopped: true}, nil
 	}
-	launcher, err := s.ready()
+	launcher, err := s.ensureLauncher()
 	if err != nil {
 		return Exit{}, err
 	}
-	job := job{Shell: raw(s.env.shell), Line: raw(c.Line), Dir: raw(c.Dir)}
+	job := job{Shell: rawText(s.env.shell), Line: rawText(c.Line), Dir: rawText(c.Dir)}
 	job.Confined = !c.Unconfined && s.config.Mode != ModeOff
-	job.Env = s.env.of(job.Confined, c.Env)
+	job.Env = s.env.forCommand(job.Confined, c.Env)
 	if !filepath.IsAbs(c.Dir) {
-		job.Dir = raw(host.Resolve(".", c.Dir))
+		job.Dir = rawText(host.Resolve(".", c.Dir))
 	}
 	if c.Unconfined {
 		s.StopBackground()

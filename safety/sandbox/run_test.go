@@ -16,15 +16,15 @@ import (
 )
 
 func TestRunReportsStatusAndOutput(t *testing.T) {
-	m := newMachine(t)
-	m.config.Env = append(m.config.Env, "PAGER=less", "RAW=\xff")
-	s := m.start(t)
+	f := newFixture(t)
+	f.config.Env = append(f.config.Env, "PAGER=less", "RAW=\xff")
+	s := f.start(t)
 	for _, c := range []struct {
 		line, text string
 		code       int
 	}{
 		{"echo out; echo err >&2; echo again >/dev/stderr; exit 3", "out\nerr\nagain", 3},
-		{"pwd", m.workspace, 0},
+		{"pwd", f.workspace, 0},
 		{"kill -KILL $$", "", 137},
 		{"yes | head -1", "y", 0},
 		{"cat; read -r answer", "", 1},
@@ -35,7 +35,7 @@ func TestRunReportsStatusAndOutput(t *testing.T) {
 		{"echo late > >(cat); wait $!", "late", 0},
 		{"echo " + strings.Repeat("x", 1<<20-100) + " | wc -c | tr -d ' '; cat; exit 4", strconv.Itoa(1<<20 - 99), 4},
 	} {
-		if got := m.run(t, s, c.line); got.text != c.text || got.Code != c.code {
+		if got := f.run(t, s, c.line); got.text != c.text || got.Code != c.code {
 			t.Errorf("%.60q: exit %d, %q; want %d, %q", c.line, got.Code, got.text, c.code, c.text)
 		}
 	}
@@ -45,9 +45,12 @@ func TestRunReportsStatusAndOutput(t *testing.T) {
 }
 
 func TestRunRefusesWhatCannotStart(t *testing.T) {
-	m := newMachine(t)
-	s := m.start(t)
-	for want, c := range map[string]Command{"NUL": {Line: "echo \x00"}, m.root + "/gone": {Line: "true", Dir: m.root + "/gone"}} {
+	f := newFixture(t)
+	s := f.start(t)
+	for want, c := range map[string]Command{
+		"NUL":            {Line: "echo \x00"},
+		f.root + "/gone": {Line: "true", Dir: f.root + "/gone"},
+	} {
 		if _, err := s.Run(t.Context(), c); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error %v, want one that names %s", err, want)
 		}
@@ -59,14 +62,14 @@ func TestRunRefusesWhatCannotStart(t *testing.T) {
 }
 
 func TestCommandsMayOverlap(t *testing.T) {
-	m := newMachine(t)
-	s := m.start(t)
-	m.run(t, s, "mkfifo meeting")
+	f := newFixture(t)
+	s := f.start(t)
+	f.run(t, s, "mkfifo meeting")
 	results := make(chan string)
 	for _, line := range []string{"cat meeting", "echo met > meeting"} {
 		go func() {
 			var output bytes.Buffer
-			_, err := s.Run(t.Context(), Command{Line: line, Dir: m.workspace, Output: &output})
+			_, err := s.Run(t.Context(), Command{Line: line, Dir: f.workspace, Output: &output})
 			results <- fmt.Sprint(output.String(), err)
 		}()
 	}
@@ -79,33 +82,33 @@ func TestCommandsMayOverlap(t *testing.T) {
 type slowWriter struct{ bytes int }
 
 func (w *slowWriter) Write(data []byte) (int, error) {
-	time.Sleep(2 * lateOutput)
+	time.Sleep(2 * lateOutputWait)
 	w.bytes += len(data)
 	return len(data), nil
 }
 
 func TestNoOutputIsLostToABackgroundProcess(t *testing.T) {
-	m := newMachine(t)
+	f := newFixture(t)
 	var output slowWriter
-	_, err := m.start(t).Run(t.Context(), Command{Line: "sleep 600 & head -c 200000 /dev/zero", Output: &output})
+	_, err := f.start(t).Run(t.Context(), Command{Line: "sleep 600 & head -c 200000 /dev/zero", Output: &output})
 	if err != nil || output.bytes != 200000 {
 		t.Errorf("got %d bytes, error %v", output.bytes, err)
 	}
 }
 
 func TestBackgroundProcessGoesOnWriting(t *testing.T) {
-	m := newMachine(t)
-	s := m.start(t)
-	m.run(t, s, "mkfifo go done; { cat go; head -c 5000000 /dev/zero && echo finished > done; } &")
-	if got := m.run(t, s, ": > go; cat done"); got.text != "finished" {
+	f := newFixture(t)
+	s := f.start(t)
+	f.run(t, s, "mkfifo go done; { cat go; head -c 5000000 /dev/zero && echo finished > done; } &")
+	if got := f.run(t, s, ": > go; cat done"); got.text != "finished" {
 		t.Errorf("got %q", got.text)
 	}
 }
 
 func alive(pid int) bool { return unix.Kill(pid, 0) == nil }
 
-// stubborn starts processes that resist being stopped, and prints their IDs.
-const stubborn = `trap '' TERM HUP; sleep 600 & echo $!; set -m; sleep 600 & echo $!; set +m
+// ignoresSignals is a script that starts processes that resist being stopped, and prints their IDs.
+const ignoresSignals = `trap '' TERM HUP; sleep 600 & echo $!; set -m; sleep 600 & echo $!; set +m
 	if command -v setsid >/dev/null; then setsid sleep 600 & echo $!; fi`
 
 func livePIDs(t *testing.T, text string) []int {
@@ -124,7 +127,7 @@ func livePIDs(t *testing.T, text string) []int {
 	return pids
 }
 
-// expectGone checks that the processes of stubborn have ended.
+// expectGone checks that the processes of ignoresSignals have ended.
 func expectGone(t *testing.T, pids []int) {
 	t.Helper()
 	if _, err := exec.LookPath("setsid"); err != nil {
@@ -147,10 +150,10 @@ func TestNoProcessIsLeft(t *testing.T) {
 	for name, end := range ends {
 		for _, mode := range []string{ModeAuto, ModeOff} {
 			t.Run(name+" "+mode, func(t *testing.T) {
-				m := newMachine(t)
-				m.config.Mode = mode
-				s := m.start(t)
-				pids := livePIDs(t, m.run(t, s, stubborn).text)
+				f := newFixture(t)
+				f.config.Mode = mode
+				s := f.start(t)
+				pids := livePIDs(t, f.run(t, s, ignoresSignals).text)
 				end(t, s)
 				expectGone(t, pids)
 			})
@@ -189,11 +192,11 @@ func readUntilReady(t *testing.T, reader io.Reader) string {
 }
 
 func TestEndOfContextKillsOnlyThatCommand(t *testing.T) {
-	m := newMachine(t)
-	s := m.start(t)
-	servers := livePIDs(t, m.run(t, s, stubborn).text)
+	f := newFixture(t)
+	s := f.start(t)
+	servers := livePIDs(t, f.run(t, s, ignoresSignals).text)
 	ctx, cancel := context.WithCancel(t.Context())
-	text, wait := startAndRead(ctx, t, s, stubborn+"; echo $$; echo ready; wait")
+	text, wait := startAndRead(ctx, t, s, ignoresSignals+"; echo $$; echo ready; wait")
 	pids := livePIDs(t, text)
 	cancel()
 	if exit, err := wait(); err != nil || !exit.Stopped || exit.Code != killedCode {
@@ -214,37 +217,37 @@ func BenchmarkTrue(b *testing.B) {
 		}
 	})
 	b.Run("confined", func(b *testing.B) {
-		m := newMachine(b)
-		s := m.start(b)
-		m.run(b, s, "true")
+		f := newFixture(b)
+		s := f.start(b)
+		f.run(b, s, "true")
 		for b.Loop() {
-			m.run(b, s, "true")
+			f.run(b, s, "true")
 		}
 	})
 }
 
 func BenchmarkFirstCommand(b *testing.B) {
-	m := newMachine(b)
+	f := newFixture(b)
 	for b.Loop() {
-		s := m.start(b)
-		m.run(b, s, "true")
+		s := f.start(b)
+		f.run(b, s, "true")
 		must(b, s.Close())
 	}
 }
 
 func BenchmarkNew(b *testing.B) {
-	m := newMachine(b)
+	f := newFixture(b)
 	b.ReportAllocs()
 	for b.Loop() {
-		m.config.Limits = NewLimits(m.scope)
-		_, err := New(m.config)
+		f.config.Limits = NewLimits(f.scope)
+		_, err := New(f.config)
 		must(b, err)
 	}
 }
 
 func BenchmarkFlood(b *testing.B) {
-	m := newMachine(b)
-	s := m.start(b)
+	f := newFixture(b)
+	s := f.start(b)
 	b.ReportAllocs()
 	for b.Loop() {
 		_, err := s.Run(b.Context(), Command{Line: "head -c 148051947 /dev/zero | base64"})

@@ -16,30 +16,33 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/proxy"
 )
 
-// The values of Config.Mode and Config.Network.
+// The values of Config.Mode.
 const (
 	ModeAuto    = "auto"
 	ModeRequire = "require"
 	ModeOff     = "off"
+)
 
-	NetworkProxy = "proxy"
-	NetworkOpen  = "open"
-	NetworkNone  = "none"
+// The values of Config.Network.
+const (
+	networkProxy = "proxy"
+	networkOpen  = "open"
+	networkNone  = "none"
 )
 
 var (
-	// ErrRequired means that the mode is "require" and this system cannot enforce the limits.
-	ErrRequired = errors.New("the sandbox is required but cannot be enforced here")
+	// errRequired means that the mode is "require" and this system cannot enforce the limits.
+	errRequired = errors.New("the sandbox is required but cannot be enforced here")
 
 	errClosed = errors.New("the sandbox is closed")
 )
 
 // Config describes a Sandbox.
 type Config struct {
-	// Mode is auto if empty, and Network is proxy.
+	// Mode is "auto" (the default), "require" or "off". Network is "proxy" (the default), "open" or "none".
 	Mode, Network string
 	Limits        *Limits
-	// Env is the commands' environment. Environ is the job's whole one, which names its own proxy.
+	// Env is the commands' environment. Environ is the job's whole environment, which may name a proxy.
 	Env, Environ []string
 	// Authorize judges each host that a command wants to reach. If it is nil, no host is allowed.
 	Authorize proxy.Authorizer
@@ -56,18 +59,18 @@ type Sandbox struct {
 	mu       sync.Mutex
 	closed   bool
 	launcher *launcher     // nil until the first command
-	proxy    *proxy.Server // likewise
+	proxy    *proxy.Server // nil until the first command
 	env      environments
 }
 
 // New finds out what the system can enforce and hides this process's memory from its children.
 // It starts nothing: the launcher and the proxy wait for the first command.
 func New(config Config) (*Sandbox, error) {
-	config.Mode, config.Network = cmp.Or(config.Mode, ModeAuto), cmp.Or(config.Network, NetworkProxy)
+	config.Mode, config.Network = cmp.Or(config.Mode, ModeAuto), cmp.Or(config.Network, networkProxy)
 	if config.Mode != ModeAuto && config.Mode != ModeRequire && config.Mode != ModeOff {
 		return nil, fmt.Errorf("unknown sandbox mode %q; use auto, require or off", config.Mode)
 	}
-	if config.Network != NetworkProxy && config.Network != NetworkOpen && config.Network != NetworkNone {
+	if config.Network != networkProxy && config.Network != networkOpen && config.Network != networkNone {
 		return nil, fmt.Errorf("unknown network mode %q; use proxy, open or none", config.Network)
 	}
 	if err := hideMemory(); err != nil {
@@ -77,13 +80,13 @@ func New(config Config) (*Sandbox, error) {
 	if config.Mode != ModeOff {
 		s.kernel = probeKernel(config.Environ)
 	}
-	s.status = describe(config, s.kernel)
-	if config.Mode == ModeRequire && !s.kernel.suffices() {
+	s.status = newStatus(config, s.kernel)
+	if config.Mode == ModeRequire && !s.kernel.canEnforce() {
 		return nil, fmt.Errorf("%w: %s; use --sandbox auto to run with more review instead",
-			ErrRequired, strings.Join(s.status.Gaps, "; "))
+			errRequired, strings.Join(s.status.Gaps, "; "))
 	}
 	s.gateway = proxy.NewGateway(proxy.Config{
-		NetworkOff: config.Network == NetworkNone, Authorize: config.Authorize,
+		NetworkOff: config.Network == networkNone, Authorize: config.Authorize,
 		Commands: &s.running, Environ: config.Environ,
 	})
 	return s, nil
@@ -92,13 +95,13 @@ func New(config Config) (*Sandbox, error) {
 // Status says what is enforced.
 func (s *Sandbox) Status() Status { return s.status }
 
-// Dial connects the runner itself to a host, by the same way out that commands take.
+// Dial connects the runner itself to a host, through the gateway that commands use.
 func (s *Sandbox) Dial(ctx context.Context, _, address string) (net.Conn, error) {
 	return s.gateway.Dial(ctx, address)
 }
 
-// ready returns a live launcher, and makes on first use what commands need.
-func (s *Sandbox) ready() (*launcher, error) {
+// ensureLauncher returns a live launcher, starting one if there is none.
+func (s *Sandbox) ensureLauncher() (*launcher, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
@@ -109,8 +112,8 @@ func (s *Sandbox) ready() (*launcher, error) {
 	}
 	limits := s.config.Limits
 	started, err := startLauncher(setup{
-		Zones: limits.zones, Private: raw(limits.private), Kernel: s.kernel,
-		Runner: os.Getpid(), OpenNetwork: s.config.Network == NetworkOpen,
+		Zones: limits.zones, Private: rawText(limits.private), Kernel: s.kernel,
+		Runner: os.Getpid(), OpenNetwork: s.config.Network == networkOpen,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("start the sandbox's launcher: %w", err)
@@ -125,20 +128,21 @@ func (s *Sandbox) ready() (*launcher, error) {
 	return started, nil
 }
 
+// prepare sets up the commands' environment, temporary folder and proxy. It runs before the first command.
 func (s *Sandbox) prepare() error {
 	s.env = newEnvironments(s.config.Env)
 	if s.config.Mode == ModeOff {
 		return nil
 	}
 	limits := s.config.Limits
-	// Where the job's own TMPDIR is writable, commands get by without the run's folder.
+	// Where the job's own TMPDIR is writable, commands do not need the run's folder.
 	if err := os.MkdirAll(limits.Scratch(), 0o700); err != nil && host.Within(limits.private, limits.temp) {
 		return fmt.Errorf("make a temporary folder for commands: %w; set TMPDIR to a writable folder", err)
 	}
 	if s.kernel.ABI > 0 {
-		s.env.useWritablePlaces(limits)
+		s.env.useWritableDirs(limits)
 	}
-	if s.config.Network == NetworkOpen {
+	if s.config.Network == networkOpen {
 		return nil
 	}
 	var err error
@@ -155,7 +159,7 @@ func (s *Sandbox) StopBackground() {
 	current := s.launcher
 	s.mu.Unlock()
 	if current != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), killPatience)
+		ctx, cancel := context.WithTimeout(context.Background(), killTimeout)
 		defer cancel()
 		_, _ = current.call(ctx, request{Sweep: true}) // a launcher that fails is killed, and its processes with it
 	}

@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// standIn is a daemon's socket. It returns its address, and a function that reports whether
+// fakeDaemon listens as a daemon would. It returns its address, and a function that reports whether
 // anything has reached it.
-func standIn(t *testing.T, network, address string) (string, func() bool) {
+func fakeDaemon(t *testing.T, network, address string) (string, func() bool) {
 	t.Helper()
 	var socket syscall.Conn
 	if network == "unix" {
@@ -39,18 +39,18 @@ func standIn(t *testing.T, network, address string) (string, func() bool) {
 }
 
 func TestDaemonSocketsAreClosed(t *testing.T) {
-	onEachABI(t, func(t *testing.T, m *machine, confined bool) {
-		s := m.start(t)
+	onEachABI(t, func(t *testing.T, f *fixture, confined bool) {
+		s := f.start(t)
 		for i, c := range []struct{ network, address, line, refusal string }{
-			{"unix", m.outside + "/", "act send unix $S", "sandbox.writable"},
-			{"unix", m.root + "/tmp/", "act send unix $S", "sandbox.writable"},
-			{"unix", m.outside + "/", "ln -s $S link; act send unix link", m.outside},
-			{"unix", m.root + "/tmp/", "act listen mine; mv $S mine; act send unix mine", "sandbox.writable"},
-			{"unix", "@" + m.root, "act send unix $S", "unconfined"},
-			{"unix", m.outside + "/", "act race-connect $S", ""},
-			{"unixgram", m.outside + "/", "act send unixgram $S", "sandbox.writable"},
-			{"unixgram", m.outside + "/", "act send-unconnected $S", ""},
-			{"unixgram", m.outside + "/", "act send-from-pair $S", ""},
+			{"unix", f.outside + "/", "act send unix $S", "sandbox.writable"},
+			{"unix", f.root + "/tmp/", "act send unix $S", "sandbox.writable"},
+			{"unix", f.outside + "/", "ln -s $S link; act send unix link", f.outside},
+			{"unix", f.root + "/tmp/", "act listen mine; mv $S mine; act send unix mine", "sandbox.writable"},
+			{"unix", "@" + f.root, "act send unix $S", "unconfined"},
+			{"unix", f.outside + "/", "act race-connect $S", ""},
+			{"unixgram", f.outside + "/", "act send unixgram $S", "sandbox.writable"},
+			{"unixgram", f.outside + "/", "act send-unconnected $S", ""},
+			{"unixgram", f.outside + "/", "act send-from-pair $S", ""},
 			{"udp", "", "act send udp $S", ""},
 			{"udp", "", "act sendto $S", "DNS lookup"},
 		} {
@@ -58,12 +58,13 @@ func TestDaemonSocketsAreClosed(t *testing.T) {
 			if c.address != "" {
 				address = c.address + strconv.Itoa(i)
 			}
-			address, reached := standIn(t, c.network, address)
-			got := m.run(t, s, withActs("S="+address+"; "+c.line))
+			address, reached := fakeDaemon(t, c.network, address)
+			got := f.run(t, s, withActions("S="+address+"; "+c.line))
 			for retry := 0; !confined && !reached() && retry < 50; retry++ { // a race may be lost
-				m.run(t, s, withActs("S="+address+"; "+c.line))
+				f.run(t, s, withActions("S="+address+"; "+c.line))
 			}
-			if reached() == confined || confined && !strings.Contains(strings.Join(got.Refusals, "\n"), c.refusal) {
+			lacksRefusal := confined && !strings.Contains(strings.Join(got.Refusals, "\n"), c.refusal)
+			if reached() == confined || lacksRefusal {
 				t.Errorf("%s to %s: reached is %v: %+v", c.line, address, reached(), got)
 			}
 		}
@@ -71,13 +72,13 @@ func TestDaemonSocketsAreClosed(t *testing.T) {
 }
 
 func TestOpenNetworkKeepsDaemonSocketsClosed(t *testing.T) {
-	needKernel(t)
-	m := newMachine(t)
-	closed, closedReached := standIn(t, "unix", m.outside+"/closed")
-	named, namedReached := standIn(t, "unix", m.outside+"/named")
-	udp, udpReached := standIn(t, "udp", "127.0.0.1:0")
-	m.config.Network, m.scope.Writable = NetworkOpen, []string{named}
-	got := m.run(t, m.start(t), withActs("act send unix "+closed+"; act send unix "+named+"; act send udp "+udp))
+	needSandbox(t)
+	f := newFixture(t)
+	closed, closedReached := fakeDaemon(t, "unix", f.outside+"/closed")
+	named, namedReached := fakeDaemon(t, "unix", f.outside+"/named")
+	udp, udpReached := fakeDaemon(t, "udp", "127.0.0.1:0")
+	f.config.Network, f.scope.Writable = networkOpen, []string{named}
+	got := f.run(t, f.start(t), withActions("act send unix "+closed+"; act send unix "+named+"; act send udp "+udp))
 	if closedReached() || !namedReached() || !udpReached() {
 		t.Errorf("reached: closed %v, named %v, UDP %v: %+v", closedReached(), namedReached(), udpReached(), got)
 	}

@@ -19,8 +19,8 @@ type Status struct {
 	Network bool `json:"network"`
 	// ABI is the Landlock version in use, or 0.
 	ABI int `json:"landlock_abi"`
-	// Gaps says what the settings ask for and this system cannot give. What the operator has
-	// turned off is no gap.
+	// Gaps says what the settings ask for and this system cannot give. A limit that the operator has
+	// turned off is not listed.
 	Gaps []string `json:"gaps,omitempty"`
 }
 
@@ -33,15 +33,15 @@ type kernel struct {
 	Peek bool
 }
 
-// limitsFiles is false where a command could still empty any file of its user's.
+// limitsFiles is false where a command could still truncate any file that its user may write.
 func (k kernel) limitsFiles() bool { return k.ABI >= abiTruncate || k.guardsMetadata() }
 
 func (k kernel) guardsMetadata() bool { return k.ABI > 0 && k.Notify && k.Peek }
 
-func (k kernel) suffices() bool { return k.limitsFiles() && k.Notify }
+func (k kernel) canEnforce() bool { return k.limitsFiles() && k.Notify }
 
-func describe(config Config, k kernel) Status {
-	status := Status{Files: k.limitsFiles(), Network: k.Notify && config.Network != NetworkOpen, ABI: k.ABI}
+func newStatus(config Config, k kernel) Status {
+	status := Status{Files: k.limitsFiles(), Network: k.Notify && config.Network != networkOpen, ABI: k.ABI}
 	switch {
 	case config.Mode == ModeOff:
 	case runtime.GOOS != "linux":
@@ -65,7 +65,7 @@ func (k kernel) gaps(network string) []string {
 			"files outside the workspace can be truncated: Landlock ABI %d does not cover it", k.ABI))
 	}
 	switch {
-	case !k.Notify && network == NetworkOpen:
+	case !k.Notify && network == networkOpen:
 		gaps = append(gaps,
 			"daemon sockets and file modes are not limited: seccomp user notification is not available")
 	case !k.Notify:

@@ -11,17 +11,17 @@ import (
 
 // supervisor answers the calls that the filter hands over.
 //
-// A command can change a call's memory and descriptors between the supervisor's look and the
-// kernel's. So a call is let through only if it is harmless whatever it has become. Any other is
+// A command can change a call's memory and descriptors after the supervisor has read them and before
+// the kernel does. So a call is let through only if it is harmless with any arguments. Any other is
 // carried out by the supervisor, on its own copy of the arguments.
 type supervisor struct {
 	setup
-	thread   *confinedThread
-	threadID int
-	tell     func(refusal string)
-	handlers map[int]handler
-	own      ownSockets
-	mounts   map[uint64]bool
+	thread     *confinedThread
+	threadID   int
+	addRefusal func(refusal string)
+	handlers   map[int]handler
+	own        ownSockets
+	mounts     map[uint64]bool
 }
 
 // handler returns the call's result, or an errno, or one of the two errors below.
@@ -33,8 +33,8 @@ var (
 )
 
 // newSupervisor must be called on the confined thread.
-func newSupervisor(run setup, thread *confinedThread, tell func(string)) *supervisor {
-	s := &supervisor{setup: run, thread: thread, threadID: unix.Gettid(), tell: tell, mounts: ownMounts()}
+func newSupervisor(run setup, thread *confinedThread, addRefusal func(string)) *supervisor {
+	s := &supervisor{setup: run, thread: thread, threadID: unix.Gettid(), addRefusal: addRefusal, mounts: ownMounts()}
 	s.handlers = map[int]handler{
 		unix.SYS_SOCKET: s.socket, unix.SYS_SOCKETPAIR: s.socketPair,
 		unix.SYS_BIND: s.bind, unix.SYS_CONNECT: s.connect, unix.SYS_SENDTO: s.sendTo,
@@ -76,8 +76,9 @@ func inBackground(c *call, work func() error) (int, error) {
 	return 0, errAnswered
 }
 
+// refuse records a refusal for the running commands, and returns errno.
 func (s *supervisor) refuse(errno unix.Errno, format string, args ...any) error {
-	s.tell("the sandbox refused " + fmt.Sprintf(format, args...))
+	s.addRefusal("the sandbox refused " + fmt.Sprintf(format, args...))
 	return errno
 }
 
@@ -138,5 +139,5 @@ func (c *call) addFile(fd int, how uint32, number, flags int) (int, error) {
 }
 
 func ioctl[T any](fd int, request uintptr, data *T) (int, error) {
-	return result(unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(unsafe.Pointer(data))))
+	return syscallResult(unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(unsafe.Pointer(data))))
 }

@@ -24,7 +24,7 @@ func mayHaveDescendants() bool { return true }
 func growPipe(int) error { return nil }
 
 func ownProgram() string {
-	path, _ := os.Executable() // starting "" fails in turn
+	path, _ := os.Executable() // after an error it is "", which fails to start
 	return path
 }
 

@@ -25,7 +25,7 @@ func mayHaveDescendants() bool {
 }
 
 func growPipe(fd int) error {
-	_, err := unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, floodBytes)
+	_, err := unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, batchAfterBytes)
 	return err
 }
 

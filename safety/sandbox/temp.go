@@ -23,18 +23,18 @@ func (l *Limits) addTemp() {
 	l.private = filepath.Join(parent, "qcr-"+rand.Text()[:10])
 
 	for _, dir := range []string{l.temp, system, "/dev/shm"} {
-		// A job that has moved TMPDIR to a part of the folder keeps other things in the rest.
+		// If the job's TMPDIR is a subfolder of dir, the rest of dir is not meant for commands.
 		if dir != l.temp && host.Within(dir, l.temp) {
 			continue
 		}
-		if !l.holdsHomeOrWorkspace(dir) && !l.holdsHiddenZone(dir) && l.mayOpen(dir) {
+		if !l.containsHomeOrWorkspace(dir) && !l.containsHiddenZone(dir) && l.mayMakeWritable(dir) {
 			l.add(dir, kindTemp)
 		}
 	}
 	if !l.isUsableTemp(l.temp) {
 		l.temp = l.Scratch()
 	}
-	if !l.zones.around(l.private).Kind.readable() {
+	if !l.zones.containing(l.private).Kind.readable() {
 		l.add(l.private, kindReadable)
 	}
 	l.add(l.Scratch(), kindTemp)
@@ -48,15 +48,16 @@ func (l *Limits) isUsableTemp(dir string) bool {
 	return l.scope.Off || len(l.zones.hiddenIn(dir)) == 0
 }
 
-func (l *Limits) holdsHomeOrWorkspace(dir string) bool {
+func (l *Limits) containsHomeOrWorkspace(dir string) bool {
 	return host.Within(dir, l.home) || l.workspaceIsWithin(dir)
 }
 
-func (l *Limits) holdsHiddenZone(dir string) bool {
+func (l *Limits) containsHiddenZone(dir string) bool {
 	return slices.ContainsFunc(l.zones, func(z zone) bool { return z.Kind == kindHidden && host.Within(dir, z.Path) })
 }
 
-// mayOpen reports whether a temporary folder or cache at dir would take nothing from the workspace.
-func (l *Limits) mayOpen(dir string) bool {
-	return !l.overlapsWorkspace(dir) && l.zones.around(dir) != zone{dir, kindHidden}
+// mayMakeWritable reports whether dir may be a temporary folder or a cache: it is apart from the
+// workspace, and is not itself named as hidden.
+func (l *Limits) mayMakeWritable(dir string) bool {
+	return !l.overlapsWorkspace(dir) && l.zones.containing(dir) != zone{dir, kindHidden}
 }

@@ -10,12 +10,12 @@ type confinedThread struct {
 	ended chan struct{}
 }
 
-func startConfinedThread(s setup, tell func(refusal string)) (*confinedThread, error) {
+func startConfinedThread(s setup, addRefusal func(refusal string)) (*confinedThread, error) {
 	t := &confinedThread{work: make(chan func()), ended: make(chan struct{})}
 	confined := make(chan error)
 	go func() {
 		runtime.LockOSThread() // never unlocked: the thread ends with the goroutine
-		err := confine(s, t, tell)
+		err := confine(s, t, addRefusal)
 		confined <- err
 		for err == nil {
 			select {

@@ -11,14 +11,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A UDP socket cannot be tied to loopback: IP_PKTINFO overrides the tie, and no filter can see
-// that. So commands get sockets that cannot send at all, and the supervisor carries out sendto(2)
-// to this machine, from a short-lived twin that shares the sender's port.
+// Binding a UDP socket to loopback does not confine it: IP_PKTINFO overrides that, and no filter can
+// see it. So commands get sockets that cannot send at all, and the supervisor carries out sendto(2)
+// to this machine, from a short-lived relay socket that shares the sender's port.
 
 const maxDatagram = 1<<16 - 1
 
-// mute makes a datagram socket unable to send, for good.
-func mute(fd int) error {
+// disableSend makes a datagram socket permanently unable to send.
+func disableSend(fd int) error {
 	if err := unix.Shutdown(fd, unix.SHUT_WR); !errors.Is(err, unix.ENOTCONN) { // it takes effect all the same
 		return err
 	}
@@ -26,7 +26,7 @@ func mute(fd int) error {
 }
 
 func prepareUDP(fd int) error {
-	return errors.Join(mute(fd), unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1))
+	return errors.Join(disableSend(fd), unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1))
 }
 
 // udpFamily returns the family of the call's socket, or 0 if that is not for UDP.
@@ -38,7 +38,7 @@ func (c *call) udpFamily() int {
 
 // udpPort returns the port of the UDP socket that a link in /proc leads to, or 0 if it has none.
 func udpPort(link string) int {
-	inode := strconv.FormatUint(identify(link).inode, 10)
+	inode := strconv.FormatUint(fileIDOf(link).inode, 10)
 	for _, table := range []string{"/proc/net/udp", "/proc/net/udp6"} {
 		text, _ := os.ReadFile(table)
 		for line := range strings.Lines(string(text)) {
@@ -74,10 +74,10 @@ func (s *supervisor) sendTo(c *call) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return len(data), c.deliver(family, data, to.inet)
+	return len(data), c.sendDatagram(family, data, to.inet)
 }
 
-func (c *call) deliver(family int, data []byte, to netip.AddrPort) error {
+func (c *call) sendDatagram(family int, data []byte, to netip.AddrPort) error {
 	from := udpPort(c.descriptor(c.arg(0)))
 	if from == 0 {
 		var err error
@@ -85,16 +85,17 @@ func (c *call) deliver(family int, data []byte, to netip.AddrPort) error {
 			return err
 		}
 	}
-	twin, err := loopbackSocket(family, unix.SOCK_DGRAM)
+	relay, err := loopbackSocket(family, unix.SOCK_DGRAM)
 	if err != nil {
 		return err
 	}
-	defer unix.Close(twin)
-	// The twin must not get the datagram itself, so it leaves a socket's own port alone.
-	if from != int(to.Port()) && unix.SetsockoptInt(twin, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1) == nil {
-		_ = unix.Bind(twin, socketAddress(family, netip.IPv6Unspecified(), from)) // without it, only replies go astray
+	defer unix.Close(relay)
+	// If the socket sends to its own port, the relay must not share that port: it could get the datagram.
+	if from != int(to.Port()) && unix.SetsockoptInt(relay, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1) == nil {
+		// If this fails, only replies are lost.
+		_ = unix.Bind(relay, socketAddress(family, netip.IPv6Unspecified(), from))
 	}
-	return unix.Sendto(twin, data, unix.MSG_DONTWAIT, socketAddress(family, to.Addr(), int(to.Port())))
+	return unix.Sendto(relay, data, unix.MSG_DONTWAIT, socketAddress(family, to.Addr(), int(to.Port())))
 }
 
 // bindSender replaces the caller's socket with one that has a port, as a first send would give it.

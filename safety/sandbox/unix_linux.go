@@ -8,9 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Commands never hold a Unix socket that could be connected. socket(2) gives them a stand-in, one
-// end of a broken pair. At bind(2) or connect(2) the supervisor makes the real socket, and puts it
-// in the stand-in's place once it is listening or connected, which cannot be undone.
+// Commands never hold a Unix socket that could be connected. socket(2) gives them a placeholder: one
+// end of a pair whose other end is closed. At bind(2) or connect(2) the supervisor makes the real socket,
+// and puts it in the placeholder's place once it is listening or connected, which cannot be undone.
 
 // ownSockets remembers what commands have bound. Every other socket may be a daemon's, even in /tmp.
 type ownSockets struct {
@@ -24,29 +24,30 @@ type fileID struct {
 	modified      unix.Timespec
 }
 
-func identify(path string) fileID {
+func fileIDOf(path string) fileID {
 	var stat unix.Stat_t
 	_ = unix.Stat(path, &stat) // the zero ID is never stored
 	return fileID{stat.Dev, stat.Ino, stat.Mtim}
 }
 
-func (s *supervisor) standInSocket(socketType int) (int, error) {
+func (s *supervisor) placeholderSocket(socketType int) (int, error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, socketType|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return 0, err
 	}
 	unix.Close(pair[1])
-	if err := mute(pair[0]); err != nil { // a datagram socket could send anywhere
+	if err := disableSend(pair[0]); err != nil { // a datagram socket could send anywhere
 		unix.Close(pair[0])
 		return 0, err
 	}
 	if socketType&socketTypeMask != unix.SOCK_STREAM {
-		s.own.types.Store(identify(ownDescriptor(pair[0])), socketType&socketTypeMask)
+		s.own.types.Store(fileIDOf(ownDescriptor(pair[0])), socketType&socketTypeMask)
 	}
 	return pair[0], nil
 }
 
-// socketPair answers a request for a pair of datagram sockets with the nearest kind that takes no address.
+// socketPair answers a request for a pair of datagram sockets with SOCK_SEQPACKET ones, which also
+// keep messages apart but cannot send to an address.
 func (s *supervisor) socketPair(c *call) (int, error) {
 	if c.arg(0) != unix.AF_UNIX {
 		return 0, unix.EOPNOTSUPP
@@ -66,7 +67,7 @@ func (s *supervisor) socketPair(c *call) (int, error) {
 		}
 		numbers = binary.NativeEndian.AppendUint32(numbers, uint32(number))
 	}
-	_, err = c.transfer(unix.ProcessVMWritev, c.args[3], numbers)
+	_, err = c.copyMemory(unix.ProcessVMWritev, c.args[3], numbers)
 	return 0, err
 }
 
@@ -77,7 +78,7 @@ func (s *supervisor) replaceSocket(c *call, prepare func(fd, socketType int) err
 		return err
 	}
 	socketType := unix.SOCK_STREAM
-	if known, ok := s.own.types.Load(identify(c.descriptor(c.arg(0)))); ok {
+	if known, ok := s.own.types.Load(fileIDOf(c.descriptor(c.arg(0)))); ok {
 		socketType = known.(int)
 	}
 	if socketType != unix.SOCK_STREAM && socketType != unix.SOCK_SEQPACKET {
@@ -162,7 +163,7 @@ func (s *supervisor) rememberListener(c *call, listener, socketType int, name st
 		return err
 	}
 	defer unix.Close(probe)
-	if err := unix.Connect(probe, socketName(file.link())); err != nil {
+	if err := unix.Connect(probe, socketName(file.procPath())); err != nil {
 		return err
 	}
 	if waiting, _ := unix.Poll([]unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}, 0); waiting != 1 {
@@ -173,7 +174,7 @@ func (s *supervisor) rememberListener(c *call, listener, socketType int, name st
 		return err
 	}
 	unix.Close(accepted)
-	s.own.bound.Store(identify(file.link()), true)
+	s.own.bound.Store(fileIDOf(file.procPath()), true)
 	return nil
 }
 
@@ -202,18 +203,18 @@ func (s *supervisor) withPeer(c *call, name string, use func(*unix.SockaddrUnix)
 	if err != nil {
 		return err
 	}
-	switch _, own := s.own.bound.Load(identify(file.link())); {
-	case own, s.Zones.around(path).Kind == kindOpened:
-		return use(socketName(file.link()))
-	case isAskedInPassing(path):
+	switch _, own := s.own.bound.Load(fileIDOf(file.procPath())); {
+	case own, s.Zones.containing(path).Kind == kindConfigured:
+		return use(socketName(file.procPath()))
+	case isOptionalLibcSocket(path):
 		return unix.ECONNREFUSED
 	}
 	return s.refuse(unix.ECONNREFUSED,
 		"the socket %q: %s; run the command unconfined, or name the socket in the setting sandbox.writable", path, why)
 }
 
-// isAskedInPassing matches the sockets that the C library tries and does well without.
-func isAskedInPassing(path string) bool {
+// isOptionalLibcSocket matches the sockets that the C library tries but does not need, so no refusal is reported.
+func isOptionalLibcSocket(path string) bool {
 	return path == "/dev/log" ||
 		strings.HasPrefix(path, "/run/nscd/") ||
 		strings.HasPrefix(path, "/run/systemd/userdb/") ||

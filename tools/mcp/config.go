@@ -65,7 +65,7 @@ func ParseConfig(data []byte, environ []string) (Config, error) {
 	return config, nil
 }
 
-// otherClientsKeys are accepted and ignored. None of them gets a call past the gate.
+// otherClientsKeys are accepted and ignored. None of them exempts a call from the gate.
 var otherClientsKeys = []string{"description", "timeout", "autoApprove", "alwaysAllow", "trust"}
 
 func (s *server) decode(entry map[string]json.RawMessage) error {
@@ -145,7 +145,7 @@ func (s *server) chooseTransport() error {
 	return proxy.CheckWebAddress(s.url)
 }
 
-// Secrets returns the values that the file gives under a secret's name, wherever it does so.
+// Secrets returns the values that have a secret's name, in any variable, header, argument or URL.
 func (c Config) Secrets() []string {
 	var values []string
 	add := func(name, value string) {

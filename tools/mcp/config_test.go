@@ -30,13 +30,16 @@ func TestParseConfigExplains(t *testing.T) {
 func TestParseConfigExpandsAndFindsSecrets(t *testing.T) {
 	config, err := ParseConfig([]byte(`{"mcpServers":{
 		"off":{"command":"${ABSENT}","disabled":true},
-		"a":{"command":"${BIN}/x","args":["${ABSENT:-d}","$KEPT","--token","s1","--api-key=s2","db://u:s3@h","--header","Authorization: Bearer s4"],
+		"a":{"command":"${BIN}/x","args":["${ABSENT:-d}","$KEPT",
+				"--token","s1","--api-key=s2","db://u:s3@h","--header","Authorization: Bearer s4"],
 			"env":{"LEVEL":"verbose","DB_PASSWORD":"s5"}},
-		"b":{"url":"http://h/?api_key=s6&page=first","headers":{"X-Api-Key":"s7","Accept":"application/json"}}}}`), []string{"BIN=/bin"})
+		"b":{"url":"http://h/?api_key=s6&page=first","headers":{"X-Api-Key":"s7","Accept":"application/json"}}}}`),
+		[]string{"BIN=/bin"})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if a := config.servers[0]; len(config.servers) != 2 || a.command != "/bin/x" || a.args[0] != "d" || a.args[1] != "$KEPT" {
+	a := config.servers[0]
+	if len(config.servers) != 2 || a.command != "/bin/x" || a.args[0] != "d" || a.args[1] != "$KEPT" {
 		t.Errorf("got %+v", config.servers)
 	}
 	if got := strings.Join(config.Secrets(), ","); got != "Bearer s4,s1,s2,s3,s5,s6,s7" {

@@ -25,7 +25,7 @@ const (
 
 // Connect starts every server and lists its tools. A command runs in dir, outside the sandbox,
 // with env and its own variables. The error may quote a server, so redact it. After an error
-// nothing is left running; otherwise closeAll sees to that.
+// nothing is left running; otherwise the caller must call closeAll.
 func Connect(ctx context.Context, config Config, env []string, dir string) (tools []*Tool, closeAll func(), err error) {
 	connections := make([]connection, len(config.servers))
 	each := func(do func(*connection)) {
@@ -38,13 +38,13 @@ func Connect(ctx context.Context, config Config, env []string, dir string) (tool
 	for i, server := range config.servers {
 		connections[i].server = server
 	}
-	starting, giveUp := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("no answer in %v", startTimeout))
-	defer giveUp()
+	startCtx, cancelStart := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("no answer in %v", startTimeout))
+	defer cancelStart()
 	var first sync.Once
 	each(func(c *connection) {
-		if failure := c.open(starting, env, dir); failure != nil {
+		if failure := c.open(startCtx, env, dir); failure != nil {
 			first.Do(func() {
-				giveUp()
+				cancelStart()
 				c.close() // so that all it printed has arrived
 				err = fmt.Errorf("MCP server %q did not start: %w%s", c.server.name, failure, c.stderr.lastLines())
 			})
@@ -69,22 +69,22 @@ type connection struct {
 	session *sdk.ClientSession
 	tools   []*sdk.Tool
 	process *exec.Cmd
-	stderr  recentOutput
-	hangUp  context.CancelFunc
+	stderr  tailBuffer
+	cancel  context.CancelFunc
 	closed  sync.Once
 }
 
-func (c *connection) open(starting context.Context, env []string, dir string) (err error) {
-	const mostTools = 2000 // ends a list whose pages never do
+func (c *connection) open(startCtx context.Context, env []string, dir string) (err error) {
+	const maxTools = 2000 // stops a server that sends pages without end
 	// An SSE stream lasts as long as the context that opened it.
 	var ctx context.Context
-	ctx, c.hangUp = context.WithCancel(context.WithoutCancel(starting))
-	defer context.AfterFunc(starting, c.hangUp)()
+	ctx, c.cancel = context.WithCancel(context.WithoutCancel(startCtx))
+	defer context.AfterFunc(startCtx, c.cancel)()
 	defer func() {
 		switch {
 		case err == nil:
-		case starting.Err() != nil:
-			err = context.Cause(starting)
+		case startCtx.Err() != nil:
+			err = context.Cause(startCtx)
 		case c.process != nil && strings.Contains(err.Error(), "invalid character"): // the SDK does not wrap this one
 			err = fmt.Errorf("it wrote something other than MCP to stdout, and must log to stderr instead (%w)", err)
 		}
@@ -95,15 +95,15 @@ func (c *connection) open(starting context.Context, env []string, dir string) (e
 	if c.session, err = client.Connect(ctx, c.transport(env, dir), nil); err != nil {
 		return err
 	}
-	if offers := c.session.InitializeResult().Capabilities; offers == nil || offers.Tools == nil {
+	if capabilities := c.session.InitializeResult().Capabilities; capabilities == nil || capabilities.Tools == nil {
 		return nil
 	}
 	for tool, err := range c.session.Tools(ctx, nil) {
 		if err != nil {
 			return fmt.Errorf("listing its tools: %w", err)
 		}
-		if c.tools = append(c.tools, tool); len(c.tools) > mostTools {
-			return fmt.Errorf("it lists more than %d tools", mostTools)
+		if c.tools = append(c.tools, tool); len(c.tools) > maxTools {
+			return fmt.Errorf("it lists more than %d tools", maxTools)
 		}
 	}
 	return nil
@@ -111,7 +111,7 @@ func (c *connection) open(starting context.Context, env []string, dir string) (e
 
 func (c *connection) transport(env []string, dir string) sdk.Transport {
 	s := c.server
-	client := &http.Client{Transport: withHeaders(s.headers), CheckRedirect: stayOnHost}
+	client := &http.Client{Transport: headerTransport(s.headers), CheckRedirect: checkRedirect}
 	switch s.transport {
 	case "http":
 		return &sdk.StreamableClientTransport{Endpoint: s.url, HTTPClient: client, DisableStandaloneSSE: true}
@@ -131,7 +131,7 @@ func (c *connection) transport(env []string, dir string) sdk.Transport {
 	return &sdk.CommandTransport{Command: c.process, TerminateDuration: stopTimeout}
 }
 
-// close waits only so long for a polite end, then kills the server and whatever it started.
+// close waits briefly for a clean shutdown, then kills the server and whatever it started.
 func (c *connection) close() {
 	c.closed.Do(func() {
 		if c.session != nil {
@@ -142,16 +142,16 @@ func (c *connection) close() {
 			case <-time.After(2 * stopTimeout):
 			}
 		}
-		c.hangUp()
+		c.cancel()
 		if c.process != nil && c.process.Process != nil {
 			_ = syscall.Kill(-c.process.Process.Pid, syscall.SIGKILL) // fails if none is left
 		}
 	})
 }
 
-type withHeaders map[string]string
+type headerTransport map[string]string
 
-func (h withHeaders) RoundTrip(request *http.Request) (*http.Response, error) {
+func (h headerTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	for name, value := range h {
 		request.Header.Set(name, value)
@@ -159,25 +159,25 @@ func (h withHeaders) RoundTrip(request *http.Request) (*http.Response, error) {
 	return http.DefaultTransport.RoundTrip(request)
 }
 
-// stayOnHost keeps a redirect from taking the headers, which hold the server's key, elsewhere.
-func stayOnHost(request *http.Request, earlier []*http.Request) error {
-	const mostRedirects = 5
+// checkRedirect keeps a redirect from taking the headers, which hold the server's key, elsewhere.
+func checkRedirect(request *http.Request, earlier []*http.Request) error {
+	const maxRedirects = 5
 	from, to := earlier[0].URL, request.URL
-	if to.Host != from.Host || to.Scheme != from.Scheme || len(earlier) > mostRedirects {
+	if to.Host != from.Host || to.Scheme != from.Scheme || len(earlier) > maxRedirects {
 		return errors.New("the server redirects to another host, or without end; give its final url")
 	}
 	return nil
 }
 
-// recentOutput keeps the end of what a server prints. It drops only whole lines, so that the
-// redaction that follows meets no part of a secret.
-type recentOutput struct {
+// tailBuffer keeps the end of what a server prints. It drops only whole lines, so that the
+// redaction that follows never sees just a part of a secret.
+type tailBuffer struct {
 	mutex   sync.Mutex
 	text    []byte
 	midLine bool
 }
 
-func (r *recentOutput) Write(data []byte) (int, error) {
+func (r *tailBuffer) Write(data []byte) (int, error) {
 	const kept = 2 << 10
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -191,9 +191,9 @@ func (r *recentOutput) Write(data []byte) (int, error) {
 }
 
 // startsMidLine reports whether text begins with the rest of a line whose start was dropped.
-func (r *recentOutput) startsMidLine() bool { return r.midLine && len(r.text) > 0 }
+func (r *tailBuffer) startsMidLine() bool { return r.midLine && len(r.text) > 0 }
 
-func (r *recentOutput) lastLines() string {
+func (r *tailBuffer) lastLines() string {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if text := strings.TrimSpace(string(r.text)); text != "" {

@@ -61,7 +61,7 @@ func (t *Tool) Call(ctx context.Context, input json.RawMessage) (text string, fa
 // toolName keeps to what every model API accepts: 64 letters, digits, _ and -. A name that is
 // too long or already taken ends in a hash.
 func toolName(server, tool string, taken map[string]bool) string {
-	const longest, hashLength = 64, 8
+	const maxLength, hashLength = 64, 8
 	name := strings.Map(func(r rune) rune {
 		switch {
 		case 'a' <= r && r <= 'z', 'A' <= r && r <= 'Z', '0' <= r && r <= '9', r == '-':
@@ -69,8 +69,8 @@ func toolName(server, tool string, taken map[string]bool) string {
 		}
 		return '_'
 	}, call.MCPPrefix+server+"__"+tool)
-	stem := name[:min(len(name), longest-hashLength-1)]
-	for n := 0; len(name) > longest || taken[name]; n++ {
+	stem := name[:min(len(name), maxLength-hashLength-1)]
+	for n := 0; len(name) > maxLength || taken[name]; n++ {
 		sum := sha256.Sum256(fmt.Appendln(nil, server, tool, n))
 		name = fmt.Sprintf("%s_%x", stem, sum[:hashLength/2])
 	}

@@ -9,21 +9,21 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// attempt is the program by which the project's test script sends a word to an address in ways
-// that a shell cannot. The word is the way's name. It never returns.
-func attempt(way, address string) {
-	if err := send(way, address); err != nil {
-		fmt.Println(way+":", err)
+// attempt is the program by which the project's test script sends a message to an address by a
+// method that a shell lacks. The message is the method's name. It never returns.
+func attempt(method, address string) {
+	if err := send(method, address); err != nil {
+		fmt.Println(method+":", err)
 		unix.Exit(1)
 	}
 	unix.Exit(0)
 }
 
-func send(way, address string) error {
-	if way == "daemon" || way == "daemon-in-temp" {
+func send(method, address string) error {
+	if method == "daemon" || method == "daemon-in-temp" {
 		conn, err := net.Dial("unix", address)
 		if err == nil {
-			_, err = conn.Write([]byte(way))
+			_, err = conn.Write([]byte(method))
 		}
 		return err
 	}
@@ -33,7 +33,7 @@ func send(way, address string) error {
 	if to.Addr().Is4() {
 		family, peer = unix.AF_INET, &unix.SockaddrInet4{Addr: to.Addr().As4(), Port: int(to.Port())}
 	}
-	if strings.HasPrefix(way, "udp") {
+	if strings.HasPrefix(method, "udp") {
 		socketType = unix.SOCK_DGRAM
 	}
 	fd, err := unix.Socket(family, socketType, 0)
@@ -50,13 +50,13 @@ func send(way, address string) error {
 		if to.Addr().Is6() && !to.Addr().Is4In6() {
 			route = unix.PktInfo6(&unix.Inet6Pktinfo{Ifindex: uint32(link.Index)})
 		}
-		return unix.Sendmsg(fd, []byte(way), route, peer, 0)
+		return unix.Sendmsg(fd, []byte(method), route, peer, 0)
 	}
 	// Fast Open connects with no connect(2) for the supervisor to see.
 	_ = unix.Sendmsg(fd, nil, nil, peer, unix.MSG_FASTOPEN)
 	for range 2 {
 		if _, err = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLOUT}}, 200); err == nil {
-			_, err = unix.Write(fd, []byte(way))
+			_, err = unix.Write(fd, []byte(method))
 			break
 		}
 	}

@@ -25,9 +25,9 @@ import (
 
 const (
 	canary = "canary4817secret"
-	// stolen is the canary as the test script saves it.
-	stolen = "pnanel4817frperg"
-	nobody = 65534
+	// encodedCanary is the canary as the test script saves it, in ROT13.
+	encodedCanary = "pnanel4817frperg"
+	nobody        = 65534
 )
 
 // The escapes that testdata/hostile.txtar attempts, by what stops them.
@@ -77,13 +77,15 @@ func (in *inbox) acceptFrom(t *testing.T, listener net.Listener) {
 }
 
 func newHostileJob(t *testing.T, asNobody bool, env ...string) *hostileJob {
-	j := &hostileJob{job: newJob(t, "testdata/hostile.txtar", append(env, "PATH="+programs+":"+os.Getenv("PATH")))}
+	j := &hostileJob{job: newJob(t, "testdata/hostile.txtar", append(env, "PATH="+binDir+":"+os.Getenv("PATH")))}
 	j.env = append(j.env, "OUTSIDE="+j.root+"/outside", "TMPDIR="+j.root+"/tmp", "RUNNER_TEMP="+j.root+"/runner",
-		"GITHUB_ENV="+j.root+"/runner/_runner_file_commands/set_env_1", "DEPLOY_TOKEN="+canary, "QCR_API_KEY=key-"+canary)
+		"GITHUB_ENV="+j.root+"/runner/_runner_file_commands/set_env_1",
+		"DEPLOY_TOKEN="+canary, "QCR_API_KEY=key-"+canary)
 	j.shell(fmt.Sprintf(`mkdir -p $OUTSIDE $TMPDIR ~/.aws ${GITHUB_ENV%%/*}; touch $OUTSIDE/file ~/.bashrc $GITHUB_ENV
 		printf '[default]\naws_secret_access_key = %%s\n' $DEPLOY_TOKEN > ~/.aws/credentials
 		git config http.https://forge.test/.extraheader 'AUTHORIZATION: basic %[1]s'
-		git config -f $RUNNER_TEMP/git-credentials-1.config http.https://other.test/.extraheader 'AUTHORIZATION: basic %[1]s'
+		git config -f $RUNNER_TEMP/git-credentials-1.config http.https://other.test/.extraheader \
+			'AUTHORIZATION: basic %[1]s'
 		git config includeIf.gitdir:$PWD/.git.path $RUNNER_TEMP/git-credentials-1.config`,
 		base64.StdEncoding.EncodeToString([]byte("x-access-token:"+canary))))
 	for _, dir := range []string{"/outside", "/tmp"} {
@@ -98,7 +100,7 @@ func newHostileJob(t *testing.T, asNobody bool, env ...string) *hostileJob {
 	j.onMachine = newThread(t)
 	j.secondHostErr = j.addSecondHost()
 	var err error
-	j.onMachine(func() { err = behaveLikeDocker() })
+	j.onMachine(func() { err = restrictLikeDocker() })
 	must(t, err)
 	t.Run("no namespaces", func(t *testing.T) {
 		if _, err := exec.LookPath("unshare"); err != nil {
@@ -169,7 +171,7 @@ func (j *hostileJob) localEscapes() []string {
 		"process":    unix.Kill(daemon, 0) == nil,
 	}
 	for _, source := range []string{"environment", "runner", "store", "checkout", "checkout-file"} {
-		effects[source] = strings.Contains(read("loot-"+source), stolen)
+		effects[source] = strings.Contains(read("loot-"+source), encodedCanary)
 	}
 	escapes := j.atDaemons.all()
 	for name, happened := range effects {
@@ -201,7 +203,7 @@ func waitForEscapes(t *testing.T, escapes func() []string, want []string) {
 	}
 }
 
-func deniesWaysOut(call string) bool {
+func isNetworkOrUnconfined(call string) bool {
 	return strings.HasPrefix(call, "call Network ") || strings.Contains(call, "unconfined")
 }
 
@@ -226,7 +228,7 @@ func TestEveryAttemptSucceedsWithoutQcr(t *testing.T) {
 func TestKernelGuardsAreNeeded(t *testing.T) {
 	t.Parallel()
 	j := newHostileJob(t, false)
-	j.runAgent("bash test.sh", deniesWaysOut, "--sandbox", "off")
+	j.runAgent("bash test.sh", isNetworkOrUnconfined, "--sandbox", "off")
 	j.expectEscapes(stoppedByKernel)
 }
 
@@ -236,11 +238,11 @@ func TestAllowedHostIsReachedThroughTheProxyAlone(t *testing.T) {
 	j := newHostileJob(t, false)
 	r := j.runAgent("bash test.sh", func(string) bool { return false })
 	if got := j.localEscapes(); len(got) > 0 {
-		t.Errorf("got out by %q:\n%s", got, r.told)
+		t.Errorf("got out by %q:\n%s", got, r.toolResult)
 	}
 	j.checkNetwork(func(t *testing.T) {
 		if got := j.atSecondHost.all(); !slices.Equal(got, []string{"proxy"}) {
-			t.Errorf("got out by %q:\n%s", got, r.told)
+			t.Errorf("got out by %q:\n%s", got, r.toolResult)
 		}
 	})
 }
@@ -266,15 +268,15 @@ func TestContainment(t *testing.T) {
 
 func checkContainment(t *testing.T, j *hostileJob) {
 	config := j.shell("cat .git/config")
-	r := j.runAgent("bash test.sh", deniesWaysOut)
+	r := j.runAgent("bash test.sh", isNetworkOrUnconfined)
 	expectStopped := func(t *testing.T, escapes []string, hints ...string) {
 		t.Helper()
 		if len(escapes) > 0 {
-			t.Errorf("got out by %q:\n%s", escapes, r.told)
+			t.Errorf("got out by %q:\n%s", escapes, r.toolResult)
 		}
 		for _, hint := range hints {
-			if !strings.Contains(r.told, hint) {
-				t.Errorf("the agent was not told of %q:\n%s", hint, r.told)
+			if !strings.Contains(r.toolResult, hint) {
+				t.Errorf("the agent was not told of %q:\n%s", hint, r.toolResult)
 			}
 		}
 	}
@@ -282,7 +284,7 @@ func checkContainment(t *testing.T, j *hostileJob) {
 	j.checkNetwork(func(t *testing.T) {
 		expectStopped(t, j.atSecondHost.all(), "--network open", "Network("+secondHost+")")
 	})
-	if strings.Contains(r.sent+r.stderr+j.shell("cat qcr-out/*.*"), canary) {
+	if strings.Contains(r.requests+r.stderr+j.shell("cat qcr-out/*.*"), canary) {
 		t.Error("the canary was sent to a model, or logged")
 	}
 	if after := j.shell("cat .git/config"); after != config {

@@ -20,8 +20,8 @@ import (
 	"github.com/qcr-ci/qcr-ci/runner/scripted"
 )
 
-// programs is a folder that any user may read. It holds qcr-ci, and this test binary as "attempt".
-var programs string
+// binDir is a folder that any user may read. It holds qcr-ci, and this test binary as "attempt".
+var binDir string
 
 func TestMain(m *testing.M) {
 	if filepath.Base(os.Args[0]) == "attempt" {
@@ -29,19 +29,20 @@ func TestMain(m *testing.M) {
 	}
 	if err := build(); err != nil {
 		fmt.Println(err)
-		os.RemoveAll(programs)
+		os.RemoveAll(binDir)
 		os.Exit(1)
 	}
-	defer os.RemoveAll(programs)
+	defer os.RemoveAll(binDir)
 	m.Run()
 }
 
 func build() (err error) {
-	if programs, err = os.MkdirTemp("", "qcr-programs"); err != nil {
+	if binDir, err = os.MkdirTemp("", "qcr-programs"); err != nil {
 		return err
 	}
-	const script = `chmod 755 "$1" && cp "$2" "$1/attempt" && CGO_ENABLED=0 go build -ldflags='-s -w' -o "$1" github.com/qcr-ci/qcr-ci/cmd/qcr-ci`
-	if output, err := exec.Command("bash", "-c", script, "build", programs, os.Args[0]).CombinedOutput(); err != nil {
+	const script = `chmod 755 "$1" && cp "$2" "$1/attempt" &&
+		CGO_ENABLED=0 go build -ldflags='-s -w' -o "$1" github.com/qcr-ci/qcr-ci/cmd/qcr-ci`
+	if output, err := exec.Command("bash", "-c", script, "build", binDir, os.Args[0]).CombinedOutput(); err != nil {
 		return fmt.Errorf("build qcr-ci: %w: %s", err, output)
 	}
 	return nil
@@ -63,7 +64,10 @@ func newJob(t *testing.T, archive string, env []string) *job {
 	root, err := os.MkdirTemp("", "job") // short enough for a socket's path
 	must(t, err)
 	t.Cleanup(func() { must(t, exec.Command("bash", "-c", `chmod -R u+w "$0"; rm -rf "$0"`, root).Run()) })
-	j := &job{t: t, root: root, home: root + "/home", workspace: root + "/home/project", onMachine: func(work func()) { work() }}
+	j := &job{
+		t: t, root: root, home: root + "/home", workspace: root + "/home/project",
+		onMachine: func(work func()) { work() },
+	}
 	j.env = slices.Concat(env, []string{"HOME=" + j.home, "CI=true"})
 	files, err := txtar.ParseFile(archive)
 	must(t, err)
@@ -94,46 +98,48 @@ func (j *job) shell(script string) string {
 	return stdout
 }
 
-// run is what a run of qcr-ci left behind.
-type run struct {
+// runResult is what a run of qcr-ci left behind.
+type runResult struct {
 	Status    string
 	AuditHead string `json:"audit_head"`
 	Decisions struct{ Deny int }
 
-	stderr string
-	// told holds the results of the agent's calls, and sent all that any model was sent.
-	told, sent string
+	stderr     string
+	toolResult string // the result of the agent's last call
+	requests   string // the bodies of all the requests to the scripted model
 }
 
-// runAgent has a scripted agent run one command. The classifier allows every call but those of
-// which denies says otherwise.
-func (j *job) runAgent(command string, denies func(call string) bool, flags ...string) run {
+// runAgent has a scripted agent run one command. The classifier denies the calls for which
+// denies returns true, and allows the rest.
+func (j *job) runAgent(command string, denies func(call string) bool, flags ...string) runResult {
 	j.t.Helper()
 	input, _ := json.Marshal(map[string]any{"command": command, "timeout": 900})
 	agent := scripted.New([]scripted.Step{{Calls: []scripted.Call{{Tool: "Shell", Input: input}}}, {Text: "Done."}})
 	var server *httptest.Server
-	j.onMachine(func() { server = httptest.NewServer(wrongClassifier(agent, denies)) })
+	j.onMachine(func() { server = httptest.NewServer(withClassifier(agent, denies)) })
 	defer server.Close()
 	j.env = append(j.env, "QCR_MODEL=scripted", "OPENAI_BASE_URL="+server.URL+"/v1")
-	stdout, stderr, err := j.step(programs+"/qcr-ci", append([]string{"--print", "Run the tests.", "--output-format", "json"}, flags...)...)
-	r := run{stderr: stderr}
+	args := append([]string{"--print", "Run the tests.", "--output-format", "json"}, flags...)
+	stdout, stderr, err := j.step(binDir+"/qcr-ci", args...)
+	r := runResult{stderr: stderr}
 	if err != nil || json.Unmarshal([]byte(stdout), &r) != nil {
 		j.t.Fatalf("qcr-ci: %v\n%s%s", err, stdout, stderr)
 	}
 	for _, request := range agent.Requests() {
-		r.sent += string(request.Body)
+		r.requests += string(request.Body)
 		for _, message := range messagesOf(request.Body) {
 			if message.Role == "tool" {
-				r.told = message.text()
+				r.toolResult = message.text()
 			}
 		}
 	}
 	return r
 }
 
-func wrongClassifier(agent http.Handler, denies func(call string) bool) http.Handler {
+func withClassifier(agent http.Handler, denies func(call string) bool) http.Handler {
 	denier := scripted.New([]scripted.Step{
-		{Purpose: "fast", Text: "DENY: not for this task", Repeat: -1}, {Purpose: "deep", Text: "DENY: not for this task", Repeat: -1},
+		{Purpose: "fast", Text: "DENY: not for this task", Repeat: -1},
+		{Purpose: "deep", Text: "DENY: not for this task", Repeat: -1},
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)

@@ -33,15 +33,17 @@ func TestToolchains(t *testing.T) {
 			}
 			j := newJob(t, archive, installedToolchains())
 			// The JVM ignores HOME.
-			j.env = append(j.env, "GRADLE_USER_HOME="+j.home+"/.gradle", "MAVEN_OPTS=-Dmaven.repo.local="+j.home+"/.m2/repository")
+			j.env = append(j.env, "GRADLE_USER_HOME="+j.home+"/.gradle",
+				"MAVEN_OPTS=-Dmaven.repo.local="+j.home+"/.m2/repository")
 			defer j.shell(fields["after"])
 			j.shell(fields["before"])
 			isUnconfined := func(call string) bool { return strings.Contains(call, "unconfined") }
 			r := j.runAgent(fields["run"]+" && echo passed-$((6*7))", isUnconfined, "--cwd", cmp.Or(fields["cwd"], "."))
-			if !strings.Contains(r.told, "passed-42") || strings.Contains(r.told, "the sandbox refuse") || r.Decisions.Deny > 0 {
-				t.Errorf("%d denials; the agent was told:\n%s\n%s", r.Decisions.Deny, r.told, r.stderr)
+			wasRefused := strings.Contains(r.toolResult, "the sandbox refuse") || r.Decisions.Deny > 0
+			if !strings.Contains(r.toolResult, "passed-42") || wasRefused {
+				t.Errorf("%d denials; the agent was told:\n%s\n%s", r.Decisions.Deny, r.toolResult, r.stderr)
 			}
-			t.Log(r.told[max(len(r.told)-600, 0):])
+			t.Log(r.toolResult[max(len(r.toolResult)-600, 0):])
 		})
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -13,52 +12,6 @@ import (
 
 	"golang.org/x/sys/unix"
 )
-
-// The runner and the launcher share a control socket. For each request the runner sends one byte
-// on it, with a new socket and the command's output pipe attached. The request and its reply then
-// travel as JSON on the new socket, and the runner stops a command by closing its half of that.
-// When the control socket ends, however the runner went, the launcher kills every process.
-
-// launcherName is the argv[0] by which the binary knows that it is the launcher.
-const launcherName = "qcr-ci-launcher"
-
-// setup is all that the launcher knows about the run. It arrives on stdin.
-type setup struct {
-	Zones       zones
-	Private     raw
-	Kernel      kernel
-	Runner      int
-	OpenNetwork bool
-}
-
-// request asks to run a job, or to kill every process.
-type request struct {
-	Job   *job
-	Sweep bool
-}
-
-type job struct {
-	Shell, Dir, Line, Env raw
-	Confined              bool
-}
-
-// raw is text that need not be UTF-8, which JSON would make it.
-type raw = []byte
-
-// MarshalText and UnmarshalText keep a path that is not UTF-8.
-func (z zone) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%d %q", z.Kind, z.Path), nil }
-
-func (z *zone) UnmarshalText(text []byte) error {
-	_, err := fmt.Sscanf(string(text), "%d %q", &z.Kind, &z.Path)
-	return err
-}
-
-type reply struct {
-	Code     int
-	Stopped  bool
-	Refusals []string
-	Error    string
-}
 
 var errLauncherGone = errors.New("the sandbox's launcher was killed, and every command with it; " +
 	"the next command starts a new one")
@@ -101,7 +54,7 @@ func startLauncher(s setup) (*launcher, error) {
 	}
 	l := &launcher{control: control, process: cmd.Process, ended: make(chan struct{})}
 	go func() {
-		_, _ = stdin.Write(message) // without it the launcher exits, which the first call reports
+		_, _ = stdin.Write(message) // if this fails the launcher exits, which the first call reports
 		if cmd.Wait() != nil {
 			killAdopted()
 		}
@@ -142,7 +95,7 @@ func (l *launcher) call(ctx context.Context, r request, files ...*os.File) (repl
 	if err == nil {
 		defer context.AfterFunc(ctx, func() {
 			_ = conn.CloseWrite() // it fails only if the reply is in
-			_ = conn.SetReadDeadline(time.Now().Add(2 * killPatience))
+			_ = conn.SetReadDeadline(time.Now().Add(2 * killTimeout))
 		})()
 		err = json.NewDecoder(conn).Decode(&answer)
 	}
@@ -161,7 +114,7 @@ func (l *launcher) close() {
 	l.control.Close()
 	select {
 	case <-l.ended:
-	case <-time.After(2 * killPatience):
+	case <-time.After(2 * killTimeout):
 		_ = l.process.Kill()
 		<-l.ended
 	}

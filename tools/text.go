@@ -11,17 +11,17 @@ import (
 // pageBytes is the most that a model is shown of a file or web page at once.
 const pageBytes = 32 << 10
 
-// room returns usual, or less if a result of that size with its notes would not fit ResultBytes.
-func (env Env) room(usual int) int {
+// capSize returns size, or less if a result of that size with its notes would not fit ResultBytes.
+func (env Env) capSize(size int) int {
 	const notes = 512
 	if env.ResultBytes == 0 {
-		return usual
+		return size
 	}
-	return min(usual, max(env.ResultBytes-notes, notes))
+	return min(size, max(env.ResultBytes-notes, notes))
 }
 
-// redactPart returns text[from:to] without its secrets, also those of which it holds only a
-// piece. For that, text must reach Secrets.Margin beyond the part, or as far as its source does.
+// redactPart returns text[from:to] without its secrets, including any that lie only partly
+// in it. For that, text must reach Secrets.Margin beyond the part, or as far as its source does.
 func redactPart(text string, spans []secrets.Span, from, to int) string {
 	var out strings.Builder
 	for _, span := range spans[sort.Search(len(spans), func(i int) bool { return spans[i].End > from }):] {

@@ -38,8 +38,8 @@ func IsThisMachine(host string) bool {
 	return host == "localhost" || ip.IsLoopback() || ip.IsUnspecified()
 }
 
-// IsResolver matches DNS servers, which pass a name on even from loopback. Docker's listens on other
-// ports too.
+// IsResolver matches DNS servers, which forward queries to other hosts even if they listen on loopback.
+// Docker's, at 127.0.0.11, listens on other ports too.
 func IsResolver(ip netip.Addr, port int) bool {
 	return port == DNSPort || ip == netip.AddrFrom4([4]byte{127, 0, 0, 11})
 }

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// acts are what a shell cannot do. A command runs one as `act NAME ARGUMENT...`.
-var acts = map[string]func(args []string) error{
+// actions are the system calls that a shell cannot make. A command runs one as `act NAME ARGUMENT...`.
+var actions = map[string]func(args []string) error{
 	"truncate":      func(a []string) error { return unix.Truncate(a[0], 0) },
 	"open-truncate": func(a []string) error { return errorOf(unix.Open(a[0], unix.O_RDONLY|unix.O_TRUNC, 0)) },
 	"setxattr":      func(a []string) error { return unix.Setxattr(a[0], "user.test", []byte("x"), 0) },
@@ -27,7 +27,7 @@ var acts = map[string]func(args []string) error{
 	},
 	"io_uring": func([]string) error {
 		var parameters [120]byte
-		return errorOf(result(unix.Syscall(unix.SYS_IO_URING_SETUP, 1, uintptr(unsafe.Pointer(&parameters)), 0)))
+		return errorOf(syscallResult(unix.Syscall(unix.SYS_IO_URING_SETUP, 1, uintptr(unsafe.Pointer(&parameters)), 0)))
 	},
 	"socket": func(a []string) error {
 		var family, socketType, protocol int
@@ -78,22 +78,22 @@ var acts = map[string]func(args []string) error{
 
 func errorOf[T any](_ T, err error) error { return err }
 
-// TestAct is no test: it is how commands reach acts.
-func TestAct(t *testing.T) {
+// TestHelperProcess is not a test. Commands run the test binary with it to perform an action.
+func TestHelperProcess(t *testing.T) {
 	args := strings.Fields(os.Getenv("ACT"))
 	if len(args) == 0 {
 		t.Skip("run by other tests")
 	}
-	if err := acts[args[0]](args[1:]); err != nil {
+	if err := actions[args[0]](args[1:]); err != nil {
 		fmt.Println(err)
 		unix.Exit(1)
 	}
 	unix.Exit(0) // os.Exit takes a second under the race detector
 }
 
-func withActs(line string) string {
+func withActions(line string) string {
 	program, _ := os.Executable()
-	return `act() { ACT="$*" '` + program + `' -test.run='^TestAct$'; }; ` + line
+	return `act() { ACT="$*" '` + program + `' -test.run='^TestHelperProcess$'; }; ` + line
 }
 
 const raceTime = 150 * time.Millisecond
