@@ -25,8 +25,8 @@ func (r *testRun) call(i int, output string) {
 		Outcome{Call: id, Tool: "Shell", Bytes: int64(len(output)), Ms: 40, Output: output})
 }
 
-// runOf leaves the out folder of a run with that many calls.
-func runOf(t testing.TB, dir string, calls int) *testRun {
+// runWithCalls leaves the out folder of a run with that many calls.
+func runWithCalls(t testing.TB, dir string, calls int) *testRun {
 	run := start(t, Options{Dir: dir, Stderr: io.Discard}).emit(sampleEvents()...)
 	output := sourceText(2 << 10)
 	for i := range calls {
@@ -36,17 +36,17 @@ func runOf(t testing.TB, dir string, calls int) *testRun {
 	return run
 }
 
-// fleetOf leaves that many copies of a run, less its reports.
-func fleetOf(t testing.TB, runs, calls int) string {
-	source, fleet := runOf(t, "", calls).dir, tempDir(t)
+// copiesOfRun leaves that many copies of a run, less its reports.
+func copiesOfRun(t testing.TB, runs, calls int) string {
+	source, parent := runWithCalls(t, "", calls).dir, tempDir(t)
 	for i := range runs {
-		dir := filepath.Join(fleet, fmt.Sprint(i))
+		dir := filepath.Join(parent, fmt.Sprint(i))
 		must(t, os.Mkdir(dir, 0o777))
 		for _, name := range []string{auditFile, transcriptFile, resultFile, patchFile} {
 			must(t, os.Link(filepath.Join(source, name), filepath.Join(dir, name)))
 		}
 	}
-	return fleet
+	return parent
 }
 
 func TestMemoryIsFlatOverALongRun(t *testing.T) {
@@ -95,7 +95,7 @@ func BenchmarkShortRun(b *testing.B) {
 func BenchmarkVerifyAudit(b *testing.B) {
 	for _, calls := range []int{200, 2000} {
 		b.Run(fmt.Sprint("calls=", calls), func(b *testing.B) {
-			log := runOf(b, "", calls).log()
+			log := runWithCalls(b, "", calls).log()
 			b.ReportAllocs()
 			for b.Loop() {
 				_, err := audit.VerifyFile(log, "")
@@ -108,10 +108,10 @@ func BenchmarkVerifyAudit(b *testing.B) {
 func BenchmarkRebuild(b *testing.B) {
 	for _, c := range []struct{ runs, calls int }{{1, 200}, {1, 2000}, {100, 30}, {1000, 30}} {
 		b.Run(fmt.Sprintf("runs=%d/calls=%d", c.runs, c.calls), func(b *testing.B) {
-			fleet := fleetOf(b, c.runs, c.calls)
+			parent := copiesOfRun(b, c.runs, c.calls)
 			b.ReportAllocs()
 			for b.Loop() {
-				must(b, Rebuild([]string{fleet}, io.Discard, false))
+				must(b, Rebuild([]string{parent}, io.Discard, false))
 			}
 		})
 	}

@@ -17,27 +17,28 @@ import (
 
 const (
 	heartbeat = 12 * time.Second
-	// A CI log shows this much of each output, until it is longLog long: GitLab stops a log at 4 MiB.
-	foldedOutput = 4 << 10
-	longLog      = 1 << 20
+	// A CI log shows maxFoldedBytes of each output, until it has maxLogBytes in all: GitLab stops a log at 4 MiB.
+	maxFoldedBytes = 4 << 10
+	maxLogBytes    = 1 << 20
 )
 
-// console writes progress for people. Every line starts with text of ours, and a failed write is
-// no reason to stop a run.
+// console writes progress for people. No line starts with untrusted text. Failed writes are ignored,
+// since they are no reason to stop a run.
 type console struct {
 	mu       sync.Mutex
 	out      io.Writer
 	platform platform // nil outside CI
 	began    time.Time
 	verify   string // the command
-	lastCall string
+	lastCall string // the ID of the call whose decision was the last thing printed
 	written  int
 	coloured bool
 }
 
 func newConsole(options Options) *console {
 	c := &console{out: options.Stderr, began: time.Now()}
-	if file, ok := c.out.(*os.File); ok && !options.job().InCI() && options.getenv("NO_COLOR") == "" && options.getenv("TERM") != "dumb" {
+	wantsColour := !options.job().InCI() && options.getenv("NO_COLOR") == "" && options.getenv("TERM") != "dumb"
+	if file, ok := c.out.(*os.File); ok && wantsColour {
 		c.coloured = isatty.IsTerminal(file.Fd())
 	}
 	return c
@@ -67,7 +68,7 @@ func (c *console) format(label, text string) string {
 	return fmt.Sprintf("%6.1fs %s %s", time.Since(c.began).Seconds(), tag, Plain(OneLine(text, 1200)))
 }
 
-func (c *console) say(label, text string) {
+func (c *console) printLine(label, text string) {
 	n, _ := fmt.Fprintln(c.out, c.format(label, text))
 	c.written, c.lastCall = c.written+n, ""
 }
@@ -78,23 +79,25 @@ func (c *console) show(event Event) {
 	switch e := event.(type) {
 	case Start:
 		c.verify = OneLine(e.Verify, 160)
-		c.say("start", fmt.Sprintf("qcr-ci %s, agent %s, classifier %s", e.Version, e.Models.Agent, e.Models.Classifier))
+		c.printLine("start", fmt.Sprintf("qcr-ci %s, agent %s, classifier %s",
+			e.Version, e.Models.Agent, e.Models.Classifier))
 	case Decision:
-		c.say(string(e.Verdict), fmt.Sprintf("%s %s (%s, %s)", e.actor(), OneLine(e.subject(), 160), e.grounds(), duration(e.Ms)))
+		c.printLine(string(e.Verdict), fmt.Sprintf("%s %s (%s, %s)",
+			e.toolLabel(), OneLine(e.subject(), 160), e.stageAndRule(), formatDuration(e.Ms)))
 		if e.Verdict == call.Deny {
-			c.say("", e.why())
+			c.printLine("", e.shortReason())
 		}
 		c.lastCall = e.Call
 	case Outcome:
 		c.showOutcome(e)
 	case Warning:
-		c.say("warning", string(e.Kind)+": "+e.Reason)
+		c.printLine("warning", string(e.Kind)+": "+e.Reason)
 	case Reply:
 		if e.fromAgent() && strings.TrimSpace(e.Text) != "" {
-			c.say(e.Purpose, OneLine(e.Text, 240))
+			c.printLine(e.Purpose, OneLine(e.Text, 240))
 		}
 	case Notice:
-		c.say("note", e.Text)
+		c.printLine("note", e.Text)
 	}
 }
 
@@ -106,39 +109,40 @@ func (c *console) showOutcome(o Outcome) {
 		text = o.Tool + ": " + text
 	}
 	switch {
-	case c.platform != nil && o.Output != "" && c.written <= longLog:
+	case c.platform != nil && o.Output != "" && c.written <= maxLogBytes:
 		opening, closing := c.platform.fold(c.format(label, text))
-		n, _ := fmt.Fprintf(c.out, "%s\n%s\n%s\n", opening, quote(o.Output), closing)
+		n, _ := fmt.Fprintf(c.out, "%s\n%s\n%s\n", opening, quoteOutput(o.Output), closing)
 		c.written, c.lastCall = c.written+n, ""
 	case o.isCommand():
-		c.say(label, text)
+		c.printLine(label, text)
 	case o.ExitCode != 0:
-		c.say(label, text+": "+OneLine(o.Output, 240))
+		c.printLine(label, text+": "+OneLine(o.Output, 240))
 	}
 }
 
-// quote sets a tool's output off from our own lines.
-func quote(output string) string {
-	return "  | " + strings.ReplaceAll(strings.TrimRight(Plain(clip.ForReader(output, foldedOutput)), "\r\n"), "\n", "\n  | ")
+// quoteOutput prefixes each line of a tool's output, so that none can be taken for our own.
+func quoteOutput(output string) string {
+	text := strings.TrimRight(Plain(clip.ForReader(output, maxFoldedBytes)), "\r\n")
+	return "  | " + strings.ReplaceAll(text, "\n", "\n  | ")
 }
 
-func (c *console) conclude(run record, dir string) {
+func (c *console) showResult(run runReport, dir string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r := run.result
 	if output := run.verifyFailure(); output != "" && r.Status == Failed {
-		c.say("verify", "its last output:")
-		fmt.Fprintln(c.out, quote(output))
+		c.printLine("verify", "its last output:")
+		fmt.Fprintln(c.out, quoteOutput(output))
 	}
-	c.say(string(r.Status), fmt.Sprintf("%s (exit %d)", r.Reason, r.ExitCode))
+	c.printLine(string(r.Status), fmt.Sprintf("%s (exit %d)", r.Reason, r.ExitCode))
 	totals := fmt.Sprintf("%s; %s; %s changed; tokens %s", spell.Count(r.Turns, "turn"), r.Decisions.describe(),
 		spell.Count(len(r.FilesChanged), "file"), r.totalUsage().describe())
 	if r.Cost != nil {
-		totals += "; " + dollars(r.Cost)
+		totals += "; " + formatCost(r.Cost)
 	}
-	c.say("", totals)
-	c.say("", "outputs in "+dir)
-	c.say("", "audit head "+r.AuditHead)
+	c.printLine("", totals)
+	c.printLine("", "outputs in "+dir)
+	c.printLine("", "audit head "+r.AuditHead)
 }
 
 // busy says at every heartbeat what the run is waiting for, until done is called.
@@ -151,7 +155,8 @@ func (c *console) busy(what string) (done func()) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if timer != nil {
-			c.say("", fmt.Sprintf("still waiting for %s (%s)", OneLine(what, 160), time.Since(since).Round(time.Second)))
+			waited := time.Since(since).Round(time.Second)
+			c.printLine("", fmt.Sprintf("still waiting for %s (%s)", OneLine(what, 160), waited))
 			timer.Reset(heartbeat)
 		}
 	})

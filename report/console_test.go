@@ -14,7 +14,9 @@ func TestALongWaitIsNeverSilent(t *testing.T) {
 		time.Sleep(2*heartbeat + time.Second)
 		done()
 		time.Sleep(time.Hour)
-		if want := "  12.0s          still waiting for the model (12s)\n  24.0s          still waiting for the model (24s)\n"; log.String() != want {
+		want := "  12.0s          still waiting for the model (12s)\n" +
+			"  24.0s          still waiting for the model (24s)\n"
+		if log.String() != want {
 			t.Errorf("got:\n%s", &log)
 		}
 	})
@@ -28,11 +30,14 @@ func TestAnOutcomeNamesItsToolUnlessItFollowsItsDecision(t *testing.T) {
 }
 
 func TestConsoleSaysWhyThingsFailedAndIsQuietOtherwise(t *testing.T) {
-	run := start(t, Options{}).emit(Outcome{Tool: "ReadFile", Output: "text"}, Outcome{Tool: "EditFile", ExitCode: 1, Output: "no match"},
+	run := start(t, Options{}).emit(Outcome{Tool: "ReadFile", Output: "text"},
+		Outcome{Tool: "EditFile", ExitCode: 1, Output: "no match"},
 		shell("c1", "rm a", "deny", "builtin", "", "rm a: keep it"))
 	defer run.close()
-	if log := run.stderr.String(); strings.Count(log, "\n") != 3 || !strings.Contains(log, ": no match\n") || strings.Count(log, "rm a") != 1 {
+	log := run.stderr.String()
+	if strings.Count(log, "\n") != 3 || !strings.Contains(log, ": no match\n") || strings.Count(log, "rm a") != 1 {
 		t.Errorf("got:\n%s", log)
 	}
-	wantInOrder(t, failedRun(t).stderr.String(), "make test: exit 2", "  | FAIL TestSum\n", "verify still fails (exit 1)")
+	wantInOrder(t, failedRun(t).stderr.String(),
+		"make test: exit 2", "  | FAIL TestSum\n", "verify still fails (exit 1)")
 }

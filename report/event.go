@@ -43,7 +43,7 @@ type Limits struct {
 	TotalBlocks       int `json:"max_total_blocks"`
 }
 
-// Decision is the gate's word on a call, with the block counts after it.
+// Decision is the gate's verdict on a call, with the block counts after it.
 type Decision struct {
 	Call  string          `json:"call" redact:"no"`
 	Agent string          `json:"agent" redact:"no"`

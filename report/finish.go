@@ -15,12 +15,12 @@ func (r *Recorder) Finish(result Result, patch []byte) (Result, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.ended {
-		return result, r.broken
+		return result, r.stopErr
 	}
 	defer r.close()
-	run := record{digest: r.digest, result: redacted(r.options.Secrets, result).normalized(), patch: patch}
-	failure := cmp.Or(r.broken, r.settle())
-	r.ended, r.broken = true, errors.New("the run has ended")
+	run := runReport{runStats: r.stats, result: redacted(r.options.Secrets, result).normalized(), patch: patch}
+	failure := cmp.Or(r.stopErr, r.finalCheck())
+	r.ended, r.stopErr = true, errors.New("the run has ended")
 	if failure == nil {
 		failure = r.save(&run)
 	}
@@ -28,30 +28,31 @@ func (r *Recorder) Finish(result Result, patch []byte) (Result, error) {
 		failure = r.options.print(run.result)
 	}
 	if failure != nil {
-		// Only the first failure is reported; this leaves what can still be left.
+		// Only the first failure is reported; these write whatever can still be written.
 		run.result = run.result.failed(failure)
 		_ = r.save(&run)
 		_ = r.options.print(run.result)
 	}
-	r.console.conclude(run, r.out.path)
+	r.console.showResult(run, r.out.path)
 	if r.github != nil {
 		r.github.annotateRun(run)
 	}
 	return run.result, failure
 }
 
-// settle checks the out folder for the last time, and records a change that the runner has not seen.
-func (r *Recorder) settle() error {
-	if err := r.out.repair((*guarded).settle); err != nil || len(r.out.changed) == 0 {
+// finalCheck checks the out folder for the last time, and records a change that the runner has not seen.
+func (r *Recorder) finalCheck() error {
+	if err := r.out.repair((*restorableFile).finalRestore); err != nil || len(r.out.changed) == 0 {
 		return err
 	}
-	return r.record(Warning{Kind: Sandbox, Reason: "changed during the run and put back: " + strings.Join(r.out.changed, ", ")})
+	reason := "changed during the run and put back: " + strings.Join(r.out.changed, ", ")
+	return r.record(Warning{Kind: Sandbox, Reason: reason})
 }
 
 // save writes the end line and the files, in place of any that an earlier attempt or a command left.
-func (r *Recorder) save(run *record) error {
+func (r *Recorder) save(run *runReport) error {
 	result := &run.result
-	err := cmp.Or(r.out.removeForgeries(), r.record(End{Status: result.Status, ExitCode: result.ExitCode,
+	err := cmp.Or(r.out.removeFakeOutputs(), r.record(End{Status: result.Status, ExitCode: result.ExitCode,
 		Reason: result.Reason, Turns: result.Turns, Decisions: result.Decisions, Usage: result.Usage}))
 	if err != nil && result.Status != Error {
 		return err
@@ -62,7 +63,9 @@ func (r *Recorder) save(run *record) error {
 		r.out.write(resultFile, func(w io.Writer) error { return WriteJSON(w, result, "  ") }),
 		r.out.write(patchFile, func(w io.Writer) error { _, err := w.Write(run.patch); return err }),
 		run.writeReports(r.out.folder))
-	if r.github != nil && (err == nil || result.Status == Error) {
+	// After a failure Finish saves again, with status error, and that is the status to publish.
+	isTrueStatus := err == nil || result.Status == Error
+	if r.github != nil && isTrueStatus {
 		err = cmp.Or(err, r.github.publish(*run, r.out.path))
 	}
 	return err
@@ -73,7 +76,7 @@ func (o Options) print(result Result) (err error) {
 	if o.Format == "json" || o.Format == "stream-json" {
 		err = WriteJSON(o.Stdout, result, "")
 	} else if result.Answer != "" {
-		_, err = fmt.Fprintln(o.Stdout, strings.TrimSuffix(inertAnswer(result.Answer, o.job().InCI()), "\n"))
+		_, err = fmt.Fprintln(o.Stdout, strings.TrimSuffix(escapeAnswer(result.Answer, o.job().InCI()), "\n"))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write to stdout: %w", err)
@@ -83,9 +86,9 @@ func (o Options) print(result Result) (err error) {
 
 // Unrecorded reports an ending that has no Recorder: a usage error, whose status is empty and which
 // prints nothing on stdout, or a failure of Open. The caller says why on stderr and exits with a
-// failure, so nothing more is made of a failed write.
+// failure, so failed writes are ignored.
 func Unrecorded(options Options, result Result) {
-	run := record{digest: &digest{}, result: redacted(options.Secrets, result).normalized()}
+	run := runReport{runStats: &runStats{}, result: redacted(options.Secrets, result).normalized()}
 	if result.Status != "" {
 		_ = options.print(run.result)
 	}

@@ -37,6 +37,7 @@ func openFolder(dir, workspace string) (*folder, error) {
 	return f, f.open(false)
 }
 
+// resolveOutside resolves the symbolic links in path, except those within the workspace.
 func resolveOutside(path, workspace string) string {
 	parent := filepath.Dir(path)
 	if parent == path {
@@ -65,7 +66,7 @@ func (f *folder) open(force bool) error {
 	}
 	for name := range strings.FieldsFuncSeq(f.path[len(top):], func(r rune) bool { return r == '/' }) {
 		parent := root
-		root, err = enter(parent, name, force)
+		root, err = openSubfolder(parent, name, force)
 		parent.Close()
 		if err != nil {
 			return err
@@ -84,13 +85,14 @@ func (f *folder) open(force bool) error {
 	return err
 }
 
-// enter opens the real directory name in parent.
-func enter(parent *os.Root, name string, force bool) (*os.Root, error) {
+// openSubfolder opens the real directory name in parent.
+func openSubfolder(parent *os.Root, name string, force bool) (*os.Root, error) {
 	path := filepath.Join(parent.Name(), name)
 	entry, err := parent.Lstat(name)
 	if err == nil && !entry.IsDir() {
 		if !force {
-			return nil, fmt.Errorf("%w: %s is a symbolic link or a file; name a real folder with --out", ErrFolder, path)
+			return nil, fmt.Errorf("%w: %s is a symbolic link or a file; name a real folder with --out",
+				ErrFolder, path)
 		}
 		if err = parent.Remove(name); err == nil {
 			err = fs.ErrNotExist
@@ -133,16 +135,16 @@ func (f *folder) has(name string) bool {
 	return err == nil
 }
 
-// draft creates an empty file under a name that nobody can have prepared.
-func (f *folder) draft() (file *os.File, name string, err error) {
-	name = draftPrefix + rand.Text()
+// createTemp creates an empty file under a random name, so that no command can have put a link there.
+func (f *folder) createTemp() (file *os.File, name string, err error) {
+	name = tempPrefix + rand.Text()
 	file, err = f.root.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	return file, name, err
 }
 
 // replace puts what fill writes at name, whole or not at all, and returns the file still open.
 func (f *folder) replace(name string, fill func(*os.File) error) (*os.File, error) {
-	file, draft, err := f.draft()
+	file, tempName, err := f.createTemp()
 	if err != nil {
 		return nil, err
 	}
@@ -150,11 +152,11 @@ func (f *folder) replace(name string, fill func(*os.File) error) (*os.File, erro
 		if entry, statErr := f.root.Lstat(name); statErr == nil && entry.IsDir() {
 			_ = f.root.RemoveAll(name) // the rename reports it if this fails
 		}
-		err = f.root.Rename(draft, name)
+		err = f.root.Rename(tempName, name)
 	}
 	if err != nil {
 		file.Close()
-		_ = f.root.Remove(draft) // the next run sweeps it up otherwise
+		_ = f.root.Remove(tempName) // if this fails, the next run removes it
 		return nil, err
 	}
 	return file, nil
@@ -169,11 +171,11 @@ func (f *folder) write(name string, render func(io.Writer) error) error {
 	if err == nil {
 		err = file.Close()
 	}
-	return f.failure(name, err)
+	return f.writeError(name, err)
 }
 
-// failure words a failed write by its cause, without the name of a draft.
-func (f *folder) failure(name string, err error) error {
+// writeError describes a failed write to name, without the name of the temporary file. It is nil if err is.
+func (f *folder) writeError(name string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -190,7 +192,7 @@ func (f *folder) close() {
 	}
 }
 
-// openRegular opens a file that others may have prepared. It neither follows a link nor waits for a FIFO.
+// openRegular opens a file that a command may have replaced. It neither follows a link nor waits for a FIFO.
 func (f *folder) openRegular(name string, flag int) (*os.File, error) {
 	path := filepath.Join(f.path, name)
 	if entry, err := f.root.Lstat(name); err == nil && !entry.Mode().IsRegular() {

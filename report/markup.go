@@ -18,7 +18,7 @@ func (m markup) printf(format string, args ...any) {
 		case int, float64:
 			escaped[i] = arg
 		default:
-			escaped[i] = html.EscapeString(spellControls(fmt.Sprint(arg)))
+			escaped[i] = html.EscapeString(escapeControls(fmt.Sprint(arg)))
 		}
 	}
 	fmt.Fprintf(m.w, format, escaped...)

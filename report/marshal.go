@@ -27,7 +27,7 @@ func (e entry) line(seq int, links zerolog.LogObjectMarshaler) []byte {
 	logger := zerolog.New(&line)
 	logger.Log().Int("v", audit.Version).Int("seq", seq).Str("time", e.time.UTC().Format("2006-01-02T15:04:05.000Z")).
 		Str("run", e.run).Str("event", e.Name()).EmbedObject(links).EmbedObject(e.Event).Send()
-	return []byte(inertJSON(line.String()))
+	return []byte(escapeJSON(line.String()))
 }
 
 // oneLineJSON makes a value safe for zerolog's RawJSON, which checks nothing. What is not JSON becomes a string.

@@ -15,8 +15,8 @@ import (
 
 var everyEvent = []Event{Start{}, Decision{}, Outcome{}, Warning{}, Reply{}, Notice{}, End{}}
 
-// filled returns a value of the model's type in which every field is set, and each text comes from text.
-func filled[T any](model T, random *rand.Rand, text func() string) T {
+// withEveryFieldSet returns a value of the model's type in which every field is set, and each text comes from text.
+func withEveryFieldSet[T any](model T, random *rand.Rand, text func() string) T {
 	var fill func(reflect.Value)
 	fill = func(value reflect.Value) {
 		switch kind := value.Kind(); {
@@ -67,8 +67,8 @@ func TestEventsWriteWhatTheirTagsDescribe(t *testing.T) {
 	}
 	for range 200 {
 		for _, model := range everyEvent {
-			event := filled(model, random, text)
-			want, err := encode(event, "")
+			event := withEveryFieldSet(model, random, text)
+			want, err := encodeJSON(event, "")
 			must(t, err)
 			_, got, _ := strings.Cut(string(entry{Event: event}.line(1, nil)), `"event":"`+event.Name()+`",`)
 			if "{"+got != want {
@@ -85,9 +85,9 @@ func TestNoFieldCarriesASecretToAnyOutput(t *testing.T) {
 	outputs := func(redactor Redactor) string {
 		run := start(t, Options{Secrets: redactor, Format: "stream-json"})
 		for _, model := range everyEvent {
-			run.emit(withoutIdentifiers(filled(model, random, text)))
+			run.emit(withoutIdentifiers(withEveryFieldSet(model, random, text)))
 		}
-		run.finish(withoutIdentifiers(filled(Result{}, random, text)), "")
+		run.finish(withoutIdentifiers(withEveryFieldSet(Result{}, random, text)), "")
 		all := run.stdout.String() + run.stderr.String()
 		files, err := os.ReadDir(run.dir)
 		must(t, err)

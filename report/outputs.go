@@ -23,7 +23,7 @@ const (
 	pageFile       = "report.html"
 	junitFile      = "junit.xml"
 	ignoreFile     = ".gitignore"
-	draftPrefix    = ".qcr-draft-"
+	tempPrefix     = ".qcr-draft-"
 )
 
 const (
@@ -37,9 +37,9 @@ var finalFiles = []string{resultFile, patchFile, summaryFile, junitFile, pageFil
 // outputs is the out folder during a run.
 type outputs struct {
 	*folder
-	audit, transcript *guarded
-	files             []*guarded // those two, and .gitignore unless it is the user's
-	changed           []string   // what was put back since the runner last asked
+	audit, transcript *restorableFile
+	files             []*restorableFile // those two, and .gitignore unless it is the user's
+	changed           []string          // what was put back since the runner last asked
 }
 
 // openOutputs readies dir for a run: the audit log is kept and an earlier run's other outputs go.
@@ -61,7 +61,7 @@ func openOutputs(dir, workspace string) (*outputs, error) {
 
 func (o *outputs) prepare() error {
 	ownIgnore := o.ownsIgnoreFile()
-	foreign, err := o.sweep(ownIgnore || o.has(auditFile) || filepath.Base(o.path) == defaultFolder)
+	foreign, err := o.removeOldOutputs(ownIgnore || o.has(auditFile) || filepath.Base(o.path) == defaultFolder)
 	if err != nil {
 		return err
 	}
@@ -69,26 +69,26 @@ func (o *outputs) prepare() error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if o.audit, err = o.guard(auditFile, log); err != nil {
+	if o.audit, err = o.track(auditFile, log); err != nil {
 		return err
 	}
-	if o.transcript, err = o.guard(transcriptFile, nil); err != nil {
+	if o.transcript, err = o.track(transcriptFile, nil); err != nil {
 		return err
 	}
 	if o.has(ignoreFile) && !ownIgnore {
 		return nil
 	}
-	ignore, err := o.guard(ignoreFile, nil)
+	ignore, err := o.track(ignoreFile, nil)
 	if err != nil {
 		return err
 	}
 	return ignore.append([]byte(ignoreRules(foreign)))
 }
 
-func (o *outputs) guard(name string, existing *os.File) (*guarded, error) {
-	g, err := guard(o.folder, name, existing)
+func (o *outputs) track(name string, existing *os.File) (*restorableFile, error) {
+	g, err := newRestorableFile(o.folder, name, existing)
 	o.files = append(o.files, g)
-	return g, o.failure(name, err)
+	return g, o.writeError(name, err)
 }
 
 func (o *outputs) ownsIgnoreFile() bool {
@@ -101,9 +101,9 @@ func (o *outputs) ownsIgnoreFile() bool {
 	return string(header) == ignoreHeader
 }
 
-// sweep removes an earlier run's outputs and reports whether the folder holds anything that is not ours.
+// removeOldOutputs removes an earlier run's outputs and reports whether the folder holds anything that is not ours.
 // In a folder that no run has used, a file with an output's name is the user's, and is an error.
-func (o *outputs) sweep(used bool) (foreign bool, err error) {
+func (o *outputs) removeOldOutputs(used bool) (foreign bool, err error) {
 	names, err := o.lock.Readdirnames(-1)
 	if err != nil {
 		return false, err
@@ -114,9 +114,9 @@ func (o *outputs) sweep(used bool) (foreign bool, err error) {
 		case output && !used:
 			return false, fmt.Errorf("%w: %s would be overwritten; move it or choose another --out",
 				ErrFolder, filepath.Join(o.path, name))
-		case output || strings.HasPrefix(name, draftPrefix):
+		case output || strings.HasPrefix(name, tempPrefix):
 			if err := o.root.RemoveAll(name); err != nil {
-				return false, o.failure(name, err)
+				return false, o.writeError(name, err)
 			}
 		case name != auditFile && name != ignoreFile:
 			foreign = true
@@ -130,23 +130,23 @@ func ignoreRules(shared bool) string {
 	if !shared {
 		return ignoreHeader + "*\n"
 	}
-	names := append([]string{ignoreFile, auditFile, transcriptFile, draftPrefix + "*"}, finalFiles...)
+	names := append([]string{ignoreFile, auditFile, transcriptFile, tempPrefix + "*"}, finalFiles...)
 	return ignoreHeader + "/" + strings.Join(names, "\n/") + "\n"
 }
 
-// repair applies check, a guarded file's restore or settle, to the folder and its files.
-func (o *outputs) repair(check func(*guarded) (bool, error)) error {
+// repair applies check, which is restore or finalRestore, to each file, after restoring the folder itself.
+func (o *outputs) repair(check func(*restorableFile) (bool, error)) error {
 	changed, err := o.restore()
 	if changed {
-		o.note("")
+		o.markChanged("")
 	}
 	if err != nil {
-		return o.failure("", err)
+		return o.writeError("", err)
 	}
 	for _, file := range o.files {
 		changed, fileErr := check(file)
 		if changed {
-			o.note(file.name)
+			o.markChanged(file.name)
 		}
 		if err == nil {
 			err = fileErr
@@ -155,22 +155,22 @@ func (o *outputs) repair(check func(*guarded) (bool, error)) error {
 	return err
 }
 
-// removeForgeries removes what a command left under a final output's name, where it would pass
+// removeFakeOutputs removes what a command left under a final output's name, where it would be taken
 // for ours if the run were killed.
-func (o *outputs) removeForgeries() error {
+func (o *outputs) removeFakeOutputs() error {
 	for _, name := range finalFiles {
 		if !o.has(name) {
 			continue
 		}
-		o.note(name)
+		o.markChanged(name)
 		if err := o.root.RemoveAll(name); err != nil {
-			return o.failure(name, err)
+			return o.writeError(name, err)
 		}
 	}
 	return nil
 }
 
-func (o *outputs) note(name string) {
+func (o *outputs) markChanged(name string) {
 	if path := filepath.Join(o.path, name); !slices.Contains(o.changed, path) {
 		o.changed = append(o.changed, path)
 	}

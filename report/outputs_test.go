@@ -36,7 +36,8 @@ func TestOutFolderSurvivesCommands(t *testing.T) {
 			if changed, err := run.emit(allowed("c2", "ls")).Restore(); err != nil || len(changed) > 0 {
 				t.Fatalf("the second Restore = %v, %v", changed, err)
 			}
-			if verified, err := audit.VerifyFile(run.log(), run.finish(sampleResult(), "").AuditHead); err != nil || verified.Lines != 3 {
+			verified, err := audit.VerifyFile(run.log(), run.finish(sampleResult(), "").AuditHead)
+			if err != nil || verified.Lines != 3 {
 				t.Errorf("got %+v, %v", verified, err)
 			}
 			if read(t, mine) != "mine" {
@@ -50,7 +51,7 @@ func TestOutFolderSurvivesCommands(t *testing.T) {
 func TestFinishRecordsAChangeThatNobodySaw(t *testing.T) {
 	run := start(t, Options{}).emit(allowed("c1", "ls"))
 	write(t, run.log(), strings.Replace(read(t, run.log()), `"ls"`, `"id"`, 1))
-	run.out.audit.stamp = run.out.audit.look() // as after an edit through a memory map
+	run.out.audit.stamp = run.out.audit.currentStamp() // as after an edit through a memory map
 	_, err := audit.VerifyFile(run.log(), run.finish(sampleResult(), "").AuditHead)
 	must(t, err)
 	wantText(t, read(t, run.log()), `"ls"`, "changed during the run and put back")
@@ -68,15 +69,18 @@ func TestOpenKeepsWhatIsNotItsOwn(t *testing.T) {
 		filepath.Join(workspace, "link", "out"): "symbolic link",
 		busy.dir:                                "another run",
 	} {
-		if _, err := Open(Options{Dir: dir, Workspace: workspace}); !errors.Is(err, ErrFolder) || !strings.Contains(err.Error(), want) {
+		_, err := Open(Options{Dir: dir, Workspace: workspace})
+		if !errors.Is(err, ErrFolder) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", dir, err, want)
 		}
 	}
-	if entries, _ := os.ReadDir(filepath.Join(workspace, "docs")); len(entries) != 1 || read(t, workspace, "docs", summaryFile) != "mine" {
+	entries, _ := os.ReadDir(filepath.Join(workspace, "docs"))
+	if len(entries) != 1 || read(t, workspace, "docs", summaryFile) != "mine" {
 		t.Errorf("the user's folder now holds %v", entries)
 	}
 	run, _ := sampleRun(t, Options{Dir: workspace})
-	if rules := strings.Fields(read(t, run.dir, ignoreFile)); slices.Contains(rules, "*") || !slices.Contains(rules, "/"+auditFile) {
+	rules := strings.Fields(read(t, run.dir, ignoreFile))
+	if slices.Contains(rules, "*") || !slices.Contains(rules, "/"+auditFile) {
 		t.Errorf("a shared folder ignores %v", rules)
 	}
 }
@@ -103,13 +107,13 @@ func wantCleanFailure(t *testing.T, run *testRun, patch, cause string) {
 	if left, err := os.ReadFile(filepath.Join(run.dir, patchFile)); err == nil && string(left) != patch {
 		t.Error("a part of the patch was left")
 	}
-	if drafts, _ := filepath.Glob(filepath.Join(run.dir, draftPrefix+"*")); len(drafts) > 0 {
-		t.Errorf("drafts were left: %v", drafts)
+	if temps, _ := filepath.Glob(filepath.Join(run.dir, tempPrefix+"*")); len(temps) > 0 {
+		t.Errorf("temporary files were left: %v", temps)
 	}
 }
 
-// runOutOfRoom fills what room there is, which is under 4 MiB, during a run and then at the end of one.
-func runOutOfRoom(t *testing.T, dir, cause string) {
+// runOutOfSpace fills what room there is, which is under 4 MiB, during a run and then at the end of one.
+func runOutOfSpace(t *testing.T, dir, cause string) {
 	run := start(t, Options{Dir: filepath.Join(dir, "during"), Format: "json", Stderr: io.Discard})
 	var err error
 	for i := 0; err == nil && i < 4<<10; i++ {
@@ -136,7 +140,7 @@ func TestFileSizeLimit(t *testing.T) {
 		return
 	}
 	must(t, unix.Setrlimit(unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: 64 << 10, Max: 64 << 10}))
-	runOutOfRoom(t, tempDir(t), "file too large")
+	runOutOfSpace(t, tempDir(t), "file too large")
 }
 
 func TestFullDisk(t *testing.T) {
@@ -144,5 +148,5 @@ func TestFullDisk(t *testing.T) {
 	if dir == "" {
 		t.Skip("set QCR_TEST_SMALL_DISK to an empty file system of about 1 MiB")
 	}
-	runOutOfRoom(t, dir, "no space left")
+	runOutOfSpace(t, dir, "no space left")
 }

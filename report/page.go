@@ -19,8 +19,8 @@ import (
 //go:embed page.css
 var pageStyle string
 
-// pageDiffLines is as much of a patch as a browser shows without a pause.
-const pageDiffLines = 10_000
+// maxDiffLines is as much of a patch as a browser shows without a pause.
+const maxDiffLines = 10_000
 
 // The page has no script, not even for its filters, and its policy lets it load nothing.
 const pageHead = `<!doctype html>
@@ -31,18 +31,18 @@ const pageHead = `<!doctype html>
 `
 
 type page struct {
-	record
+	runReport
 	markup
 }
 
-func (r record) writePage(w io.Writer) error {
+func (r runReport) writePage(w io.Writer) error {
 	p := page{r, markup{w}}
 	p.printf(pageHead, r.result.headline())
 	fmt.Fprintf(w, "<style>\n%s</style></head><body><main>\n", pageStyle)
 	p.outcome()
 	p.findings()
 	err := p.timeline()
-	p.spending()
+	p.usageCharts()
 	p.diff()
 	p.details()
 	p.printf("</main></body></html>\n")
@@ -50,22 +50,28 @@ func (r record) writePage(w io.Writer) error {
 }
 
 func (p page) outcome() {
-	result, tone := p.result, "deny"
+	result, class := p.result, "deny"
 	if result.Status == Done {
-		tone = "allow"
+		class = "allow"
 	}
-	p.printf(`<header class="%s"><p class="dim">qcr-ci · %s</p>`, tone,
+	p.printf(`<header class="%s"><p class="dim">qcr-ci · %s</p>`, class,
 		strings.TrimPrefix(result.Repo+" · "+p.first.UTC().Format("2 Jan 2006, 15:04 UTC"), " · "))
-	p.printf("<h1>%s</h1><p>%s</p></header>\n<dl class=\"tiles\">", result.headline(), clip.ForReader(result.Reason, shownText))
+	p.printf("<h1>%s</h1><p>%s</p></header>\n<dl class=\"tiles\">",
+		result.headline(), clip.ForReader(result.Reason, textLimit))
 	for _, tile := range [][2]string{
-		{"Verify", p.verifyState()}, {"Changes", p.diffSize()}, {"Blocked", spell.Count(result.Decisions.Deny, "call")},
-		{"Time", duration(p.elapsedMs())}, {"Tokens", spell.Grouped(result.totalUsage().tokens())}, {"Cost", dollars(result.Cost)},
+		{"Verify", p.verifyState()},
+		{"Changes", p.diffSize()},
+		{"Blocked", spell.Count(result.Decisions.Deny, "call")},
+		{"Time", formatDuration(p.elapsedMs())},
+		{"Tokens", spell.Grouped(result.totalUsage().tokens())},
+		{"Cost", formatCost(result.Cost)},
 	} {
 		p.printf("<div><dt>%s</dt><dd>%s</dd></div>", tile[0], tile[1])
 	}
 	p.printf("</dl>\n<div class=\"pair\">")
-	p.printf(`<section><h2>Task</h2><p class="text">%s</p></section>`, clip.ForReader(p.start.Task, summaryAnswer))
-	p.printf(`<section><h2>Answer</h2><p class="text">%s</p></section>`, clip.ForReader(cmp.Or(indentJSON(result.Answer), "None."), 4*summaryAnswer))
+	p.printf(`<section><h2>Task</h2><p class="text">%s</p></section>`, clip.ForReader(p.start.Task, answerLimit))
+	p.printf(`<section><h2>Answer</h2><p class="text">%s</p></section>`,
+		clip.ForReader(cmp.Or(indentJSON(result.Answer), "None."), 4*answerLimit))
 	p.printf("</div>\n")
 }
 
@@ -73,13 +79,14 @@ func (p page) findings() {
 	if len(p.denials)+len(p.warnings)+len(p.result.TestsWeakened) == 0 {
 		return
 	}
-	const item = `<li class="%s"><b class="tag">%s</b><div><code>%s</code> <span class="meta">%s</span><p>%s</p></div></li>` + "\n"
+	const item = `<li class="%s"><b class="tag">%s</b>` +
+		`<div><code>%s</code> <span class="meta">%s</span><p>%s</p></div></li>` + "\n"
 	p.printf(`<section><h2>Needs a look</h2><ul class="findings">`)
 	for _, finding := range p.result.TestsWeakened {
-		p.printf(item, "deny", "tests", clip.ForReader(finding, shownLine), "", "This change weakens a test.")
+		p.printf(item, "deny", "tests", clip.ForReader(finding, lineLimit), "", "This change weakens a test.")
 	}
 	for _, d := range p.denials {
-		p.printf(item, "deny", "deny", d.actor+" "+d.subject, d.grounds, d.reason)
+		p.printf(item, "deny", "deny", d.toolLabel+" "+d.subject, d.stageAndRule, d.reason)
 	}
 	for _, warning := range p.warnings {
 		p.printf(item, "escalate", "warning", warning.Kind, "", warning.Reason)
@@ -87,16 +94,16 @@ func (p page) findings() {
 	p.printf("</ul></section>\n")
 }
 
-func (p page) spending() {
+func (p page) usageCharts() {
 	const bar = `<tr><th>%s</th><td class="bar"><i style="width:%.1f%%"></i></td><td>%s</td></tr>` + "\n"
 	p.printf(`<div class="pair"><section><h2>Where the time went</h2><table>`)
 	spent := map[string]float64{"other": p.elapsedMs()} // such as the snapshot and the patch
-	for name, ms := range p.spent {
+	for name, ms := range p.timeSpent {
 		spent[name], spent["other"] = ms, max(0, spent["other"]-ms)
 	}
 	activities := largestFirst(spent, func(ms float64) float64 { return ms })
 	for _, name := range activities {
-		p.printf(bar, name, percent(spent[name], spent[activities[0]]), duration(spent[name]))
+		p.printf(bar, name, percent(spent[name], spent[activities[0]]), formatDuration(spent[name]))
 	}
 	p.printf(`</table></section><section><h2>Where the tokens went</h2><table>`)
 	usage := p.result.Usage
@@ -122,23 +129,24 @@ func (p page) diff() {
 	p.printf(`<section><h2>Changes <span class="dim">%s</span></h2><pre class="diff">`, p.diffSize())
 	lines := 0
 	for kind, line := range diff.Lines(p.patch) {
-		isNoise := kind == diff.Header && saysNothingNew(line)
+		isNoise := kind == diff.Header && isRedundantHeader(line)
 		if isNoise || kind == diff.BinaryData {
 			continue
 		}
-		if lines++; lines <= pageDiffLines {
-			p.printf(`<span class="%s">%s`+"\n</span>", kind, clip.ForReader(string(bytes.TrimRight(line, "\r\n")), shownLine))
+		if lines++; lines <= maxDiffLines {
+			text := clip.ForReader(string(bytes.TrimRight(line, "\r\n")), lineLimit)
+			p.printf(`<span class="%s">%s`+"\n</span>", kind, text)
 		}
 	}
 	p.printf("</pre>")
-	if lines > pageDiffLines {
-		p.printf(`<p class="dim">The rest, %s, is in %s.</p>`, spell.Count(lines-pageDiffLines, "line"), patchFile)
+	if lines > maxDiffLines {
+		p.printf(`<p class="dim">The rest, %s, is in %s.</p>`, spell.Count(lines-maxDiffLines, "line"), patchFile)
 	}
 	p.printf("</section>\n")
 }
 
-// saysNothingNew is true of the header lines that give hashes or repeat the file's name.
-func saysNothingNew(line []byte) bool {
+// isRedundantHeader is true of the header lines that give hashes or repeat the file's name.
+func isRedundantHeader(line []byte) bool {
 	word, _, _ := bytes.Cut(line, []byte(" "))
 	return slices.Contains([]string{"index", "---", "+++"}, string(word))
 }
@@ -149,13 +157,13 @@ func (p page) details() {
 	for _, fact := range [][2]string{
 		{"Status", string(p.result.Status)}, {"Turns", spell.Grouped(int64(p.result.Turns))},
 		{"Agent", p.start.Models.Agent}, {"Classifier", p.start.Models.Classifier}, {"Verify", p.start.Verify},
-		{"Sandbox", members(p.start.Sandbox)}, {"Policy", cmp.Or(members(policy), "default")},
+		{"Sandbox", listMembers(p.start.Sandbox)}, {"Policy", cmp.Or(listMembers(policy), "default")},
 		{"Withheld", strings.Join(p.start.Withheld, " ")},
 		{"Base commit", p.result.BaseSHA}, {"Started", p.first.UTC().Format(time.RFC3339)},
-		{"Version", p.start.Version}, {"Run", p.run}, {"Audit head", p.result.AuditHead},
+		{"Version", p.start.Version}, {"Run", p.runID}, {"Audit head", p.result.AuditHead},
 	} {
 		if fact[1] != "" {
-			p.printf("<dt>%s</dt><dd><pre>%s</pre></dd>\n", fact[0], clip.ForReader(fact[1], shownText))
+			p.printf("<dt>%s</dt><dd><pre>%s</pre></dd>\n", fact[0], clip.ForReader(fact[1], textLimit))
 		}
 	}
 	p.printf("</dl></section>\n")

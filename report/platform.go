@@ -19,7 +19,7 @@ import (
 
 // platform is what a CI system adds to the console.
 type platform interface {
-	// fold returns the markers that collapse the lines between them under an inert title.
+	// fold returns the markers that collapse the lines between them under a title that has been through Plain.
 	fold(title string) (opening, closing string)
 }
 
@@ -28,7 +28,8 @@ type gitLab struct{ sections int }
 func (g *gitLab) fold(title string) (opening, closing string) {
 	g.sections++
 	section := fmt.Sprintf("%d:qcr_ci_%d", time.Now().Unix(), g.sections)
-	return "\x1b[0Ksection_start:" + section + "[collapsed=true]\r\x1b[0K" + title, "\x1b[0Ksection_end:" + section + "\r\x1b[0K"
+	return "\x1b[0Ksection_start:" + section + "[collapsed=true]\r\x1b[0K" + title,
+		"\x1b[0Ksection_end:" + section + "\r\x1b[0K"
 }
 
 const (
@@ -55,7 +56,8 @@ func openGitHub(options Options) (*gitHub, error) {
 		}
 		file, err := os.OpenFile(offered.Path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|unix.O_NONBLOCK, 0o666)
 		if err != nil {
-			failure = fmt.Errorf("cannot write to %s: %w; make it writable, or unset the variable", offered.Variable, err)
+			failure = fmt.Errorf("cannot write to %s: %w; make it writable, or unset the variable",
+				offered.Variable, err)
 		}
 		return file
 	}
@@ -64,18 +66,18 @@ func openGitHub(options Options) (*gitHub, error) {
 }
 
 func (g *gitHub) fold(title string) (opening, closing string) {
-	return "::group::" + commandData(title), "::endgroup::"
+	return "::group::" + escapeCommandData(title), "::endgroup::"
 }
 
-// commandData escapes one inert line for a workflow command, whose runner decodes %0A and the like.
-func commandData(line string) string { return strings.ReplaceAll(line, "%", "%25") }
+// escapeCommandData escapes a line from Plain for a workflow command, in which the runner decodes %0A and the like.
+func escapeCommandData(line string) string { return strings.ReplaceAll(line, "%", "%25") }
 
 // annotate takes a title of ours, which has neither colon nor comma, and untrusted text.
 func (g *gitHub) annotate(level, title, text string) {
-	fmt.Fprintf(g.log, "::%s title=qcr-ci %s::%s\n", level, title, commandData(Plain(OneLine(text, shownLine))))
+	fmt.Fprintf(g.log, "::%s title=qcr-ci %s::%s\n", level, title, escapeCommandData(Plain(OneLine(text, lineLimit))))
 }
 
-func (g *gitHub) annotateRun(r record) {
+func (g *gitHub) annotateRun(r runReport) {
 	if r.result.Status != Done {
 		g.annotate("error", cmp.Or(string(r.result.Status), "could not start"), r.result.Reason)
 	}
@@ -89,7 +91,8 @@ func (g *gitHub) annotateRun(r record) {
 		warn("saw a test weakened", finding)
 	}
 	for _, d := range r.denials {
-		warn("denied a call", fmt.Sprintf("%s %s: %s (%s)", d.actor, OneLine(d.subject, 160), d.reason, d.grounds))
+		warn("denied a call", fmt.Sprintf("%s %s: %s (%s)",
+			d.toolLabel, OneLine(d.subject, 160), d.reason, d.stageAndRule))
 	}
 	for _, warning := range r.warnings {
 		warn("warning", string(warning.Kind)+": "+warning.Reason)
@@ -97,7 +100,7 @@ func (g *gitHub) annotateRun(r record) {
 }
 
 // publish sets the step's outputs and summary. Dir is the out folder, or empty if there is none.
-func (g *gitHub) publish(r record, dir string) error {
+func (g *gitHub) publish(r runReport, dir string) error {
 	var outputs, summary strings.Builder
 	delimiter := "qcr_" + rand.Text()
 	set := func(name, value string) {
@@ -117,9 +120,10 @@ func (g *gitHub) publish(r record, dir string) error {
 		set("audit_head", r.result.AuditHead)
 		_ = r.writeSummary(&summary) // a Builder cannot fail
 	} else {
-		fmt.Fprintf(&summary, "## qcr-ci could not start\n\n%s\n", fenced(clip.ForReader(r.result.Reason, shownText)))
+		reason := codeBlock(clip.ForReader(r.result.Reason, textLimit))
+		fmt.Fprintf(&summary, "## qcr-ci could not start\n\n%s\n", reason)
 	}
-	set("result", spellControls(clip.ForReader(inertAnswer(r.result.Answer, true), maxOutput)))
+	set("result", escapeControls(clip.ForReader(escapeAnswer(r.result.Answer, true), maxOutput)))
 	return cmp.Or(appendTo(g.outputs, outputs.String()), appendTo(g.summary, summary.String()))
 }
 

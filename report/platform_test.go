@@ -13,7 +13,9 @@ import (
 // onGitHub returns the options of a step, and the folder with the runner's files "output" and "summary".
 func onGitHub(t testing.TB) (Options, string) {
 	dir := t.TempDir()
-	return Options{Environ: []string{"GITHUB_ACTIONS=true", "GITHUB_OUTPUT=" + dir + "/output", "GITHUB_STEP_SUMMARY=" + dir + "/summary"}}, dir
+	return Options{Environ: []string{
+		"GITHUB_ACTIONS=true", "GITHUB_OUTPUT=" + dir + "/output", "GITHUB_STEP_SUMMARY=" + dir + "/summary",
+	}}, dir
 }
 
 // stepOutputs reads GITHUB_OUTPUT as the runner does.
@@ -44,10 +46,13 @@ func TestGitHubOutputsAndSummary(t *testing.T) {
 		options, dir := onGitHub(t)
 		write(t, dir+"/output", "earlier=kept\n")
 		run := start(t, options).emit(sampleEvents()...)
-		result := run.finish(Result{Status: c.status, ExitCode: c.code, Reason: "100% why", Answer: c.answer, BaseSHA: "abc"}, c.patch)
-		want := map[string]string{"earlier": "kept", "status": string(c.status), "exit_code": fmt.Sprint(c.code), "result": c.answer,
+		result := run.finish(
+			Result{Status: c.status, ExitCode: c.code, Reason: "100% why", Answer: c.answer, BaseSHA: "abc"}, c.patch)
+		want := map[string]string{
+			"earlier": "kept", "status": string(c.status), "exit_code": fmt.Sprint(c.code), "result": c.answer,
 			"changed": fmt.Sprint(c.patch != ""), "patch": filepath.Join(run.dir, patchFile), "base_sha": "abc",
-			"audit_log": run.log(), "audit_head": result.AuditHead}
+			"audit_log": run.log(), "audit_head": result.AuditHead,
+		}
 		if got := stepOutputs(t, dir); !maps.Equal(got, want) {
 			t.Errorf("outputs = %q, want %q", got, want)
 		}
@@ -55,17 +60,20 @@ func TestGitHubOutputsAndSummary(t *testing.T) {
 			t.Error("the step summary differs from summary.md")
 		}
 		log := run.stderr.String()
-		wantText(t, log, "\n::warning title=qcr-ci denied a call::Shell git push -f: rewrites history", "\n  | FAIL TestSum\n::endgroup::\n")
-		if failed := strings.Contains(log, "\n::error title=qcr-ci block_limit::100%25 why\n"); failed != (c.code != 0) {
+		wantText(t, log, "\n::warning title=qcr-ci denied a call::Shell git push -f: rewrites history",
+			"\n  | FAIL TestSum\n::endgroup::\n")
+		failed := strings.Contains(log, "\n::error title=qcr-ci block_limit::100%25 why\n")
+		if failed != (c.code != 0) {
 			t.Errorf("error annotation = %v in:\n%s", failed, log)
 		}
-		if opened, closed := strings.Count(log, "\n::group::"), strings.Count(log, "\n::endgroup::"); opened != 3 || closed != 3 {
+		opened, closed := strings.Count(log, "\n::group::"), strings.Count(log, "\n::endgroup::")
+		if opened != 3 || closed != 3 {
 			t.Errorf("%d groups opened and %d closed", opened, closed)
 		}
 	}
 }
 
-func TestGitHubHearsOfARunThatCouldNotStart(t *testing.T) {
+func TestGitHubIsToldOfARunThatCouldNotStart(t *testing.T) {
 	options, dir := onGitHub(t)
 	var stdout, stderr strings.Builder
 	options.Stdout, options.Stderr, options.Format = &stdout, &stderr, "json"
@@ -92,13 +100,14 @@ func TestGitHubFilesCannotBeRedirected(t *testing.T) {
 func TestAHugeRunStaysWithinThePlatformsLimits(t *testing.T) {
 	options, dir := onGitHub(t)
 	run, result := start(t, options), sampleResult()
-	long := strings.Repeat("\x01`\n", shownLine)
+	long := strings.Repeat("\x01`\n", lineLimit)
 	for range 400 {
 		run.emit(Outcome{Tool: "Shell", Output: strings.Repeat("x\n", 2048)})
 	}
-	for range summaryItems + 1 {
+	for range maxSummaryItems + 1 {
 		run.emit(shell("c", long, "deny", "deep", long, long), Warning{Injection, long})
-		result.FilesChanged, result.TestsWeakened = append(result.FilesChanged, long), append(result.TestsWeakened, long)
+		result.FilesChanged = append(result.FilesChanged, long)
+		result.TestsWeakened = append(result.TestsWeakened, long)
 	}
 	result.Answer = strings.Repeat("\x01", maxOutput/2)
 	run.finish(result, "")
@@ -116,7 +125,8 @@ func TestAHugeRunStaysWithinThePlatformsLimits(t *testing.T) {
 
 func TestGitLabSections(t *testing.T) {
 	run, _ := sampleRun(t, Options{Environ: []string{"GITLAB_CI=true"}})
-	section := regexp.MustCompile(`(?m)^\x1b\[0Ksection_start:\d+:([\w.-]+)\[collapsed=true\]\r\x1b\[0K.+\n  \| .+\n\x1b\[0Ksection_end:\d+:([\w.-]+)\r\x1b\[0K$`)
+	section := regexp.MustCompile(`(?m)^\x1b\[0Ksection_start:\d+:([\w.-]+)\[collapsed=true\]\r\x1b\[0K.+\n` +
+		`  \| .+\n\x1b\[0Ksection_end:\d+:([\w.-]+)\r\x1b\[0K$`)
 	names := map[string]bool{}
 	for _, match := range section.FindAllStringSubmatch(run.stderr.String(), -1) {
 		names[match[1]] = match[1] == match[2]

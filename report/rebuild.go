@@ -42,7 +42,7 @@ func Rebuild(dirs []string, out io.Writer, asJSON bool) error {
 		})
 	}
 	failures = append(append(failures, group.Wait()), runFailures...)
-	if sum := addUp(runs); sum.Runs > 0 {
+	if sum := sumRuns(runs); sum.Runs > 0 {
 		failures = append(failures, sum.write(out, asJSON))
 	}
 	return errors.Join(failures...)
@@ -93,19 +93,19 @@ func rebuild(path string) (*runTotal, error) {
 		return nil, err
 	}
 	defer log.Close()
-	run, err := readRecord(f, log)
+	run, err := readRun(f, log)
 	if err != nil {
 		return nil, err
 	}
 	return &runTotal{path, run.result, run.rules}, run.writeReports(f)
 }
 
-// readRecord reads the last run in log, and the files beside it.
-func readRecord(f *folder, log *os.File) (record, error) {
-	run := record{digest: &digest{}, events: log}
+// readRun reads the last run in log, and the files beside it.
+func readRun(f *folder, log *os.File) (runReport, error) {
+	run := runReport{runStats: &runStats{}, events: log}
 	err := eachEvent(log, func(id string, at time.Time, event Event) {
-		if id != run.run {
-			run.digest = &digest{run: id}
+		if id != run.runID {
+			run.runStats = &runStats{runID: id}
 		}
 		run.add(at, event)
 	})
@@ -120,7 +120,7 @@ func readRecord(f *folder, log *os.File) (record, error) {
 	}
 	text, err := f.read(resultFile)
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && run.run == "":
+	case errors.Is(err, fs.ErrNotExist) && run.runID == "":
 		return run, errors.New("it holds neither a result nor an event")
 	case errors.Is(err, fs.ErrNotExist):
 		run.result = run.inferResult()
@@ -132,17 +132,20 @@ func readRecord(f *folder, log *os.File) (record, error) {
 		return run, fmt.Errorf("%s is damaged: %w; remove it to report from the log alone", resultFile, err)
 	}
 	if run.result.V != audit.Version {
-		return run, fmt.Errorf("%s is in format %d, and this qcr-ci reads format %d", resultFile, run.result.V, audit.Version)
+		return run, fmt.Errorf("%s is in format %d, and this qcr-ci reads format %d",
+			resultFile, run.result.V, audit.Version)
 	}
 	return run, nil
 }
 
 // inferResult is as much of the result as the events tell.
-func (d *digest) inferResult() Result {
-	if d.end.Status == "" {
-		return Result{Status: unfinished, Reason: "the run was killed before it could write a result", Decisions: d.counts,
-			Turns: d.usage["agent"].Requests + d.usage["subagent"].Requests, Usage: d.usage}
+func (s *runStats) inferResult() Result {
+	if s.end.Status == "" {
+		return Result{
+			Status: unfinished, Reason: "the run was killed before it could write a result", Decisions: s.counts,
+			Turns: s.usage["agent"].Requests + s.usage["subagent"].Requests, Usage: s.usage,
+		}
 	}
-	return Result{Status: d.end.Status, ExitCode: d.end.ExitCode, Reason: d.end.Reason, Turns: d.end.Turns,
-		Decisions: d.end.Decisions, Usage: d.end.Usage, Verified: d.end.Status == Done && d.verifyRuns > 0}
+	return Result{Status: s.end.Status, ExitCode: s.end.ExitCode, Reason: s.end.Reason, Turns: s.end.Turns,
+		Decisions: s.end.Decisions, Usage: s.end.Usage, Verified: s.end.Status == Done && s.verifyRuns > 0}
 }

@@ -23,8 +23,10 @@ func rebuildTotals(t *testing.T, dirs ...string) (totals, error) {
 
 func TestRebuildWritesWhatTheRunWrote(t *testing.T) {
 	for name, save := range map[string]func(string) string{
-		"as written":        func(text string) string { return text },
-		"with CRLF and BOM": func(text string) string { return audit.ByteOrderMark + strings.ReplaceAll(text, "\n", "\r\n") },
+		"as written": func(text string) string { return text },
+		"with CRLF and BOM": func(text string) string {
+			return audit.ByteOrderMark + strings.ReplaceAll(text, "\n", "\r\n")
+		},
 	} {
 		run, _ := sampleRun(t, Options{})
 		want := map[string]string{}
@@ -46,24 +48,26 @@ func TestRebuildWritesWhatTheRunWrote(t *testing.T) {
 }
 
 func TestRebuildAddsUpByStatusRuleAndCost(t *testing.T) {
-	fleet := tempDir(t)
-	sampleRun(t, Options{Dir: fleet + "/a"})
-	sampleRun(t, Options{Dir: fleet + "/deep/b"})
-	must(t, os.Rename(failedRun(t).dir, fleet+"/failed"))
-	start(t, Options{Dir: fleet + "/killed"}).emit(Reply{Purpose: "agent", Usage: Usage{1, 600, 0, 5}}, denied("c1", "git push -f")).close()
-	must(t, os.Mkdir(fleet+"/lost+found", 0))
+	parent := tempDir(t)
+	sampleRun(t, Options{Dir: parent + "/a"})
+	sampleRun(t, Options{Dir: parent + "/deep/b"})
+	must(t, os.Rename(failedRun(t).dir, parent+"/failed"))
+	start(t, Options{Dir: parent + "/killed"}).
+		emit(Reply{Purpose: "agent", Usage: Usage{1, 600, 0, 5}}, denied("c1", "git push -f")).close()
+	must(t, os.Mkdir(parent+"/lost+found", 0))
 
-	sum, err := rebuildTotals(t, fleet, fleet+"/a")
+	sum, err := rebuildTotals(t, parent, parent+"/a")
 	must(t, err)
-	if !maps.Equal(sum.Statuses, map[string]int{"done": 2, "failed": 1, "unfinished": 1}) || sum.Rules["git-force-push"] != 5 ||
-		*sum.Cost != 0.5 || sum.Unpriced != 2 || sum.Verified != 2 || sum.Usage["agent"].InputTokens != 3000 || len(sum.Attention) != 2 {
+	if !maps.Equal(sum.Statuses, map[string]int{"done": 2, "failed": 1, "unfinished": 1}) ||
+		sum.Rules["git-force-push"] != 5 || *sum.Cost != 0.5 || sum.Unpriced != 2 || sum.Verified != 2 ||
+		sum.Usage["agent"].InputTokens != 3000 || len(sum.Attention) != 2 {
 		t.Errorf("got %+v", sum)
 	}
-	wantText(t, read(t, fleet, "killed", summaryFile), "Unfinished", "git push -f", "not recorded", "600 in", "1 turn")
+	wantText(t, read(t, parent, "killed", summaryFile), "Unfinished", "git push -f", "not recorded", "600 in", "1 turn")
 	var text strings.Builder
-	must(t, Rebuild([]string{fleet}, &text, false))
-	wantInOrder(t, strings.Join(strings.Fields(text.String()), " "), "4 runs: 2 verified", "$0.5000, and 2 runs not priced",
-		"done 2 $0.5000", "git-force-push 5", "failed verify still fails")
+	must(t, Rebuild([]string{parent}, &text, false))
+	wantInOrder(t, strings.Join(strings.Fields(text.String()), " "), "4 runs: 2 verified",
+		"$0.5000, and 2 runs not priced", "done 2 $0.5000", "git-force-push 5", "failed verify still fails")
 }
 
 func TestRebuildFromTheAuditLogAloneTakesItsLastRun(t *testing.T) {
@@ -78,23 +82,25 @@ func TestRebuildFromTheAuditLogAloneTakesItsLastRun(t *testing.T) {
 }
 
 func TestRebuildNamesWhatItCannotReadAndCountsTheRest(t *testing.T) {
-	fleet := tempDir(t)
-	for name, result := range map[string]string{"good": `{"v":1,"status":"done"}`, "damaged": `{"v":1,`, "later": `{"v":2}`} {
-		run, _ := sampleRun(t, Options{Dir: filepath.Join(fleet, name)})
+	parent := tempDir(t)
+	for name, result := range map[string]string{
+		"good": `{"v":1,"status":"done"}`, "damaged": `{"v":1,`, "later": `{"v":2}`,
+	} {
+		run, _ := sampleRun(t, Options{Dir: filepath.Join(parent, name)})
 		write(t, filepath.Join(run.dir, resultFile), result)
 	}
-	write(t, fleet+"/foreign/"+auditFile, `{"user":"a"}`)
-	defer start(t, Options{Dir: fleet + "/going"}).close()
-	sum, err := rebuildTotals(t, fleet, t.TempDir(), fleet+"/absent")
+	write(t, parent+"/foreign/"+auditFile, `{"user":"a"}`)
+	defer start(t, Options{Dir: parent + "/going"}).close()
+	sum, err := rebuildTotals(t, parent, t.TempDir(), parent+"/absent")
 	if err == nil || sum.Runs != 1 {
 		t.Fatalf("got %+v, %v", sum, err)
 	}
-	wantText(t, err.Error(), "damaged: result.json is damaged", "later: result.json is in format 2", "foreign: it holds neither",
-		"going: its run is still going", "holds no audit.jsonl", "absent: no such file")
+	wantText(t, err.Error(), "damaged: result.json is damaged", "later: result.json is in format 2",
+		"foreign: it holds neither", "going: its run is still going", "holds no audit.jsonl", "absent: no such file")
 }
 
 func TestRebuildAThousandRuns(t *testing.T) {
-	if sum, err := rebuildTotals(t, fleetOf(t, 1000, 0)); err != nil || sum.Runs != 1000 || *sum.Cost != 250 {
+	if sum, err := rebuildTotals(t, copiesOfRun(t, 1000, 0)); err != nil || sum.Runs != 1000 || *sum.Cost != 250 {
 		t.Errorf("got %d runs, %v", sum.Runs, err)
 	}
 }
@@ -112,8 +118,10 @@ func TestAFormat1FolderStillOpens(t *testing.T) {
 		!maps.Equal(sum.Rules, map[string]int{"git-discard": 1, "protected-path": 1}) {
 		t.Errorf("got %+v, %v", sum, err)
 	}
-	wantInOrder(t, read(t, dir, summaryFile), "Done and verified", "git reset --hard", "git stash", "1 file, +1 −1", "All three tests pass.")
-	wantInOrder(t, read(t, dir, pageFile), "fix the failing tests", "sh test.sh", "Two tests fail.", "discounted()", "landlock_abi: 7")
+	wantInOrder(t, read(t, dir, summaryFile),
+		"Done and verified", "git reset --hard", "git stash", "1 file, +1 −1", "All three tests pass.")
+	wantInOrder(t, read(t, dir, pageFile),
+		"fix the failing tests", "sh test.sh", "Two tests fail.", "discounted()", "landlock_abi: 7")
 
 	run, result := sampleRun(t, Options{Dir: dir})
 	if verified, err := audit.VerifyFile(run.log(), result.AuditHead); err != nil || verified.Lines != 26 {

@@ -40,13 +40,13 @@ type Recorder struct {
 	console *console
 	github  *gitHub // nil elsewhere
 
-	mu     sync.Mutex
-	out    *outputs
-	chain  audit.Chain
-	digest *digest
-	events int
-	broken error // why nothing more can be recorded
-	ended  bool
+	mu      sync.Mutex
+	out     *outputs
+	chain   audit.Chain
+	stats   *runStats
+	events  int
+	stopErr error // why nothing more can be recorded
+	ended   bool
 }
 
 // Open makes the out folder, continues its audit log if it has one, and removes an earlier run's other
@@ -71,7 +71,7 @@ func Open(options Options) (*Recorder, error) {
 	case options.job().OnGitLab():
 		r.console.platform = &gitLab{}
 	}
-	r.digest = &digest{run: strings.ToLower(rand.Text()[:16])}
+	r.stats = &runStats{runID: strings.ToLower(rand.Text()[:16])}
 	return r, nil
 }
 
@@ -86,21 +86,21 @@ func (r *Recorder) Emit(event Event) error {
 	event = redacted(r.options.Secrets, event)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.broken == nil {
-		r.broken = r.out.repair((*guarded).restore)
+	if r.stopErr == nil {
+		r.stopErr = r.out.repair((*restorableFile).restore)
 	}
-	if r.broken == nil {
-		r.broken = r.record(event)
+	if r.stopErr == nil {
+		r.stopErr = r.record(event)
 	}
-	return r.broken
+	return r.stopErr
 }
 
 func (r *Recorder) record(event Event) error {
-	e := entry{Event: event, run: r.digest.run, time: time.Now().Truncate(time.Millisecond)}
+	e := entry{Event: event, run: r.stats.runID, time: time.Now().Truncate(time.Millisecond)}
 	if err := r.appendToAudit(e); err != nil {
 		return err
 	}
-	r.digest.add(e.time, event)
+	r.stats.add(e.time, event)
 	r.events++
 	line := e.line(r.events, nil)
 	if r.options.Format == "stream-json" {
@@ -130,9 +130,9 @@ func (r *Recorder) Busy(what string) (done func()) { return r.console.busy(what)
 func (r *Recorder) Restore() (changed []string, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.broken == nil {
-		r.broken = cmp.Or(r.out.repair((*guarded).restore), r.out.removeForgeries())
+	if r.stopErr == nil {
+		r.stopErr = cmp.Or(r.out.repair((*restorableFile).restore), r.out.removeFakeOutputs())
 	}
 	changed, r.out.changed = r.out.changed, nil
-	return changed, r.broken
+	return changed, r.stopErr
 }

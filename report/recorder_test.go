@@ -30,7 +30,8 @@ func TestAuditLogHoldsTheChainAndNoToolOutput(t *testing.T) {
 		}
 		prev = fmt.Sprintf("%x", sha256.Sum256([]byte(strings.TrimSuffix(line, "\n"))))
 	}
-	if got, want := strings.Join(names, " "), "start result decision result decision decision decision result warning result end"; got != want {
+	const want = "start result decision result decision decision decision result warning result end"
+	if got := strings.Join(names, " "); got != want {
 		t.Errorf("events = %s, want %s", got, want)
 	}
 	if result.AuditHead != prev {
@@ -41,7 +42,8 @@ func TestAuditLogHoldsTheChainAndNoToolOutput(t *testing.T) {
 	}
 	wantText(t, read(t, run.dir, transcriptFile), "vet is ok", "Looking.", "retrying")
 	wantText(t, read(t, run.dir, resultFile), prev, `"tests_weakened": []`)
-	wantText(t, run.stderr.String(), "deny     Shell git push -f (builtin git-force-push, 0.25 ms)", "push a new branch", "audit head "+prev)
+	wantText(t, run.stderr.String(),
+		"deny     Shell git push -f (builtin git-force-push, 0.25 ms)", "push a new branch", "audit head "+prev)
 }
 
 func TestStdoutFormats(t *testing.T) {
@@ -83,7 +85,8 @@ func TestAnswerChangesOnlyAsItsReaderNeeds(t *testing.T) {
 
 func TestInputThatIsNotJSONIsRecordedAsText(t *testing.T) {
 	run := start(t, Options{})
-	run.emit(Decision{Tool: "Shell", Input: json.RawMessage("{\"a\":\n")}, Decision{Tool: "Shell", Input: json.RawMessage("{\"a\":\n\"\xff\"}")})
+	run.emit(Decision{Tool: "Shell", Input: json.RawMessage("{\"a\":\n")},
+		Decision{Tool: "Shell", Input: json.RawMessage("{\"a\":\n\"\xff\"}")})
 	verified, err := audit.VerifyFile(run.log(), run.finish(Result{Status: Done}, "").AuditHead)
 	if err != nil || verified.Lines != 3 {
 		t.Fatalf("got %+v, %v", verified, err)

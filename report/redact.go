@@ -13,7 +13,7 @@ type Redactor interface {
 
 // redacted returns a copy of an event or a result with its secrets replaced. This is the one place where
 // what a run records is redacted. It takes every field that holds text, so a new field is safe by default.
-// Left alone are words of a named type, such as a Status, and identifiers that are tagged `redact:"no"`.
+// It skips strings of a named type, such as a Status, and identifiers that are tagged `redact:"no"`.
 func redacted[T any](secrets Redactor, value T) T {
 	if secrets == nil {
 		return value
@@ -24,7 +24,7 @@ func redacted[T any](secrets Redactor, value T) T {
 	return copied.Interface().(T)
 }
 
-// redactValue changes value in place, but not what its slices shared with the original.
+// redactValue changes value in place. It copies each slice first, since the original shares it.
 func redactValue(secrets Redactor, value reflect.Value) {
 	switch kind := value.Type(); {
 	case kind == reflect.TypeFor[string]():

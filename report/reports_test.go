@@ -36,19 +36,22 @@ func wantInOrder(t *testing.T, text string, parts ...string) {
 
 // failedRun is denied the same call twice, and ends with a failing verify command and a weakened test.
 func failedRun(t *testing.T) *testRun {
-	run := start(t, Options{}).emit(Start{Verify: "make test"}, denied("c1", "git push -f"), denied("c2", "git push -f"),
+	run := start(t, Options{}).emit(Start{Verify: "make test"},
+		denied("c1", "git push -f"), denied("c2", "git push -f"),
 		Outcome{Tool: call.Verify, ExitCode: 2, Output: "FAIL TestSum"})
-	run.finish(Result{Status: Failed, ExitCode: 1, Reason: "verify still fails", TestsWeakened: []string{"a_test.go: TestA is skipped"}}, "")
+	run.finish(Result{Status: Failed, ExitCode: 1, Reason: "verify still fails",
+		TestsWeakened: []string{"a_test.go: TestA is skipped"}}, "")
 	return run
 }
 
 func TestSummaryLeadsWithTheOutcome(t *testing.T) {
 	run, result := sampleRun(t, Options{})
-	wantInOrder(t, read(t, run.dir, summaryFile), "Done and verified", "(exit 0): verified", "`git push -f`", "push a new branch",
+	wantInOrder(t, read(t, run.dir, summaryFile),
+		"Done and verified", "(exit 0): verified", "`git push -f`", "push a new branch",
 		"a tool result addresses the agent", "1 file, +2 −1", "passed", "1,200 in (200 cached), 30 out", "$0.2500",
 		"Fixed the sign.", "`sum.go`", result.AuditHead)
-	wantInOrder(t, read(t, failedRun(t).dir, summaryFile), "Failed", "verify still fails", "Blocked (2)", "TestA is skipped",
-		"no changes", "failed with exit 2", "not priced", "FAIL TestSum")
+	wantInOrder(t, read(t, failedRun(t).dir, summaryFile), "Failed", "verify still fails", "Blocked (2)",
+		"TestA is skipped", "no changes", "failed with exit 2", "not priced", "FAIL TestSum")
 }
 
 func TestSummaryLaysOutAnAnswer(t *testing.T) {
@@ -65,9 +68,11 @@ func TestSummaryLaysOutAnAnswer(t *testing.T) {
 func TestJUnitShowsDenialsAndTheVerifyResult(t *testing.T) {
 	passed, _ := sampleRun(t, Options{})
 	for run, want := range map[*testRun][]string{
-		passed: {"run|", "verify|", "denied 1: Shell git push -f|builtin git-force-push: rewrites history; push a new branch"},
+		passed: {"run|", "verify|",
+			"denied 1: Shell git push -f|builtin git-force-push: rewrites history; push a new branch"},
 		failedRun(t): {"run|failed\nverify still fails", "verify|failed with exit 2\nmake test\nFAIL TestSum",
-			"denied 1: Shell git push -f|builtin", "denied 2: Shell git push -f|builtin", "weakened 1: a_test.go: TestA is skipped|a test"},
+			"denied 1: Shell git push -f|builtin", "denied 2: Shell git push -f|builtin",
+			"weakened 1: a_test.go: TestA is skipped|a test"},
 	} {
 		var file junit
 		must(t, xml.Unmarshal([]byte(read(t, run.dir, junitFile)), &file))
@@ -75,7 +80,8 @@ func TestJUnitShowsDenialsAndTheVerifyResult(t *testing.T) {
 			t.Fatalf("got %+v", file)
 		}
 		for i, c := range file.Suite.Cases {
-			if got := c.Name + "|" + c.Failure; !strings.HasPrefix(got, want[i]) || (c.Failure == "") != strings.HasSuffix(want[i], "|") {
+			got, wantsPass := c.Name+"|"+c.Failure, strings.HasSuffix(want[i], "|")
+			if !strings.HasPrefix(got, want[i]) || (c.Failure == "") != wantsPass {
 				t.Errorf("case %d = %q, want %q", i, got, want[i])
 			}
 			if c.Failure != "" {
@@ -102,8 +108,8 @@ func TestPageHasARowForEachCallAndLoadsNothing(t *testing.T) {
 	if got := rowClasses(page); !slices.Equal(got, want) {
 		t.Errorf("rows = %q, want %q", got, want)
 	}
-	wantInOrder(t, page, "default-src 'none'", "<h1>Done and verified", "fix the tests", "Fixed the sign.", "push a new branch",
-		"Denied 1", "vet is ok", "within the task", "Where the time went", "Where the tokens went",
+	wantInOrder(t, page, "default-src 'none'", "<h1>Done and verified", "fix the tests", "Fixed the sign.",
+		"push a new branch", "Denied 1", "vet is ok", "within the task", "Where the time went", "Where the tokens went",
 		`<span class="del">--- a`, `<span class="add">+++b`, result.AuditHead)
 	for _, loader := range []string{"<script", "<link", "src=", "href=", "url(", "@import"} {
 		if strings.Contains(page, loader) {
@@ -114,21 +120,23 @@ func TestPageHasARowForEachCallAndLoadsNothing(t *testing.T) {
 
 func TestOverlappingCallsKeepTheirOwnOutput(t *testing.T) {
 	run := start(t, Options{}).emit(allowed("c1", "first"), allowed("c2", "second"),
-		Outcome{Call: "c2", Tool: "Shell", Output: "2nd output"}, Outcome{Call: "c1", Tool: "Shell", ExitCode: 1, Output: "1st output"})
+		Outcome{Call: "c2", Tool: "Shell", Output: "2nd output"},
+		Outcome{Call: "c1", Tool: "Shell", ExitCode: 1, Output: "1st output"})
 	run.finish(Result{Status: Done}, "")
-	wantInOrder(t, read(t, run.dir, pageFile), `"allow failed"`, "first", "1st output", `"allow"`, "second", "2nd output")
+	wantInOrder(t, read(t, run.dir, pageFile),
+		`"allow failed"`, "first", "1st output", `"allow"`, "second", "2nd output")
 }
 
 func TestPageOfALongRunHasEveryCallAndStaysSmall(t *testing.T) {
-	run, output := start(t, Options{}), sourceText(shownText)
+	run, output := start(t, Options{}), sourceText(textLimit)
 	for i := range 800 {
 		run.call(i, output)
 	}
-	run.finish(sampleResult(), "diff --git a/x b/x\n@@ -0,0 +1 @@\n"+strings.Repeat("+x\n", pageDiffLines)+
+	run.finish(sampleResult(), "diff --git a/x b/x\n@@ -0,0 +1 @@\n"+strings.Repeat("+x\n", maxDiffLines)+
 		"diff --git a/y b/y\nGIT binary patch\nliteral 3\n+zzz\n")
 	page := read(t, run.dir, pageFile)
 	if rows := len(rowClasses(page)); rows != 800 || len(page) > 5<<20 {
 		t.Errorf("%d rows in %d bytes", rows, len(page))
 	}
-	wantText(t, page, fmt.Sprintf("+%s −0", spell.Grouped(pageDiffLines)), "is in changes.patch")
+	wantText(t, page, fmt.Sprintf("+%s −0", spell.Grouped(maxDiffLines)), "is in changes.patch")
 }

@@ -9,7 +9,7 @@ import (
 // Status says how a run ended.
 type Status string
 
-// The endings.
+// The statuses.
 const (
 	Done                  Status = "done"
 	Failed                Status = "failed"
@@ -83,7 +83,7 @@ func (r Result) normalized() Result {
 	return r
 }
 
-// failed is r after a failure of our own.
+// failed returns r with status Error, for a run that could not be recorded.
 func (r Result) failed(cause error) Result {
 	if r.Status != Error {
 		r.Reason = fmt.Sprintf("%v (the run had ended as %s: %s)", cause, r.Status, r.Reason)

@@ -11,40 +11,43 @@ import (
 
 // With these bounds a summary stays far below the 1 MiB that GitHub takes.
 const (
-	summaryItems  = 25
-	summaryAnswer = 24 << 10
+	maxSummaryItems = 25
+	answerLimit     = 24 << 10
 )
 
-// writeSummary writes Markdown. All text that is not ours passes through prose, code or fenced.
-func (r record) writeSummary(w io.Writer) error {
+// writeSummary writes Markdown. All untrusted text passes through markdownText, codeSpan or codeBlock.
+func (r runReport) writeSummary(w io.Writer) error {
 	result := r.result
-	fmt.Fprintf(w, "## qcr-ci: %s\n\n**%s**", result.headline(), prose(string(result.Status)))
+	fmt.Fprintf(w, "## qcr-ci: %s\n\n**%s**", result.headline(), markdownText(string(result.Status)))
 	if result.Status != unfinished {
 		fmt.Fprintf(w, " (exit %d)", result.ExitCode)
 	}
-	fmt.Fprintf(w, ": %s\n", prose(result.Reason))
+	fmt.Fprintf(w, ": %s\n", markdownText(result.Reason))
 
 	writeList(w, "Blocked", r.denials, r.counts.Deny, func(d denial) string {
-		return fmt.Sprintf("%s %s (%s)\\\n  %s", prose(d.actor), code(d.subject), prose(d.grounds), prose(cmp.Or(d.reason, "No reason given.")))
+		return fmt.Sprintf("%s %s (%s)\\\n  %s", markdownText(d.toolLabel), codeSpan(d.subject),
+			markdownText(d.stageAndRule), markdownText(cmp.Or(d.reason, "No reason given.")))
 	})
-	writeList(w, "Tests weakened", result.TestsWeakened, len(result.TestsWeakened), code)
+	writeList(w, "Tests weakened", result.TestsWeakened, len(result.TestsWeakened), codeSpan)
 	writeList(w, "Warnings", r.warnings, len(r.warnings), func(warning Warning) string {
-		return code(string(warning.Kind)) + " " + prose(warning.Reason)
+		return codeSpan(string(warning.Kind)) + " " + markdownText(warning.Reason)
 	})
 
 	fmt.Fprint(w, "\n| Changes | Verify | Calls | Tokens | Cost | Time |\n|---|---|---|---|---|---|\n")
 	fmt.Fprintf(w, "| %s | %s | %s | %s | %s | %s, %s |\n", r.diffSize(), r.verifyState(), result.Decisions.describe(),
-		result.totalUsage().describe(), dollars(result.Cost), duration(r.elapsedMs()), spell.Count(result.Turns, "turn"))
+		result.totalUsage().describe(), formatCost(result.Cost), formatDuration(r.elapsedMs()),
+		spell.Count(result.Turns, "turn"))
 
 	if result.Answer != "" {
-		fmt.Fprintf(w, "\n### Answer\n\n%s\n", fenced(wrap(clip.ForReader(indentJSON(result.Answer), summaryAnswer))))
+		answer := clip.ForReader(indentJSON(result.Answer), answerLimit)
+		fmt.Fprintf(w, "\n### Answer\n\n%s\n", codeBlock(wrapLines(answer)))
 	}
 	if output := r.verifyFailure(); output != "" {
-		fmt.Fprintf(w, "\n### Last verify output\n\n%s\n", fenced(clip.ForReader(output, shownText)))
+		fmt.Fprintf(w, "\n### Last verify output\n\n%s\n", codeBlock(clip.ForReader(output, textLimit)))
 	}
-	writeList(w, "Files changed", result.FilesChanged, len(result.FilesChanged), code)
+	writeList(w, "Files changed", result.FilesChanged, len(result.FilesChanged), codeSpan)
 	if result.AuditHead != "" {
-		fmt.Fprintf(w, "\nAudit head: %s\n", code(result.AuditHead))
+		fmt.Fprintf(w, "\nAudit head: %s\n", codeSpan(result.AuditHead))
 	}
 	return nil
 }
@@ -54,7 +57,7 @@ func writeList[T any](w io.Writer, title string, items []T, total int, format fu
 		return
 	}
 	fmt.Fprintf(w, "\n### %s (%d)\n\n", title, total)
-	items = items[:min(len(items), summaryItems)]
+	items = items[:min(len(items), maxSummaryItems)]
 	for _, item := range items {
 		fmt.Fprintf(w, "- %s\n", format(item))
 	}

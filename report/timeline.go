@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -11,20 +12,20 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
-// window is how many rows wait for their call's outcome. A later outcome gets a row of its own.
-const window = 64
+// maxPendingRows is how many rows wait for their call's outcome. A later outcome gets a row of its own.
+const maxPendingRows = 64
 
-// The page shows pageText of inputs and outputs in all, and then only a line's worth of each.
-const pageText = 3 << 20
+// The page shows maxPageText bytes of inputs and outputs in all, and then only a line's worth of each.
+const maxPageText = 3 << 20
 
 // row is one line of the timeline: a call with its decisions and its outcome, or a message.
 type row struct {
-	callID, tool          string
-	tag, actor, subject   string
-	note                  string // at the end of the line
-	reason, input, output string // shown when the row is opened
-	startMs, ms           float64
-	escalated, failed     bool
+	callID, tool            string
+	tag, toolLabel, subject string
+	note                    string // at the end of the line
+	reason, input, output   string // shown when the row is opened
+	startMs, ms             float64
+	escalated, failed       bool
 }
 
 // timeline streams rows to the page in the order in which they began.
@@ -40,13 +41,19 @@ func (p page) timeline() error {
 	for _, filter := range []struct {
 		id, label string
 		calls     int
-	}{{"allow", "Allowed", p.counts.Allow}, {"deny", "Denied", p.counts.Deny}, {"escalate", "Escalated", p.counts.Escalate}} {
-		p.printf(`<input type="radio" name="show" id="%[1]s"><label for="%[1]s">%[2]s %[3]d</label>`, filter.id, filter.label, filter.calls)
+	}{
+		{"allow", "Allowed", p.counts.Allow},
+		{"deny", "Denied", p.counts.Deny},
+		{"escalate", "Escalated", p.counts.Escalate},
+	} {
+		p.printf(`<input type="radio" name="show" id="%[1]s"><label for="%[1]s">%[2]s %[3]d</label>`,
+			filter.id, filter.label, filter.calls)
 	}
-	p.printf(`<input type="radio" name="show" id="failed"><label for="failed">Failed</label>` + "\n" + `<div class="rows">`)
+	p.printf(`<input type="radio" name="show" id="failed"><label for="failed">Failed</label>` + "\n")
+	p.printf(`<div class="rows">`)
 	t := timeline{page: p}
 	err := eachEvent(p.events, func(run string, at time.Time, event Event) {
-		if run == p.run {
+		if run == p.runID {
 			t.add(Ms(at.Sub(p.first)), event)
 		}
 	})
@@ -58,19 +65,19 @@ func (p page) timeline() error {
 // add takes an event that was recorded atMs into the run, which is when its work ended.
 func (t *timeline) add(atMs float64, event Event) {
 	message := func(tag, text string, ms float64) *row {
-		r := t.open(atMs - ms)
-		r.tag, r.subject, r.ms = tag, OneLine(text, shownLine), ms
-		r.output = clip.ForReader(text, shownText)
+		r := t.newRow(atMs - ms)
+		r.tag, r.subject, r.ms = tag, OneLine(text, lineLimit), ms
+		r.output = clip.ForReader(text, textLimit)
 		return r
 	}
 	switch e := event.(type) {
 	case Decision:
-		t.decide(atMs, e)
+		t.addDecision(atMs, e)
 	case Outcome:
-		t.conclude(atMs, e)
+		t.addOutcome(atMs, e)
 	case Reply:
 		if e.fromAgent() && strings.TrimSpace(e.Text) != "" {
-			message(e.Purpose, e.Text, e.Ms).note = duration(e.Ms)
+			message(e.Purpose, e.Text, e.Ms).note = formatDuration(e.Ms)
 		}
 	case Warning:
 		message("warning", string(e.Kind)+": "+e.Reason, 0)
@@ -79,55 +86,57 @@ func (t *timeline) add(atMs float64, event Event) {
 	}
 }
 
-func (t *timeline) open(startMs float64) *row {
-	t.flush(window)
+func (t *timeline) newRow(startMs float64) *row {
+	t.flush(maxPendingRows)
 	t.rows = append(t.rows, &row{startMs: max(0, startMs)})
 	return t.rows[len(t.rows)-1]
 }
 
-// find returns the call's latest row if its last verdict was the one given, and otherwise a new row.
-func (t *timeline) find(callID, tool string, verdict call.Verdict, startMs float64) *row {
+// rowFor returns the call's latest row if its last verdict was the one given, and otherwise a new row.
+func (t *timeline) rowFor(callID, tool string, verdict call.Verdict, startMs float64) *row {
 	for _, r := range slices.Backward(t.rows) {
 		if r.callID == callID && r.tool == tool && r.tag == string(verdict) {
 			return r
 		}
 	}
-	r := t.open(startMs)
+	r := t.newRow(startMs)
 	r.callID, r.tool = callID, tool
 	return r
 }
 
-func (t *timeline) decide(atMs float64, d Decision) {
-	r := t.find(d.Call, d.Tool, call.Escalate, atMs-d.Ms)
-	r.tag, r.actor, r.subject = string(d.Verdict), d.actor(), OneLine(d.subject(), shownLine)
+func (t *timeline) addDecision(atMs float64, d Decision) {
+	r := t.rowFor(d.Call, d.Tool, call.Escalate, atMs-d.Ms)
+	r.tag, r.toolLabel, r.subject = string(d.Verdict), d.toolLabel(), OneLine(d.subject(), lineLimit)
 	r.escalated = r.escalated || d.Verdict == call.Escalate
-	r.ms, r.note = d.Ms, d.grounds()
-	r.reason += strings.TrimSuffix(string(d.Verdict)+" ("+d.grounds()+", "+duration(d.Ms)+"): "+clip.ForReader(d.why(), shownText), ": ") + "\n"
-	r.input = members(d.Input)
+	r.ms, r.note = d.Ms, d.stageAndRule()
+	reason := fmt.Sprintf("%s (%s, %s): %s",
+		d.Verdict, d.stageAndRule(), formatDuration(d.Ms), clip.ForReader(d.shortReason(), textLimit))
+	r.reason += strings.TrimSuffix(reason, ": ") + "\n"
+	r.input = listMembers(d.Input)
 }
 
-// members lists a JSON object's members, one a line, less those that are empty or false.
-func members(object []byte) (lines string) {
+// listMembers lists a JSON object's members, one a line, except those that are empty or false.
+func listMembers(object []byte) (lines string) {
 	gjson.ParseBytes(object).ForEach(func(key, value gjson.Result) bool {
 		if value.Type != gjson.Null && value.Type != gjson.False && value.Raw != "[]" {
-			lines += clip.ForReader(key.Str, shownLine) + ": " + clip.ForReader(value.String(), shownText) + "\n"
+			lines += clip.ForReader(key.Str, lineLimit) + ": " + clip.ForReader(value.String(), textLimit) + "\n"
 		}
-		return len(lines) < 4*shownText
+		return len(lines) < 4*textLimit
 	})
 	return lines
 }
 
-func (t *timeline) conclude(atMs float64, o Outcome) {
-	r := t.find(o.Call, o.Tool, call.Allow, atMs-o.Ms)
+func (t *timeline) addOutcome(atMs float64, o Outcome) {
+	r := t.rowFor(o.Call, o.Tool, call.Allow, atMs-o.Ms)
 	switch {
 	case o.Tool == call.Verify:
-		r.tag, r.subject = "verify", OneLine(t.start.Verify, shownLine)
+		r.tag, r.subject = "verify", OneLine(t.start.Verify, lineLimit)
 	case r.tag == "":
-		r.tag, r.actor = "result", o.Tool
+		r.tag, r.toolLabel = "result", o.Tool
 	}
 	r.callID, r.tool = "", "" // the row is complete
 	r.ms += o.Ms
-	r.failed, r.output = o.ExitCode != 0, clip.ForReader(o.Output, shownText)
+	r.failed, r.output = o.ExitCode != 0, clip.ForReader(o.Output, textLimit)
 	r.note = strings.TrimPrefix(r.note+" · "+o.describe(), " · ")
 }
 
@@ -148,15 +157,16 @@ func (t *timeline) write(r *row) {
 		class += " failed"
 	}
 	t.printf(`<details class="%s"><summary><time>%.2fs</time><b class="tag">%s</b>`, class, r.startMs/1000, r.tag)
-	t.printf(`<span class="what"><b>%s</b> <code>%s</code></span><span class="meta">%s</span>`, r.actor, r.subject, r.note)
+	t.printf(`<span class="what"><b>%s</b> <code>%s</code></span><span class="meta">%s</span>`,
+		r.toolLabel, r.subject, r.note)
 	t.printf(`<span class="track"><i style="left:%.1f%%;width:%.1f%%"></i></span></summary>`,
 		min(97, percent(r.startMs, t.elapsedMs())), percent(r.ms, t.elapsedMs()))
 	if r.reason != "" {
 		t.printf(`<p class="text">%s</p>`, r.reason)
 	}
 	for _, text := range []string{r.input, r.output} {
-		if t.shown += len(text); t.shown > pageText {
-			text = clip.ForReader(text, shownLine)
+		if t.shown += len(text); t.shown > maxPageText {
+			text = clip.ForReader(text, lineLimit)
 		}
 		if text != "" {
 			t.printf("<pre>%s</pre>", text)

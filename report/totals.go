@@ -31,21 +31,21 @@ type totals struct {
 	Cost         *float64           `json:"cost"`
 	CostByStatus map[string]float64 `json:"cost_by_status"`
 	Unpriced     int                `json:"unpriced_runs"`
-	Attention    []attention        `json:"needs_attention"`
+	Attention    []flaggedRun       `json:"needs_attention"`
 }
 
-// attention is a run that did not end done, or that weakened a test.
-type attention struct {
+// flaggedRun is a run that did not end done, or that weakened a test.
+type flaggedRun struct {
 	Dir    string `json:"dir"`
 	Repo   string `json:"repo"`
 	Status Status `json:"status"`
 	Reason string `json:"reason"`
 }
 
-// addUp passes over nil runs.
-func addUp(runs []*runTotal) *totals {
+// sumRuns skips nil runs.
+func sumRuns(runs []*runTotal) *totals {
 	t := &totals{V: audit.Version, Statuses: map[string]int{}, Rules: map[string]int{}, Usage: map[string]Usage{},
-		CostByStatus: map[string]float64{}, Attention: []attention{}}
+		CostByStatus: map[string]float64{}, Attention: []flaggedRun{}}
 	for _, run := range runs {
 		if run != nil {
 			t.add(run)
@@ -82,9 +82,10 @@ func (t *totals) add(run *runTotal) {
 		t.CostByStatus[string(result.Status)] += *result.Cost
 	}
 	if result.Status != Done {
-		t.Attention = append(t.Attention, attention{run.dir, result.Repo, result.Status, result.Reason})
+		t.Attention = append(t.Attention, flaggedRun{run.dir, result.Repo, result.Status, result.Reason})
 	} else if len(result.TestsWeakened) > 0 {
-		t.Attention = append(t.Attention, attention{run.dir, result.Repo, Done, "tests weakened: " + result.TestsWeakened[0]})
+		reason := "tests weakened: " + result.TestsWeakened[0]
+		t.Attention = append(t.Attention, flaggedRun{run.dir, result.Repo, Done, reason})
 	}
 }
 
@@ -94,25 +95,25 @@ func (t *totals) write(out io.Writer, asJSON bool) error {
 	}
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	cell := func(text string) string { return Plain(OneLine(text, 200)) }
-	itself := func(n int) int { return n }
+	identity := func(n int) int { return n }
 
-	fmt.Fprintf(w, "%s: %d verified, %d with changes\nCalls: %s\nCost: %s", spell.Count(t.Runs, "run"), t.Verified, t.Changed,
-		t.Decisions.describe(), dollars(t.Cost))
+	fmt.Fprintf(w, "%s: %d verified, %d with changes\nCalls: %s\nCost: %s",
+		spell.Count(t.Runs, "run"), t.Verified, t.Changed, t.Decisions.describe(), formatCost(t.Cost))
 	if t.Cost != nil && t.Unpriced > 0 {
 		fmt.Fprintf(w, ", and %s not priced", spell.Count(t.Unpriced, "run"))
 	}
 	fmt.Fprint(w, "\n\nSTATUS\tRUNS\tCOST\n")
-	for _, status := range largestFirst(t.Statuses, itself) {
+	for _, status := range largestFirst(t.Statuses, identity) {
 		var cost *float64
 		if sum, priced := t.CostByStatus[status]; priced {
 			cost = &sum
 		}
-		fmt.Fprintf(w, "%s\t%d\t%s\n", cell(status), t.Statuses[status], dollars(cost))
+		fmt.Fprintf(w, "%s\t%d\t%s\n", cell(status), t.Statuses[status], formatCost(cost))
 	}
 	if len(t.Rules) > 0 {
 		fmt.Fprint(w, "\nRULE\tDENIALS\n")
 	}
-	for _, rule := range largestFirst(t.Rules, itself) {
+	for _, rule := range largestFirst(t.Rules, identity) {
 		fmt.Fprintf(w, "%s\t%d\n", cell(rule), t.Rules[rule])
 	}
 	fmt.Fprint(w, "\nPURPOSE\tREQUESTS\tTOKENS\n")
@@ -122,10 +123,10 @@ func (t *totals) write(out io.Writer, asJSON bool) error {
 	if len(t.Attention) > 0 {
 		fmt.Fprint(w, "\nNEEDS A LOOK\tSTATUS\tREASON\n")
 	}
-	for _, run := range t.Attention[:min(len(t.Attention), summaryItems)] {
+	for _, run := range t.Attention[:min(len(t.Attention), maxSummaryItems)] {
 		fmt.Fprintf(w, "%s\t%s\t%s\n", cell(run.Dir), cell(string(run.Status)), cell(run.Reason))
 	}
-	if more := len(t.Attention) - summaryItems; more > 0 {
+	if more := len(t.Attention) - maxSummaryItems; more > 0 {
 		fmt.Fprintf(w, "and %d more, which --output-format json lists\n", more)
 	}
 	return w.Flush()

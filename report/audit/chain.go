@@ -1,5 +1,5 @@
 // Package audit is the hash chain of the audit log: each line holds the hash of the line before it.
-// It knows a line's links and leaves the rest of the line to package report.
+// It handles only the fields that link the lines; package report writes the rest.
 package audit
 
 import (
@@ -26,8 +26,8 @@ const (
 	ByteOrderMark = "\ufeff"
 )
 
-// maxLine is above the longest line that a run can write: a 32 MiB file with every byte escaped.
-const maxLine = 256 << 20
+// maxLineBytes is above the longest line that a run can write: a 32 MiB file with every byte escaped.
+const maxLineBytes = 256 << 20
 
 // sealKey opens the last field of an end line. That field is the line's own hash, since there may never be
 // a later line to hold it.
@@ -37,8 +37,8 @@ const sealKey = `,"seal":"`
 type Chain struct {
 	lines int
 	head  string // the last line's hash
-	// torn is set while the last lines are fragments. A fragment has lost its link to the line
-	// before it, so this hashes both, and the next whole line carries it.
+	// torn is set while the last lines are fragments left by interrupted writes. A fragment may lack
+	// its "prev", so torn hashes it with the line before it, and the next whole line records torn.
 	torn string
 	// unterminated means that the last line lacks its newline.
 	unterminated bool
@@ -63,12 +63,12 @@ func (c *Chain) advance(line []byte, whole bool) {
 	c.head = hash(line)
 }
 
-// isWhole tells an event from a fragment.
-func isWhole(line []byte) bool {
+// isEvent reports whether line is a whole JSON object, rather than a fragment.
+func isEvent(line []byte) bool {
 	return bytes.HasPrefix(line, []byte("{")) && json.Valid(line)
 }
 
-// EachLine calls visit with each line of log, less its newline. The line is valid only during the call.
+// EachLine calls visit with each line of log, without its newline. The line is valid only during the call.
 func EachLine(log io.Reader, visit func(line []byte, terminated bool) error) error {
 	reader := bufio.NewReaderSize(log, 32<<10)
 	var line []byte
@@ -76,8 +76,8 @@ func EachLine(log io.Reader, visit func(line []byte, terminated bool) error) err
 		part, err := reader.ReadSlice('\n')
 		line = append(line, part...)
 		switch {
-		case len(line) > maxLine:
-			return fmt.Errorf("a line is longer than %d MiB, so this is no qcr-ci log", maxLine>>20)
+		case len(line) > maxLineBytes:
+			return fmt.Errorf("a line is longer than %d MiB, so this is no qcr-ci log", maxLineBytes>>20)
 		case errors.Is(err, bufio.ErrBufferFull):
 			continue
 		case err != nil && !errors.Is(err, io.EOF):
@@ -97,7 +97,7 @@ func EachLine(log io.Reader, visit func(line []byte, terminated bool) error) err
 func Resume(log io.Reader) (Chain, error) {
 	var c Chain
 	err := EachLine(log, func(line []byte, terminated bool) error {
-		c.advance(line, isWhole(line))
+		c.advance(line, isEvent(line))
 		c.unterminated = !terminated
 		return nil
 	})

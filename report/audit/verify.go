@@ -41,12 +41,16 @@ func (v Verified) String() string {
 	return text
 }
 
-// VerifyFile checks the log at path, or in the out folder there, and names the line at fault in its error. Only a head, the hash
-// that the run printed, can show that lines were cut from the end or that the whole chain was rewritten.
+// VerifyFile checks the log at path, or in the out folder there, and names the line at fault in its error.
+// Only a head, the hash that the run printed, can show that lines were cut from the end or that the whole
+// chain was rewritten.
 func VerifyFile(path, head string) (Verified, error) {
 	head = strings.ToLower(strings.TrimSpace(head))
-	if sum, err := hex.DecodeString(head); head != "" && (err != nil || len(sum) != sha256.Size) {
-		return Verified{}, fmt.Errorf("the head %q is not 64 hex digits; give the run's whole audit_head", clip.ForReader(head, 100))
+	sum, err := hex.DecodeString(head)
+	isHash := err == nil && len(sum) == sha256.Size
+	if head != "" && !isHash {
+		return Verified{}, fmt.Errorf("the head %q is not 64 hex digits; give the run's whole audit_head",
+			clip.ForReader(head, 100))
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, FileName)
@@ -56,7 +60,7 @@ func VerifyFile(path, head string) (Verified, error) {
 		return Verified{}, err
 	}
 	defer log.Close()
-	verified, err := Verify(log, head)
+	verified, err := verify(log, head)
 	if err != nil {
 		return Verified{}, fmt.Errorf("%s: %w", path, err)
 	}
@@ -70,39 +74,47 @@ type verifier struct {
 	headLine int // the line that has wantHead
 }
 
-// Verify is VerifyFile for an open log, and a head that is empty or in lower case.
-func Verify(log io.Reader, head string) (Verified, error) {
+// verify is VerifyFile for an open log, and a head that is empty or in lower case.
+func verify(log io.Reader, head string) (Verified, error) {
 	v := verifier{wantHead: head}
-	if err := EachLine(log, v.take); err != nil {
+	if err := EachLine(log, v.addLine); err != nil {
 		return Verified{}, err
 	}
+	lacksOnlyNewline := v.Torn && v.torn == ""
+	mustBeComplete := v.Ended || head != ""
+	endsAtHead := head == v.head && !v.Torn
 	switch {
 	case v.torn != "" && !v.Torn:
 		return Verified{}, v.notAnEvent()
 	case v.lines == 0:
 		return Verified{}, errors.New("the log is empty")
-	case v.Torn && v.torn == "" && (v.Ended || head != ""):
+	case lacksOnlyNewline && mustBeComplete:
 		return Verified{}, fmt.Errorf("line %d, the last, has lost its newline: the log was cut or edited", v.lines)
-	case head == "" || head == v.head && !v.Torn:
+	case head == "" || endsAtHead:
 		return v.Verified, nil
 	case v.headLine > 0:
 		return Verified{}, fmt.Errorf("the given head is that of line %d, but the log does not end there; "+
 			"if a later run continued it, give that run's head", v.headLine)
 	}
-	return Verified{}, fmt.Errorf("line %d, the last, does not have the given head: the log was cut or rewritten", v.lines)
+	return Verified{}, fmt.Errorf("line %d, the last, does not have the given head: the log was cut or rewritten",
+		v.lines)
 }
 
-func (v *verifier) take(line []byte, terminated bool) error {
-	if how := conversion(line, v.lines == 0); how != "" {
-		return fmt.Errorf("line %d was changed: %s; hashes cover the exact bytes, so verify a copy that was not converted", v.lines+1, how)
+func (v *verifier) addLine(line []byte, terminated bool) error {
+	if how := describeConversion(line, v.lines == 0); how != "" {
+		return fmt.Errorf("line %d was changed: %s; hashes cover the exact bytes, "+
+			"so verify a copy that was not converted", v.lines+1, how)
 	}
-	whole := isWhole(line)
+	whole := isEvent(line)
 	if whole {
 		if err := v.check(line); err != nil {
 			return err
 		}
 	}
-	v.Torn = !terminated && (whole || isCutShort(line, v.lines+1))
+	v.Torn = false
+	if !terminated {
+		v.Torn = whole || isInterruptedWrite(line, v.lines+1)
+	}
 	v.advance(line, whole)
 	if whole {
 		v.Lines, v.Verified.Head = v.lines, v.head
@@ -113,7 +125,7 @@ func (v *verifier) take(line []byte, terminated bool) error {
 	return nil
 }
 
-// check holds a whole line against the chain so far.
+// check tests that a whole line continues the chain so far.
 func (v *verifier) check(line []byte) error {
 	number := v.lines + 1
 	fields := readLinks(line)
@@ -121,13 +133,16 @@ func (v *verifier) check(line []byte) error {
 	case v.torn != "" && fields.torn == "":
 		return v.notAnEvent()
 	case fields.version > Version:
-		return fmt.Errorf("line %d is in format %d; if it was not changed, it needs a newer qcr-ci", number, fields.version)
+		return fmt.Errorf("line %d is in format %d; if it was not changed, it needs a newer qcr-ci",
+			number, fields.version)
 	case fields.version != Version:
 		return fmt.Errorf("line %d is not an audit event", number)
-	case !fields.chained:
-		return fmt.Errorf("line %d has no prev: it was changed, or this is transcript.jsonl and not %s", number, FileName)
+	case !fields.hasPrev:
+		return fmt.Errorf("line %d has no prev: it was changed, or this is transcript.jsonl and not %s",
+			number, FileName)
 	case fields.seq != int64(number):
-		return fmt.Errorf("line %d has seq %d: it was changed, or lines were removed, added or moved", number, fields.seq)
+		return fmt.Errorf("line %d has seq %d: it was changed, or lines were removed, added or moved",
+			number, fields.seq)
 	case number == 1 && fields.prev != "":
 		return errors.New("line 1 was changed: it follows a line that is not there")
 	case fields.prev != v.head || fields.torn != v.torn:
@@ -135,14 +150,15 @@ func (v *verifier) check(line []byte) error {
 	}
 	v.Ended = fields.event == EndEvent
 	body, sealed := bytes.CutSuffix(line, []byte(sealKey+fields.seal+`"}`))
-	if (v.Ended || sealed) && hash(body) != fields.seal {
+	needsSeal := v.Ended || sealed
+	if needsSeal && hash(body) != fields.seal {
 		return fmt.Errorf("line %d was changed: it does not match its seal", number)
 	}
 	return nil
 }
 
-// conversion names what an editor, a shell or a checkout did to a line, if anything.
-func conversion(line []byte, first bool) string {
+// describeConversion names what an editor, a shell or a checkout did to a line, if anything.
+func describeConversion(line []byte, first bool) string {
 	switch {
 	case first && bytes.HasPrefix(line, []byte(ByteOrderMark)):
 		return "it starts with a byte order mark"
@@ -162,7 +178,7 @@ func (v *verifier) notAnEvent() error {
 type links struct {
 	version, seq            int64
 	event, prev, torn, seal string
-	chained                 bool
+	hasPrev                 bool
 }
 
 func readLinks(line []byte) (l links) {
@@ -175,7 +191,7 @@ func readLinks(line []byte) (l links) {
 		case "event":
 			l.event = value.Str
 		case "prev":
-			l.prev, l.chained = value.Str, true
+			l.prev, l.hasPrev = value.Str, true
 		case "torn":
 			l.torn = value.Str
 		case "seal":
@@ -186,8 +202,8 @@ func readLinks(line []byte) (l links) {
 	return l
 }
 
-// isCutShort reports whether fragment is what an interrupted write of line seq leaves.
-func isCutShort(fragment []byte, seq int) bool {
+// isInterruptedWrite reports whether fragment is what an interrupted write of line seq leaves.
+func isInterruptedWrite(fragment []byte, seq int) bool {
 	opening := fmt.Appendf(nil, `{"v":%d,"seq":%d,`, Version, seq)
 	if !bytes.HasPrefix(fragment, opening) {
 		return bytes.HasPrefix(opening, fragment)

@@ -26,27 +26,27 @@ func (d Decision) subject() string {
 	return input.Raw
 }
 
-// actor names the tool, with the subagent that called it and a request to leave the sandbox.
-func (d Decision) actor() string {
-	actor := d.Tool
+// toolLabel names the tool, with the subagent that called it and a request to leave the sandbox.
+func (d Decision) toolLabel() string {
+	label := d.Tool
 	if gjson.GetBytes(d.Input, "unconfined").Bool() {
-		actor += " (unconfined)"
+		label += " (unconfined)"
 	}
 	if d.Agent != "" && d.Agent != "main" {
-		actor = d.Agent + " › " + actor
+		label = d.Agent + " › " + label
 	}
-	return actor
+	return label
 }
 
-// grounds names the stage, and the rule if one decided.
-func (d Decision) grounds() string {
+// stageAndRule names the stage, and the rule if one decided.
+func (d Decision) stageAndRule() string {
 	return strings.TrimSpace(string(d.Stage) + " " + d.Rule)
 }
 
-// why is the reason, for a reader who has just seen the subject that it may open with.
-func (d Decision) why() string { return strings.TrimPrefix(d.Reason, d.subject()+": ") }
+// shortReason is the reason without the subject that it may start with, for use next to the subject.
+func (d Decision) shortReason() string { return strings.TrimPrefix(d.Reason, d.subject()+": ") }
 
-// isCommand tells an exit code that is a command's own from one that only marks failure.
+// isCommand reports whether ExitCode is a command's own, rather than a mere sign of failure.
 func (o Outcome) isCommand() bool { return o.Tool == call.Shell || o.Tool == call.Verify }
 
 func (o Outcome) describe() string {
@@ -56,7 +56,7 @@ func (o Outcome) describe() string {
 	} else if o.ExitCode != 0 {
 		ending = "failed"
 	}
-	return ending + ", " + duration(o.Ms) + ", " + size(o.Bytes)
+	return ending + ", " + formatDuration(o.Ms) + ", " + formatSize(o.Bytes)
 }
 
 func (c Counts) describe() string {
@@ -71,7 +71,8 @@ func (u *Usage) add(more Usage) {
 }
 
 func (u Usage) describe() string {
-	return fmt.Sprintf("%s in (%s cached), %s out", spell.Grouped(u.InputTokens), spell.Grouped(u.CachedTokens), spell.Grouped(u.OutputTokens))
+	return fmt.Sprintf("%s in (%s cached), %s out",
+		spell.Grouped(u.InputTokens), spell.Grouped(u.CachedTokens), spell.Grouped(u.OutputTokens))
 }
 
 func (r Result) totalUsage() (total Usage) {
@@ -81,7 +82,7 @@ func (r Result) totalUsage() (total Usage) {
 	return total
 }
 
-func duration(ms float64) string {
+func formatDuration(ms float64) string {
 	switch {
 	case ms < 1:
 		return fmt.Sprintf("%.2f ms", ms)
@@ -93,7 +94,7 @@ func duration(ms float64) string {
 	return fmt.Sprintf("%d min %d s", int(ms)/60_000, int(ms)/1000%60)
 }
 
-func size(bytes int64) string {
+func formatSize(bytes int64) string {
 	switch {
 	case bytes < 1000:
 		return fmt.Sprintf("%d B", bytes)
@@ -103,7 +104,7 @@ func size(bytes int64) string {
 	return fmt.Sprintf("%.1f MB", float64(bytes)/1e6)
 }
 
-func dollars(cost *float64) string {
+func formatCost(cost *float64) string {
 	switch {
 	case cost == nil:
 		return "not priced"
@@ -139,7 +140,7 @@ func (r Result) headline() string {
 	return "Error"
 }
 
-// fromAgent tells the words of an agent from those of the classifier or a compaction.
+// fromAgent reports whether the reply is an agent's, rather than the classifier's or a compaction's.
 func (r Reply) fromAgent() bool { return r.Purpose == "agent" || r.Purpose == "subagent" }
 
 func (u Usage) tokens() int64 { return u.InputTokens + u.OutputTokens }

@@ -19,25 +19,28 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/call"
 )
 
-// liveTexts each do something in a CI log, a terminal or a renderer if they are printed as they are.
-var liveTexts = []string{
-	"::error::x", "a\n  ::add-mask::x", "a\r::stop-commands::x", "a\n\u200b::error::x", "a\n\u00a0::error::x", "a ##[error]x",
-	"###[group]", "##vso[task.complete]", "##teamcity[buildProblem]", "\x1b[2J", "\x1b]8;;http://example.com\a", "\u009b2J",
+// unsafeTexts each do something in a CI log, a terminal or a renderer if they are printed as they are.
+var unsafeTexts = []string{
+	"::error::x", "a\n  ::add-mask::x", "a\r::stop-commands::x", "a\n\u200b::error::x", "a\n\u00a0::error::x",
+	"a ##[error]x", "###[group]", "##vso[task.complete]", "##teamcity[buildProblem]",
+	"\x1b[2J", "\x1b]8;;http://example.com\a", "\u009b2J",
 	"a\u202eb", "\xff\x00", "\x1b[0Ksection_end:1:qcr_ci_1\r\x1b[0K", "a\u2028::error::x",
 	"<script>x</script>", `"><img src=x onerror=x>`, "</pre></details><h4>", "]]></failure><testcase/>", "<!--",
 	"![a](http://example.com/a.png)", "see www.example.com", "http://example.com", "a@example.com", "*a* ~~b~~",
-	"```\n# a\n```\n#### b", "` <b>a</b> ``", "1. a", "---", "a\n===", "> a", "- [ ] a", strings.Repeat("`", 300) + "\n<i>a</i>",
+	"```\n# a\n```\n#### b", "` <b>a</b> ``", "1. a", "---", "a\n===", "> a", "- [ ] a",
+	strings.Repeat("`", 300) + "\n<i>a</i>",
 }
 
 var (
-	logCommand = regexp.MustCompile(`(?m)(^|\r)[\s\pZ\p{Cf}]*::|##\pL*\[`)
-	escape     = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x{9f}\x{2028}-\x{202e}\x{2066}-\x{2069}]|\r([^\n]|$)`)
-	ourMarker  = regexp.MustCompile(`(?m)^(::group::|::endgroup::|::(error|warning) title=qcr-ci [a-z_ ]+::|` +
+	logCommand  = regexp.MustCompile(`(?m)(^|\r)[\s\pZ\p{Cf}]*::|##\pL*\[`)
+	controlChar = regexp.MustCompile(
+		`[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x{9f}\x{2028}-\x{202e}\x{2066}-\x{2069}]|\r([^\n]|$)`)
+	ourMarker = regexp.MustCompile(`(?m)^(::group::|::endgroup::|::(error|warning) title=qcr-ci [a-z_ ]+::|` +
 		`\x1b\[0Ksection_\w+:\d+:qcr_ci_\d+(\[collapsed=true\])?\r\x1b\[0K)`)
 )
 
-func isLive(log string) bool {
-	return !utf8.ValidString(log) || logCommand.MatchString(log) || escape.MatchString(log)
+func isUnsafe(log string) bool {
+	return !utf8.ValidString(log) || logCommand.MatchString(log) || controlChar.MatchString(log)
 }
 
 // elements lists a document's elements and their attributes' names.
@@ -56,13 +59,14 @@ func elements(document string) (names []string) {
 
 func render(markdown string) string {
 	var document bytes.Buffer
-	renderer := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(markdownhtml.WithUnsafe()))
+	renderer := goldmark.New(goldmark.WithExtensions(extension.GFM),
+		goldmark.WithRendererOptions(markdownhtml.WithUnsafe()))
 	_ = renderer.Convert([]byte(markdown), &document) // a Buffer cannot fail
 	return document.String()
 }
 
-// runSaying records a run with text wherever a model, a tool or a repository can put it.
-func runSaying(t testing.TB, options Options, text string) *testRun {
+// runWithText records a run with text wherever a model, a tool or a repository can put it.
+func runWithText(t testing.TB, options Options, text string) *testRun {
 	decision := shell(text, text, call.Deny, call.StageDeep, text, text)
 	other := decision
 	other.Tool, other.Agent, other.Verdict = text, text, call.Allow
@@ -75,39 +79,44 @@ func runSaying(t testing.TB, options Options, text string) *testRun {
 	return run
 }
 
-func TestLiveTextsAreLive(t *testing.T) {
-	for _, text := range liveTexts {
-		if !isLive(text) && slices.Equal(elements(render(text)), elements(render("word"))) {
+func TestUnsafeTextsAreUnsafe(t *testing.T) {
+	for _, text := range unsafeTexts {
+		if !isUnsafe(text) && slices.Equal(elements(render(text)), elements(render("word"))) {
 			t.Errorf("%q does nothing even when it is printed as it is", text)
 		}
 	}
 }
 
 func FuzzUntrustedTextStaysText(f *testing.F) {
-	for _, text := range liveTexts {
+	for _, text := range unsafeTexts {
 		f.Add(text)
 	}
 	options, _ := onGitHub(f)
-	tame := runSaying(f, options, "word")
-	markers := len(ourMarker.FindAllString(tame.stderr.String(), -1))
-	page, summary := elements(read(f, tame.dir, pageFile)), elements(render(read(f, tame.dir, summaryFile)))
+	baseline := runWithText(f, options, "word")
+	markers := len(ourMarker.FindAllString(baseline.stderr.String(), -1))
+	page, summary := elements(read(f, baseline.dir, pageFile)), elements(render(read(f, baseline.dir, summaryFile)))
 
 	f.Fuzz(func(t *testing.T, text string) {
 		if strings.TrimSpace(text) == "" || text == call.Verify || text == "Shell" {
 			t.Skip("reports leave out what is empty")
 		}
 		options, dir := onGitHub(t)
-		run := runSaying(t, options, text)
-		gitLab := runSaying(t, Options{Environ: []string{"GITLAB_CI=true"}, Format: "stream-json"}, text)
+		run := runWithText(t, options, text)
+		gitLab := runWithText(t, Options{Environ: []string{"GITLAB_CI=true"}, Format: "stream-json"}, text)
 		var totals strings.Builder
 		must(t, Rebuild([]string{gitLab.dir}, &totals, false))
 		for name, log := range map[string]string{
-			"GitHub's log": ourMarker.ReplaceAllString(run.stderr.String(), "|"), "the answer": run.stdout.String(),
-			"GitLab's log": ourMarker.ReplaceAllString(gitLab.stderr.String(), "|"), "stream-json": gitLab.stdout.String(),
-			"the totals": totals.String(), "the result output": stepOutputs(t, dir)["result"],
-			auditFile: read(t, run.log()), resultFile: read(t, run.dir, resultFile), summaryFile: read(t, run.dir, summaryFile),
+			"GitHub's log":      ourMarker.ReplaceAllString(run.stderr.String(), "|"),
+			"GitLab's log":      ourMarker.ReplaceAllString(gitLab.stderr.String(), "|"),
+			"the answer":        run.stdout.String(),
+			"stream-json":       gitLab.stdout.String(),
+			"the totals":        totals.String(),
+			"the result output": stepOutputs(t, dir)["result"],
+			auditFile:           read(t, run.log()),
+			resultFile:          read(t, run.dir, resultFile),
+			summaryFile:         read(t, run.dir, summaryFile),
 		} {
-			if isLive(log) {
+			if isUnsafe(log) {
 				t.Errorf("live text in %s:\n%q", name, log)
 			}
 		}
@@ -124,51 +133,56 @@ func FuzzUntrustedTextStaysText(f *testing.F) {
 			t.Errorf("markup took effect in:\n%s", markdown)
 		}
 		var suites junit
-		if err := xml.Unmarshal([]byte(read(t, run.dir, junitFile)), &suites); err != nil || len(suites.Suite.Cases) != 4 {
+		err := xml.Unmarshal([]byte(read(t, run.dir, junitFile)), &suites)
+		if err != nil || len(suites.Suite.Cases) != 4 {
 			t.Errorf("JUnit: %+v, %v", suites, err)
 		}
 		var result Result
-		if must(t, json.Unmarshal([]byte(read(t, run.dir, resultFile)), &result)); result.Answer != string([]rune(text)) {
+		must(t, json.Unmarshal([]byte(read(t, run.dir, resultFile)), &result))
+		if result.Answer != string([]rune(text)) {
 			t.Errorf("the answer became %q", result.Answer)
 		}
-		_, err := audit.VerifyFile(run.log(), result.AuditHead)
+		_, err = audit.VerifyFile(run.log(), result.AuditHead)
 		must(t, err)
 	})
 }
 
 // FuzzEscapes covers the same ground as the test above, without files and so far faster.
 func FuzzEscapes(f *testing.F) {
-	for _, text := range liveTexts {
+	for _, text := range unsafeTexts {
 		f.Add(text)
 	}
 	layout := func(text string) []string {
-		return elements(render("- " + prose(text) + " " + code(text) + "\\\n  " + prose(text) + "\n\n" + fenced(wrap(text)) + "\n\nend\n"))
+		item := "- " + markdownText(text) + " " + codeSpan(text) + "\\\n  " + markdownText(text)
+		return elements(render(item + "\n\n" + codeBlock(wrapLines(text)) + "\n\nend\n"))
 	}
-	tame := layout("word")
+	baseline := layout("word")
 	f.Fuzz(func(t *testing.T, text string) {
-		encoded, err := encode(text, "")
+		encoded, err := encodeJSON(text, "")
 		var decoded string
 		if must(t, err); json.Unmarshal([]byte(encoded), &decoded) != nil || decoded != string([]rune(text)) {
 			t.Errorf("%q does not mean the same", encoded)
 		}
-		for _, inert := range []string{Plain(text), encoded, inertAnswer(text, true)} {
-			if isLive(inert) {
-				t.Errorf("%q is live", inert)
+		for _, escaped := range []string{Plain(text), encoded, escapeAnswer(text, true)} {
+			if isUnsafe(escaped) {
+				t.Errorf("%q is live", escaped)
 			}
 		}
-		if got := layout(text); strings.TrimSpace(text) != "" && !slices.Equal(got, tame) {
-			t.Errorf("Markdown elements are %v, want %v", got, tame)
+		if got := layout(text); strings.TrimSpace(text) != "" && !slices.Equal(got, baseline) {
+			t.Errorf("Markdown elements are %v, want %v", got, baseline)
 		}
 	})
 }
 
-func TestProseMarksOnlyWhatItMust(t *testing.T) {
-	for text, want := range map[string]string{
-		"3 denials in a row; raise --max-turns (now 3): it's low": "3 denials in a row; raise --max-turns (now 3): it's low",
-		"add it to always_allow, or ask @admin #12 :tada: today":  "add it to `always_allow,` or ask `@admin #12 :tada:` today",
+func TestMarkdownTextMarksOnlyWhatItMust(t *testing.T) {
+	const plain = "3 denials in a row; raise --max-turns (now 3): it's low"
+	for _, c := range []struct{ text, want string }{
+		{plain, plain},
+		{"add it to always_allow, or ask @admin #12 :tada: today",
+			"add it to `always_allow,` or ask `@admin #12 :tada:` today"},
 	} {
-		if got := prose(text); got != want {
-			t.Errorf("got %s, want %s", got, want)
+		if got := markdownText(c.text); got != c.want {
+			t.Errorf("got %s, want %s", got, c.want)
 		}
 	}
 }

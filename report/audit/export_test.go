@@ -1,0 +1,4 @@
+package audit
+
+// Verify lets the tests check thousands of changed logs without writing each to a file.
+var Verify = verify
