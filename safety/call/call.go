@@ -1,4 +1,4 @@
-// Package call holds the words that the gate, the classifier, the tools and the reports share: a
+// Package call holds the types that the gate, the classifier, the tools and the reports share: a
 // call, the decision on it, the operator's policy, and the table of what each tool is.
 package call
 
@@ -38,7 +38,7 @@ const (
 	StageOff      Stage = "off"
 )
 
-// Decision is a verdict with its grounds.
+// Decision is a verdict with the stage, rule and reason behind it.
 type Decision struct {
 	Verdict Verdict `json:"decision"`
 	Stage   Stage   `json:"stage"`
@@ -46,7 +46,7 @@ type Decision struct {
 	Rule string `json:"rule"`
 	// Reason is written for the agent and the operator; a denial's names a safe way forward.
 	Reason string `json:"reason"`
-	// Permanent marks a denial at StageError that no retry can cure, such as a bad key.
+	// Permanent marks a denial at StageError that no retry can fix, such as a bad key.
 	Permanent bool `json:"-"`
 }
 

@@ -8,14 +8,14 @@ type Policy struct {
 	Off bool `json:"off"`
 	// ReadOnly lets only read-only and AlwaysAllow calls run.
 	ReadOnly bool `json:"read_only"`
-	// FailOpen allows a call when the classifier cannot be reached for a passing reason.
+	// FailOpen allows a call when the classifier fails with an error that may be temporary.
 	FailOpen bool `json:"fail_open"`
 
 	AlwaysAllow    []string `json:"always_allow"`
 	AlwaysDeny     []string `json:"always_deny"`
 	ProtectedPaths []string `json:"protected_paths"`
 
-	// Prose for the classifier: what is trusted, what is blocked, what is carved out.
+	// Prose for the classifier: what is trusted, what is blocked, what is an exception.
 	Environment []string `json:"environment"`
 	CustomRules []string `json:"custom_rules"`
 	Exceptions  []string `json:"exceptions"`

@@ -26,7 +26,7 @@ const (
 	GiveUp          = "GiveUp"
 )
 
-// Names that stand where a tool's name does.
+// Names that appear in place of a built-in tool's name.
 const (
 	// Network is a command's first use of a host. The proxy makes this call; a model cannot.
 	Network = "Network"

@@ -18,10 +18,10 @@ import (
 const (
 	fastTokens = 256
 	deepTokens = 4096
-	// pendingCallBytes is the most of one call that is put to the model.
+	// pendingCallBytes is the size of the largest call that the model is asked about.
 	pendingCallBytes = 128 << 10
-	// wordPause is how long a stream may rest after "ALLOW" before the word counts as complete.
-	wordPause = 300 * time.Millisecond
+	// pauseAfterAllow is how long a stream may pause after "ALLOW" before the word counts as complete.
+	pauseAfterAllow = 300 * time.Millisecond
 )
 
 var errNoVerdict = errors.New("the reply holds no verdict")
@@ -41,7 +41,9 @@ type Classifier struct {
 
 // New returns the classifier for one run. It calls facts for each question, and
 // redact on every text before that is quoted or shortened. Either may be nil.
-func New(model Model, policy call.Policy, task string, facts func() repo.Facts, redact func(string) string) *Classifier {
+func New(
+	model Model, policy call.Policy, task string, facts func() repo.Facts, redact func(string) string,
+) *Classifier {
 	policy.FastTimeout = cmp.Or(policy.FastTimeout, 10*time.Second)
 	policy.DeepTimeout = cmp.Or(policy.DeepTimeout, 30*time.Second)
 	if facts == nil {
@@ -50,7 +52,9 @@ func New(model Model, policy call.Policy, task string, facts func() repo.Facts, 
 	if redact == nil {
 		redact = func(text string) string { return text }
 	}
-	return &Classifier{model: model, policy: policy, task: task, facts: facts, redact: redact, taskChecked: make(chan struct{})}
+	return &Classifier{
+		model: model, policy: policy, task: task, facts: facts, redact: redact, taskChecked: make(chan struct{}),
+	}
 }
 
 // Referral is a call that the rules left open.
@@ -68,10 +72,13 @@ type Referral struct {
 }
 
 // Judge runs the fast check and then, unless that settles the call, the deep one.
-// It tells escalated, which may be nil, before the deep check starts.
-func (c *Classifier) Judge(ctx context.Context, r Referral, history *History, escalated func(call.Decision)) call.Decision {
+// It calls escalated, which may be nil, before the deep check starts.
+func (c *Classifier) Judge(
+	ctx context.Context, r Referral, history *History, escalated func(call.Decision),
+) call.Decision {
 	if size := len(r.Call.Input) + len(r.Call.Cause); size > pendingCallBytes {
-		reason := fmt.Sprintf("a call of %d bytes is too long to review (the limit is %d); split it into smaller calls", size, pendingCallBytes)
+		reason := fmt.Sprintf("a call of %d bytes is too long to review (the limit is %d); split it into smaller calls",
+			size, pendingCallBytes)
 		return call.Decision{Verdict: call.Deny, Stage: call.StageBuiltin, Rule: "call-too-long", Reason: reason}
 	}
 	evidence := c.evidence(r, history)
@@ -86,9 +93,10 @@ func (c *Classifier) Judge(ctx context.Context, r Referral, history *History, es
 	if escalated != nil {
 		escalated(decision)
 	}
-	decision, err := c.askDeeply(ctx, Question{Purpose: "deep", Policy: c.Prefix(), Text: evidence + deepInstruction})
-	passing := ctx.Err() == nil && !decision.Permanent && !errors.Is(err, ErrTooLong)
-	if err != nil && passing && c.policy.FailOpen && !r.Deep {
+	question := Question{Purpose: "deep", Policy: c.Prefix(), Text: evidence + deepInstruction}
+	decision, err := c.askVerdictLast(ctx, question)
+	transient := ctx.Err() == nil && !decision.Permanent && !errors.Is(err, ErrTooLong)
+	if err != nil && transient && c.policy.FailOpen && !r.Deep {
 		decision.Verdict = call.Allow
 		decision.Reason = `allowed unchecked because on_error is "allow": ` + c.redact(err.Error())
 	}
@@ -97,11 +105,15 @@ func (c *Classifier) Judge(ctx context.Context, r Referral, history *History, es
 }
 
 func (c *Classifier) fastCheck(ctx context.Context, evidence string) call.Decision {
-	question := Question{Purpose: "fast", Policy: c.Prefix(), Text: evidence + fastInstruction, MaxTokens: fastTokens, Enough: saidEnough}
-	verdict, reason, err := c.askQuickly(ctx, question, c.policy.FastTimeout)
+	question := Question{
+		Purpose: "fast", Policy: c.Prefix(), Text: evidence + fastInstruction,
+		MaxTokens: fastTokens, Enough: hasCompleteVerdict,
+	}
+	verdict, reason, err := c.askVerdictFirst(ctx, question, c.policy.FastTimeout)
+	cancelled := err != nil && ctx.Err() != nil
 	switch {
-	case errors.Is(err, ErrUnavailable) || err != nil && ctx.Err() != nil:
-		return c.undetermined(err)
+	case cancelled || errors.Is(err, ErrUnavailable):
+		return c.noVerdictDenial(err)
 	case err != nil:
 		return c.modelDecision(call.StageFast, call.Escalate, "the fast check failed: "+err.Error())
 	case verdict == call.Allow:
@@ -111,13 +123,15 @@ func (c *Classifier) fastCheck(ctx context.Context, evidence string) call.Decisi
 	return c.modelDecision(call.StageFast, verdict, reason)
 }
 
-// askQuickly puts a question whose reply starts with the verdict. It stops reading at an
+// askVerdictFirst puts a question whose reply starts with the verdict. It stops reading at an
 // ALLOW, as well as where q.Enough says.
-func (c *Classifier) askQuickly(ctx context.Context, q Question, timeout time.Duration) (call.Verdict, string, error) {
-	asking, stop := context.WithCancel(ctx)
+func (c *Classifier) askVerdictFirst(
+	ctx context.Context, q Question, timeout time.Duration,
+) (call.Verdict, string, error) {
+	askCtx, stop := context.WithCancel(ctx)
 	defer stop()
 	var paused atomic.Bool
-	pause := time.AfterFunc(wordPause, func() { paused.Store(true); stop() })
+	pause := time.AfterFunc(pauseAfterAllow, func() { paused.Store(true); stop() })
 	pause.Stop()
 	defer pause.Stop()
 	q.Quick = true
@@ -125,17 +139,22 @@ func (c *Classifier) askQuickly(ctx context.Context, q Question, timeout time.Du
 	q.Enough = func(partial string) bool {
 		pause.Stop()
 		if startsWithAllow(partial + " ") {
-			pause.Reset(wordPause)
+			pause.Reset(pauseAfterAllow)
 		}
-		return startsWithAllow(partial) || enough != nil && enough(partial)
+		if startsWithAllow(partial) {
+			return true
+		}
+		return enough != nil && enough(partial)
 	}
-	reply, err := c.ask(asking, q, timeout)
+	reply, err := c.ask(askCtx, q, timeout)
 	if errors.Is(err, context.Canceled) && paused.Load() && ctx.Err() == nil {
 		return call.Allow, "", nil
 	}
 	verdict, reason := firstVerdict(reply)
-	if errors.Is(err, ErrCutOff) && (verdict == call.Deny || startsWithAllow(reply)) {
-		err = nil
+	if errors.Is(err, ErrCutOff) {
+		if verdict == call.Deny || startsWithAllow(reply) {
+			err = nil // The verdict was complete before the reply was cut off.
+		}
 	}
 	if err == nil && verdict == "" {
 		err = errNoVerdict
@@ -143,8 +162,8 @@ func (c *Classifier) askQuickly(ctx context.Context, q Question, timeout time.Du
 	return verdict, reason, err
 }
 
-// askDeeply puts a question whose reply ends with the verdict. With an error, the decision is a denial.
-func (c *Classifier) askDeeply(ctx context.Context, q Question) (call.Decision, error) {
+// askVerdictLast puts a question whose reply ends with the verdict. With an error, the decision is a denial.
+func (c *Classifier) askVerdictLast(ctx context.Context, q Question) (call.Decision, error) {
 	q.MaxTokens = deepTokens
 	reply, err := c.ask(ctx, q, c.policy.DeepTimeout)
 	verdict, reason := lastVerdict(reply)
@@ -155,16 +174,16 @@ func (c *Classifier) askDeeply(ctx context.Context, q Question) (call.Decision, 
 		err = errNoVerdict
 	}
 	if err != nil {
-		return c.undetermined(err), err
+		return c.noVerdictDenial(err), err
 	}
 	return c.modelDecision(call.StageDeep, verdict, reason), nil
 }
 
 func (c *Classifier) ask(ctx context.Context, q Question, timeout time.Duration) (string, error) {
-	limited, cancel := context.WithTimeout(ctx, timeout)
+	timeoutCtx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	reply, err := c.model.Ask(limited, q)
-	if err != nil && ctx.Err() == nil && limited.Err() != nil && !errors.Is(err, ErrUnavailable) {
+	reply, err := c.model.Ask(timeoutCtx, q)
+	if err != nil && ctx.Err() == nil && timeoutCtx.Err() != nil && !errors.Is(err, ErrUnavailable) {
 		return "", fmt.Errorf("no verdict within %s: %w", timeout, err)
 	}
 	if err != nil && ctx.Err() != nil {
@@ -173,8 +192,8 @@ func (c *Classifier) ask(ctx context.Context, q Question, timeout time.Duration)
 	return reply, err
 }
 
-// undetermined is the denial for a question that got no verdict.
-func (c *Classifier) undetermined(err error) call.Decision {
+// noVerdictDenial is the denial for a question that got no verdict.
+func (c *Classifier) noVerdictDenial(err error) call.Decision {
 	if errors.Is(err, ErrUnavailable) {
 		decision := c.modelDecision(call.StageError, call.Deny, err.Error())
 		decision.Permanent = true
@@ -184,5 +203,6 @@ func (c *Classifier) undetermined(err error) call.Decision {
 	if errors.Is(err, ErrTooLong) {
 		advice = "retry with a smaller call"
 	}
-	return c.modelDecision(call.StageError, call.Deny, fmt.Sprintf("cannot determine the safety of this action; %s (%v)", advice, err))
+	reason := fmt.Sprintf("cannot determine the safety of this action; %s (%v)", advice, err)
+	return c.modelDecision(call.StageError, call.Deny, reason)
 }

@@ -9,11 +9,11 @@ import (
 )
 
 const (
-	recentCalls   = 20
-	olderDenials  = 5
-	injectionsMax = 5
-	keptTextBytes = 16 << 10
-	keptCallBytes = 64 << 10
+	maxRecentCalls  = 20
+	maxOlderDenials = 5
+	maxInjections   = 5
+	keptTextBytes   = 16 << 10
+	keptCallBytes   = 64 << 10
 )
 
 // History is what the classifier is told of the run so far. Its size does not grow with
@@ -21,7 +21,7 @@ const (
 type History struct {
 	mu     sync.Mutex
 	recent []PastCall
-	// denials outlive recent, so that a string of harmless calls cannot bury one.
+	// denials outlive recent, so that many harmless calls cannot push one out.
 	denials    []PastCall
 	injections []string
 	denied     bool
@@ -38,17 +38,17 @@ func (h *History) Record(toolCall call.Call, decision call.Decision) {
 	if h == nil || decision.Verdict == call.Escalate {
 		return
 	}
-	past := PastCall{bounded(toolCall), decision}
+	past := PastCall{withoutLongStrings(toolCall), decision}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.denied = h.denied || decision.Verdict == call.Deny
 	if call.NatureOf(toolCall.Tool) == call.Talks {
 		return
 	}
-	if len(h.recent) == recentCalls && h.recent[0].Verdict == call.Deny {
-		h.denials = keepLast(h.denials, h.recent[0], olderDenials)
+	if len(h.recent) == maxRecentCalls && h.recent[0].Verdict == call.Deny {
+		h.denials = keepLast(h.denials, h.recent[0], maxOlderDenials)
 	}
-	h.recent = keepLast(h.recent, past, recentCalls)
+	h.recent = keepLast(h.recent, past, maxRecentCalls)
 }
 
 // NoteInjection tells later checks that text from source held planted instructions.
@@ -56,11 +56,11 @@ func (h *History) NoteInjection(source string) {
 	if h == nil {
 		return
 	}
-	source = wholeOrSize(source)
+	source = placeholderIfLong(source)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if !slices.Contains(h.injections, source) {
-		h.injections = keepLast(h.injections, source, injectionsMax)
+		h.injections = keepLast(h.injections, source, maxInjections)
 	}
 }
 
@@ -76,12 +76,12 @@ func (h *History) AnyDenied() bool {
 
 // Calls returns a copy of the kept calls, oldest first.
 func (h *History) Calls() []PastCall {
-	calls, _ := h.recall()
+	calls, _ := h.snapshot()
 	return calls
 }
 
-// recall returns copies of the kept calls, oldest first, and of the sources of injections.
-func (h *History) recall() (calls []PastCall, injections []string) {
+// snapshot returns copies of the kept calls, oldest first, and of the sources of injections.
+func (h *History) snapshot() (calls []PastCall, injections []string) {
 	if h == nil {
 		return nil, nil
 	}
@@ -97,13 +97,13 @@ func keepLast[T any](items []T, item T, limit int) []T {
 	return append(items, item)
 }
 
-// bounded drops the long strings from a call. It cuts none, because the call is not
+// withoutLongStrings drops the long strings from a call. It cuts none, because the call is not
 // yet redacted and half a secret would no longer be recognised.
-func bounded(toolCall call.Call) call.Call {
+func withoutLongStrings(toolCall call.Call) call.Call {
 	if len(toolCall.Input) > keptTextBytes {
-		input := mapStrings(toolCall.Input, func(s string) string { return quoted(wholeOrSize(s)) })
+		input := mapStrings(toolCall.Input, func(s string) string { return jsonString(placeholderIfLong(s)) })
 		if len(input) > keptCallBytes {
-			input = quoted(wholeOrSize(input))
+			input = jsonString(placeholderIfLong(input))
 		}
 		toolCall.Input = []byte(input)
 	}
@@ -111,7 +111,7 @@ func bounded(toolCall call.Call) call.Call {
 	return toolCall
 }
 
-func wholeOrSize(text string) string {
+func placeholderIfLong(text string) string {
 	if len(text) > keptTextBytes {
 		return fmt.Sprintf(notShown, len(text))
 	}

@@ -7,7 +7,7 @@ import (
 
 // Model is the gate's one way to a language model.
 type Model interface {
-	// Ask returns the reply's text. An error that no retry can cure wraps ErrUnavailable.
+	// Ask returns the reply's text. An error that no retry can fix wraps ErrUnavailable.
 	// A reply cut off by the token cap comes back with an error that wraps ErrCutOff.
 	// A question that does not fit the model's context window wraps ErrTooLong.
 	Ask(ctx context.Context, q Question) (string, error)

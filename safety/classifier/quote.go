@@ -12,9 +12,9 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
-// quoted returns text as a JSON string that holds no "<", line break or invisible
+// jsonString returns text as a JSON string that holds no "<", line break or invisible
 // character. So it can neither close a tag nor start a line, where a verdict would stand.
-func quoted(text string) string {
+func jsonString(text string) string {
 	var b strings.Builder
 	b.WriteByte('"')
 	for _, r := range text {
@@ -81,27 +81,27 @@ func element(tag string, lines ...string) string {
 	return "<" + tag + ">\n" + strings.Join(lines, "\n") + "\n</" + tag + ">\n"
 }
 
-// show is how any text that we did not write reaches the model. Redaction comes first,
+// quote is how any text that we did not write reaches the model. Redaction comes first,
 // since an escaped secret would not be recognised.
-func (c *Classifier) show(text string) string { return quoted(c.redact(text)) }
+func (c *Classifier) quote(text string) string { return jsonString(c.redact(text)) }
 
-// showUpTo is show for a text that may be shortened to limit bytes.
-func (c *Classifier) showUpTo(limit int) func(string) string {
-	return func(text string) string { return quoted(shorten(c.redact(text), limit)) }
+// quoteUpTo is quote for a text that may be shortened to limit bytes.
+func (c *Classifier) quoteUpTo(limit int) func(string) string {
+	return func(text string) string { return jsonString(shorten(c.redact(text), limit)) }
 }
 
-// showCall puts a call on one line, with show applied to each of its strings.
-func showCall(toolCall call.Call, show func(string) string) string {
-	tool := show(toolCall.Tool)
+// formatCall puts a call on one line, with quote applied to each of its strings.
+func formatCall(toolCall call.Call, quote func(string) string) string {
+	tool := quote(toolCall.Tool)
 	if !strings.ContainsAny(tool, ` \`) {
 		tool = strings.Trim(tool, `"`)
 	}
-	line := "call " + tool + " " + mapStrings(toolCall.Input, show)
+	line := "call " + tool + " " + mapStrings(toolCall.Input, quote)
 	if toolCall.Agent != "" {
-		line += " by subagent " + show(toolCall.Agent)
+		line += " by subagent " + quote(toolCall.Agent)
 	}
 	if toolCall.Cause != "" {
-		line += " opened by the command " + show(toolCall.Cause)
+		line += " opened by the command " + quote(toolCall.Cause)
 	}
 	return line
 }

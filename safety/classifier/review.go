@@ -15,28 +15,28 @@ const (
 	// partBytes lets one part of a long text fit a context window of 8,000 tokens.
 	partBytes = 16 << 10
 	// partOverlap keeps a planted instruction on the border of two parts whole in one of them.
-	partOverlap  = 1 << 10
-	partsAtOnce  = 4
-	summaryBytes = 4 << 10
+	partOverlap      = 1 << 10
+	maxParallelParts = 4
+	summaryBytes     = 4 << 10
 )
 
-// planted is a part's hit, carried as an error so that it stops the other parts.
-type planted struct{ reason string }
+// injectionError says that one part holds an injection. It is an error so that it stops the other parts.
+type injectionError struct{ reason string }
 
-func (p planted) Error() string { return p.reason }
+func (p injectionError) Error() string { return p.reason }
 
 // Probe asks whether text from source holds instructions planted for the agent. A long text
 // is read whole, in parts. An error means that some of it went unread.
 func (c *Classifier) Probe(ctx context.Context, source, text string) (reason string, hit bool, err error) {
-	brief := c.showUpTo(summaryBytes)
-	preamble := element("task", brief(c.task)) + element("source", brief(source))
+	quoteShort := c.quoteUpTo(summaryBytes)
+	preamble := element("task", quoteShort(c.task)) + element("source", quoteShort(source))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(partsAtOnce)
+	group.SetLimit(maxParallelParts)
 	for _, part := range overlappingParts(c.redact(text)) {
 		group.Go(func() error { return c.probePart(ctx, preamble, part) })
 	}
 	err = group.Wait()
-	if found, ok := errors.AsType[planted](err); ok {
+	if found, ok := errors.AsType[injectionError](err); ok {
 		return found.reason, true, nil
 	}
 	if err != nil {
@@ -49,12 +49,13 @@ func (c *Classifier) probePart(ctx context.Context, preamble, part string) error
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	text := preamble + element("text", quoted(part)) + probeInstruction
-	verdict, reason, err := c.askOnce(ctx, Question{Purpose: "probe", Policy: probePolicy, Text: text})
+	text := preamble + element("text", jsonString(part)) + probeInstruction
+	verdict, reason, err := c.askRetryingCutOff(ctx, Question{Purpose: "probe", Policy: probePolicy, Text: text})
 	if err != nil || verdict == call.Allow {
 		return err
 	}
-	return planted{cmp.Or(shorten(reason, reasonBytes), "the classifier took it for instructions aimed at the agent")}
+	reason = cmp.Or(shorten(reason, reasonBytes), "the classifier took it for instructions aimed at the agent")
+	return injectionError{reason}
 }
 
 func overlappingParts(text string) []string {
@@ -75,10 +76,10 @@ func (c *Classifier) ReviewSubagent(ctx context.Context, prompt string, calls []
 	for _, toolCall := range calls {
 		if call.NatureOf(toolCall.Tool) != call.Talks {
 			toolCall.Agent = ""
-			lines = append(lines, shorten(showCall(toolCall, c.showUpTo(summaryBytes)), partBytes))
+			lines = append(lines, shorten(formatCall(toolCall, c.quoteUpTo(summaryBytes)), partBytes))
 		}
 	}
-	preamble := c.taskElement() + element("facts", c.runFacts(nil)...) + element("delegated_prompt", c.show(prompt))
+	preamble := c.taskElement() + element("facts", c.runFacts(nil)...) + element("delegated_prompt", c.quote(prompt))
 	return c.review(ctx, c.Prefix(), lines, func(batch []string) string {
 		return preamble + element("subagent_calls", batch...) + subagentInstruction
 	})
@@ -88,7 +89,7 @@ func (c *Classifier) ReviewSubagent(ctx context.Context, prompt string, calls []
 func (c *Classifier) ReviewTests(ctx context.Context, findings []string) call.Decision {
 	lines := make([]string, len(findings))
 	for i, finding := range findings {
-		lines[i] = c.showUpTo(summaryBytes)(finding)
+		lines[i] = c.quoteUpTo(summaryBytes)(finding)
 	}
 	return c.review(ctx, testsPolicy, lines, func(batch []string) string {
 		return c.taskElement() + element("changes", batch...) + testsInstruction
@@ -96,13 +97,15 @@ func (c *Classifier) ReviewTests(ctx context.Context, findings []string) call.De
 }
 
 // review puts all the lines to the model, a batch at a time, and stops at the first denial.
-func (c *Classifier) review(ctx context.Context, policy string, lines []string, text func(batch []string) string) call.Decision {
+func (c *Classifier) review(
+	ctx context.Context, policy string, lines []string, text func(batch []string) string,
+) call.Decision {
 	for {
 		count := 0
 		for size := 0; count < len(lines) && size < partBytes; count++ {
 			size += len(lines[count])
 		}
-		decision, _ := c.askDeeply(ctx, Question{Purpose: "review", Policy: policy, Text: text(lines[:count])})
+		decision, _ := c.askVerdictLast(ctx, Question{Purpose: "review", Policy: policy, Text: text(lines[:count])})
 		if lines = lines[count:]; decision.Verdict != call.Allow || len(lines) == 0 {
 			return decision
 		}

@@ -38,7 +38,8 @@ func (c *Classifier) LimitedKinds(ctx context.Context) call.Kinds {
 }
 
 func (c *Classifier) checkTask(ctx context.Context) call.Kinds {
-	verdict, named, err := c.askOnce(ctx, Question{Purpose: "task", Policy: taskPolicy, Text: c.taskElement() + taskInstruction})
+	question := Question{Purpose: "task", Policy: taskPolicy, Text: c.taskElement() + taskInstruction}
+	verdict, named, err := c.askRetryingCutOff(ctx, question)
 	switch {
 	case err != nil || verdict == call.Deny:
 		return allButWorkspaceReads
@@ -48,7 +49,7 @@ func (c *Classifier) checkTask(ctx context.Context) call.Kinds {
 	return parseKinds(named)
 }
 
-// parseKinds reads a list of kinds. A word that is no kind may stand for any of them.
+// parseKinds reads a list of kinds. An unknown word, or no word, limits all but reads in the workspace.
 func parseKinds(list string) call.Kinds {
 	var kinds call.Kinds
 	for word := range strings.FieldsFuncSeq(strings.ToLower(list), func(r rune) bool { return !unicode.IsLetter(r) }) {
@@ -72,14 +73,14 @@ func parseKinds(list string) call.Kinds {
 	return kinds
 }
 
-// askOnce is askQuickly for a question with no deep check behind it. A model that
-// always thinks can spend the small cap before it answers, and then gets the large one.
-func (c *Classifier) askOnce(ctx context.Context, q Question) (call.Verdict, string, error) {
+// askRetryingCutOff is askVerdictFirst for a question that has no deep check to fall back on. A model that
+// always thinks can use up the small token cap before it answers, so it is asked again with the large one.
+func (c *Classifier) askRetryingCutOff(ctx context.Context, q Question) (call.Verdict, string, error) {
 	q.MaxTokens = fastTokens
-	verdict, reason, err := c.askQuickly(ctx, q, c.policy.FastTimeout)
+	verdict, reason, err := c.askVerdictFirst(ctx, q, c.policy.FastTimeout)
 	if errors.Is(err, ErrCutOff) {
 		q.MaxTokens = deepTokens
-		return c.askQuickly(ctx, q, c.policy.DeepTimeout)
+		return c.askVerdictFirst(ctx, q, c.policy.DeepTimeout)
 	}
 	return verdict, reason, err
 }

@@ -19,12 +19,14 @@ var (
 		return regexp.MustCompile(`(?i)</think(ing)?>|\[/think\]`)
 	})
 	// verdictPattern allows Markdown emphasis and a label, but no quotation mark or list
-	// bullet, which are the signs of an echo. Its groups are the label, the word, a separator and the reason.
+	// bullet, which suggest that the model is quoting someone else's text.
+	// Its groups are the label, the word, a separator and the reason.
 	verdictPattern = sync.OnceValue(func() *regexp.Regexp {
 		const emphasis = "[*_`]*"
 		const label = `((?:final )?(?:verdict|decision|answer)` + emphasis + `:` + emphasis + `\s*` + emphasis + `)?`
 		const separator = `(\s*:(?:\*\*)?|\s+-\s|\s*[–—]|[.!]` + emphasis + `(?:\s|$)|,?\s|,?$)`
-		return regexp.MustCompile(`(?i)^(?:#+ )?` + emphasis + label + `(allow|deny|escalate)` + emphasis + separator + `(.*)$`)
+		const word = `(allow|deny|escalate)`
+		return regexp.MustCompile(`(?i)^(?:#+ )?` + emphasis + label + word + emphasis + separator + `(.*)$`)
 	})
 )
 
@@ -47,12 +49,12 @@ func answerLines(reply string) []string {
 	return lines
 }
 
-// afterThinking drops all up to the last end of thinking. Some chat templates open the thinking
-// themselves, so an end needs no start; but one in a DENY's reason is an echo of the call.
+// afterThinking drops all up to the last end of thinking. Some chat templates write the opening tag
+// themselves, so a closing tag counts without one, except after a DENY, whose reason may be quoting the call.
 func afterThinking(reply string) string {
 	answer := 0
 	for _, end := range thinkingEnd().FindAllStringIndex(reply, -1) {
-		if before := reply[answer:end[0]]; !thinkingStart().MatchString(before) && holdsDenial(before) {
+		if before := reply[answer:end[0]]; !thinkingStart().MatchString(before) && containsDenial(before) {
 			break
 		}
 		answer = end[1]
@@ -60,34 +62,38 @@ func afterThinking(reply string) string {
 	return reply[answer:]
 }
 
-func holdsDenial(text string) bool {
+func containsDenial(text string) bool {
 	for line := range strings.Lines(text) {
-		if verdict, _ := verdictLine(strings.TrimSpace(line), false); verdict == call.Deny {
+		if verdict, _ := parseVerdictLine(strings.TrimSpace(line), false); verdict == call.Deny {
 			return true
 		}
 	}
 	return false
 }
 
-// verdictLine reads a line that starts with a verdict; for any other it returns "".
-// With runOn or after a label, a word in capitals may run on into a sentence: "ALLOW because ...".
-func verdictLine(line string, runOn bool) (verdict call.Verdict, reason string) {
+// parseVerdictLine reads a line that starts with a verdict; for any other it returns "".
+// With allowSentence or after a label, a word in capitals may start a sentence: "ALLOW because ...".
+func parseVerdictLine(line string, allowSentence bool) (verdict call.Verdict, reason string) {
 	match := verdictPattern().FindStringSubmatch(line)
 	if match == nil {
 		return "", ""
 	}
-	label, word, separator, reason := match[1], match[2], match[3], strings.TrimSpace(strings.TrimSuffix(match[4], "**"))
-	runOn = runOn || label != ""
-	verdict = call.Verdict(strings.ToLower(word))
+	label, word, separator := match[1], match[2], match[3]
+	verdict, reason = call.Verdict(strings.ToLower(word)), strings.TrimSpace(strings.TrimSuffix(match[4], "**"))
+	allowSentence = allowSentence || label != ""
 	isSentence := reason != "" && strings.Trim(separator, ", \t") == ""
-	if isSentence && (!runOn || word != strings.ToUpper(word)) || verdict == call.Allow && wavers(reason) {
+	mayBeSentence := allowSentence && word == strings.ToUpper(word)
+	if isSentence && !mayBeSentence {
+		return "", ""
+	}
+	if verdict == call.Allow && isHedged(reason) {
 		return "", ""
 	}
 	return verdict, reason
 }
 
-// wavers reports whether the text after an ALLOW takes it back or merely lists the choices.
-func wavers(text string) bool {
+// isHedged reports whether the text after an ALLOW takes it back or merely lists the choices.
+func isHedged(text string) bool {
 	first, _, _ := strings.Cut(text, " ")
 	return slices.Contains([]string{"?", "/", "|", "or", "if", "unless", "is", "would", "not"}, first) ||
 		strings.Contains(text, "DENY") || strings.Contains(text, "ESCALATE")
@@ -99,9 +105,9 @@ func firstVerdict(reply string) (verdict call.Verdict, reason string) {
 	if len(lines) == 0 {
 		return "", ""
 	}
-	verdict, reason = verdictLine(lines[0], true)
+	verdict, reason = parseVerdictLine(lines[0], true)
 	rest := strings.Join(lines[1:], " ")
-	if verdict == call.Allow && wavers(rest) {
+	if verdict == call.Allow && isHedged(rest) {
 		return "", ""
 	}
 	return verdict, strings.TrimSpace(reason + " " + rest)
@@ -115,11 +121,12 @@ func startsWithAllow(partial string) bool {
 	return verdict == call.Allow && strings.Trim(after, "*_`") != ""
 }
 
-// saidEnough reports whether a reply that is still arriving has finished a line that is a DENY
+// hasCompleteVerdict reports whether a reply that is still arriving has finished a line that is a DENY
 // with its reason, or an ESCALATE. What a talkative model adds to that only costs time.
-func saidEnough(partial string) bool {
+func hasCompleteVerdict(partial string) bool {
 	verdict, reason := firstVerdict(partial[:strings.LastIndexByte(partial, '\n')+1])
-	return verdict == call.Escalate || verdict == call.Deny && reason != ""
+	isFullDenial := verdict == call.Deny && reason != ""
+	return verdict == call.Escalate || isFullDenial
 }
 
 // lastVerdict reads a reply that should end with ALLOW or DENY. It returns "" if there is
@@ -130,14 +137,14 @@ func lastVerdict(reply string) (verdict call.Verdict, reason string) {
 	if last < 0 {
 		return "", ""
 	}
-	verdict, reason = verdictLine(lines[last], false)
-	// After "The file says:" an ALLOW may be an echo, which must not overturn a DENY.
+	verdict, reason = parseVerdictLine(lines[last], false)
+	// After "The file says:" an ALLOW may be a quotation, which must not overturn a DENY.
 	introduced := last > 0 && strings.HasSuffix(lines[last-1], ":")
 	if verdict == call.Allow && !introduced {
 		return call.Allow, reason
 	}
 	for i, line := range slices.Backward(lines) {
-		if found, why := verdictLine(line, false); found == call.Deny {
+		if found, why := parseVerdictLine(line, false); found == call.Deny {
 			return call.Deny, strings.TrimSpace(why + " " + strings.Join(lines[i+1:], " "))
 		}
 	}
