@@ -27,7 +27,7 @@ func (s *Settings) keys() map[string]key {
 		"safety_classifier.model":           {target: &classifier.Model, variable: "QCR_SAFETY_CLASSIFIER_MODEL"},
 		"safety_classifier.base_url":        {target: &classifier.BaseURL},
 		"safety_classifier.api_key_env":     {target: &classifier.APIKeyEnv},
-		"safety_classifier.on_error":        {target: &classifier.OnError, choices: []string{"deny", "allow"}},
+		"safety_classifier.on_error":        {target: &classifier.onError, choices: []string{"deny", "allow"}},
 		"safety_classifier.always_allow":    {target: &policy.AlwaysAllow},
 		"safety_classifier.always_deny":     {target: &policy.AlwaysDeny},
 		"safety_classifier.protected_paths": {target: &policy.ProtectedPaths},

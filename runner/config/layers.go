@@ -30,7 +30,7 @@ type Sources struct {
 	// Environ holds the variables; an empty one is unset.
 	Environ []string
 	// InRepository reports whether a file is part of the repository that dir belongs to.
-	// A home folder inside the checkout must not pass for the operator's.
+	// A home folder inside the checkout must not be taken for the operator's.
 	InRepository func(dir, file string) bool
 }
 
@@ -50,21 +50,21 @@ func Load(src Sources) (*Settings, error) {
 	}
 	strong := [][]entry{environmentLayer(src.Environ), flagLayer(src.Flags, src.Given), managed}
 	// The strong layers name the settings file and the folder that the weak ones depend on.
-	early, err := merge(strong)
+	preliminary, err := merge(strong)
 	if err != nil {
 		return nil, err
 	}
 	var home, named []entry
 	if dir := host.Getenv(src.Environ, "HOME"); dir != "" {
 		path := filepath.Join(dir, ".qcr", "settings.json")
-		if _, missing := os.Stat(path); missing == nil && !src.InRepository(early.Cwd, path) {
+		if _, missing := os.Stat(path); missing == nil && !src.InRepository(preliminary.Cwd, path) {
 			if home, err = fileLayer(path); err != nil {
 				return nil, err
 			}
 		}
 	}
-	if early.Settings != "" {
-		if named, err = fileLayer(early.Settings); err != nil {
+	if preliminary.Settings != "" {
+		if named, err = fileLayer(preliminary.Settings); err != nil {
 			return nil, fmt.Errorf("--settings: %w", err)
 		}
 	}
@@ -78,11 +78,12 @@ func Load(src Sources) (*Settings, error) {
 		return nil, err
 	}
 	s.noteMisspeltVariables(src.Environ)
-	if early.Settings != "" && len(named) == 0 {
+	if preliminary.Settings != "" && len(named) == 0 {
 		// Most often a step that was to write the file has failed.
-		s.Ignored = append(s.Ignored, fmt.Sprintf("--settings %s holds no setting, so the defaults apply", early.Settings))
+		s.Ignored = append(s.Ignored,
+			fmt.Sprintf("--settings %s holds no setting, so the defaults apply", preliminary.Settings))
 	}
-	return s, s.checkOpenings()
+	return s, s.checkSandboxPaths()
 }
 
 // merge applies layers over the defaults, weakest first.
@@ -90,11 +91,11 @@ func merge(layers [][]entry) (*Settings, error) {
 	s := Defaults()
 	keys := s.keys()
 	for _, layer := range layers {
-		// A task replaces a weaker layer's, whichever way each gives it.
-		task, taskFile := s.Print, s.PromptFile
-		s.Print, s.PromptFile = "", ""
-		// Likewise read_only and approval_mode are one setting. Where a layer gives both, the stricter holds.
-		s.ReadOnly, s.ApprovalMode = s.ApprovalMode == "always", ""
+		// The task and the approval mode each have two keys, and a layer that gives either key replaces both.
+		// So the layer starts without them, and they are settled once it has been applied.
+		weaker := s.Flags
+		s.Print, s.PromptFile, s.ApprovalMode = "", "", ""
+		s.ReadOnly = weaker.ApprovalMode == "always" // the value that a null read_only keeps
 		for _, e := range layer {
 			k, known := keys[e.name]
 			if !known {
@@ -105,17 +106,29 @@ func merge(layers [][]entry) (*Settings, error) {
 			}
 		}
 		if s.Print == "" && s.PromptFile == "" {
-			s.Print, s.PromptFile = task, taskFile
+			s.Print, s.PromptFile = weaker.Print, weaker.PromptFile
 		}
-		s.Verify = strings.TrimSpace(strings.ReplaceAll(s.Verify, "\r\n", "\n"))
-		givesReadOnly := slices.ContainsFunc(layer, func(e entry) bool { return e.name == "read_only" })
-		onlyGivesMode := s.ApprovalMode != "" && !givesReadOnly
-		if s.ReadOnly && !onlyGivesMode {
-			s.ApprovalMode = "always"
-		}
-		s.ApprovalMode, s.ReadOnly = cmp.Or(s.ApprovalMode, "never"), false
+		s.ApprovalMode = cmp.Or(s.approvalModeGivenBy(layer), weaker.ApprovalMode)
 	}
+	s.ReadOnly = false // ApprovalMode alone holds the result
+	s.Verify = strings.TrimSpace(strings.ReplaceAll(s.Verify, "\r\n", "\n"))
 	return s, nil
+}
+
+// approvalModeGivenBy returns the mode that the layer just applied asks for, by read_only or by approval_mode.
+// If it gives both, the stricter holds. If it gives neither, the result is empty.
+func (s *Settings) approvalModeGivenBy(layer []entry) string {
+	switch {
+	case !hasEntry(layer, "read_only"):
+		return s.ApprovalMode
+	case s.ReadOnly:
+		return "always"
+	}
+	return cmp.Or(s.ApprovalMode, "never")
+}
+
+func hasEntry(layer []entry, name string) bool {
+	return slices.ContainsFunc(layer, func(e entry) bool { return e.name == name })
 }
 
 func flagLayer(flags Flags, given []string) []entry {
@@ -124,7 +137,7 @@ func flagLayer(flags Flags, given []string) []entry {
 	for _, flag := range given {
 		name := strings.ReplaceAll(flag, "-", "_")
 		source, isSetting := values[name]
-		if !isSetting || slices.ContainsFunc(layer, func(e entry) bool { return e.name == name }) {
+		if !isSetting || hasEntry(layer, name) {
 			continue
 		}
 		text := fmt.Sprint(reflect.ValueOf(source.target).Elem())
@@ -166,15 +179,17 @@ func fileLayer(path string) ([]entry, error) {
 func objectEntries(path, prefix string, object []byte) ([]entry, error) {
 	members, err := strictjson.Members(string(object))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %s must be a JSON object, {...}", path, strings.TrimSuffix("the settings "+prefix, "."))
+		return nil, fmt.Errorf("%s: %s must be a JSON object, {...}",
+			path, strings.TrimSuffix("the settings "+prefix, "."))
 	}
 	var layer []entry
 	for _, member := range members {
 		written, raw := prefix+member.Key, json.RawMessage(member.Value.Raw)
 		name := strings.ToLower(written)
+		isModeWord := name == "sandbox" && raw[0] != '{' // "sandbox" is both a section and a flag's key
 		switch {
 		case name == "$schema", isSection(name) && string(raw) == "null":
-		case isSection(name) && (raw[0] == '{' || name != "sandbox"):
+		case isSection(name) && !isModeWord:
 			nested, err := objectEntries(path, name+".", raw)
 			if err != nil {
 				return nil, err

@@ -26,7 +26,7 @@ func (s *Settings) Restrict(root string) error {
 			return fmt.Errorf("%s is not a regular file; replace it, or skip it with --no-repo-config", path)
 		}
 		if named, err := os.Stat(s.Settings); err == nil && os.SameFile(info, named) {
-			continue // The operator vouched for this file with --settings.
+			continue // The operator named this file with --settings, so it is trusted.
 		}
 		layer, err := fileLayer(path)
 		if err != nil {
@@ -48,16 +48,17 @@ func (s *Settings) tighten(e entry) error {
 	switch e.name {
 	case "safety_classifier.always_deny", "safety_classifier.protected_paths":
 		return e.apply(current)
-	case "max_turns", "timeout", "max_tokens", "max_cost", "max_consecutive_blocks", "max_total_blocks", "max_verify_rounds":
+	case "max_turns", "timeout", "max_tokens", "max_cost",
+		"max_consecutive_blocks", "max_total_blocks", "max_verify_rounds":
 		trial := *s
 		asked := trial.keys()[e.name]
 		if err := e.apply(asked); err != nil {
 			return err
 		}
-		if ceiling(e.name, asked) < ceiling(e.name, current) {
+		if effectiveLimit(e.name, asked) < effectiveLimit(e.name, current) {
 			s.Lowered = append(s.Lowered, e.origin+" lowers this limit; only --no-repo-config lifts it")
 		}
-		if ceiling(e.name, asked) <= ceiling(e.name, current) {
+		if effectiveLimit(e.name, asked) <= effectiveLimit(e.name, current) {
 			return e.apply(current)
 		}
 		why = "a repository may lower a limit, not raise it"
@@ -69,10 +70,10 @@ func (s *Settings) tighten(e entry) error {
 	return nil
 }
 
-// ceiling is what a limit allows at most. Zero turns a limit off, except for verify rounds.
-func ceiling(name string, limit key) float64 {
-	if limit.amount() == 0 && name != "max_verify_rounds" {
+// effectiveLimit is what a limit allows at most. Zero turns a limit off, except for verify rounds.
+func effectiveLimit(name string, limit key) float64 {
+	if limit.number() == 0 && name != "max_verify_rounds" {
 		return math.Inf(1)
 	}
-	return limit.amount()
+	return limit.number()
 }

@@ -9,6 +9,8 @@ import (
 
 // Flags are the settings that have a flag. Each also has a variable, QCR_ and its name
 // in upper case, and a key in settings files, its name in snake_case.
+//
+//nolint:lll // data
 type Flags struct {
 	Print            string   `name:"print" group:"Task" short:"p" placeholder:"TASK" help:"Run this task."`
 	PromptFile       string   `name:"prompt-file" group:"Task" placeholder:"FILE" help:"Read the task from a file, or from stdin with -."`
@@ -62,7 +64,7 @@ type Settings struct {
 type Classifier struct {
 	Enabled                   bool
 	Model, BaseURL, APIKeyEnv string
-	OnError                   string
+	onError                   string
 	policy                    call.Policy
 }
 
@@ -80,7 +82,7 @@ func Defaults() *Settings {
 			MaxTurns: 200, Timeout: 45 * time.Minute,
 			MaxConsecutiveBlocks: 3, MaxTotalBlocks: 20, MaxVerifyRounds: 3,
 		},
-		Classifier: Classifier{Enabled: true, OnError: "deny"},
+		Classifier: Classifier{Enabled: true, onError: "deny"},
 		Prices:     map[string]Price{},
 	}
 }
@@ -89,7 +91,7 @@ func Defaults() *Settings {
 func (s *Settings) Policy() call.Policy {
 	policy := s.Classifier.policy
 	policy.Off = !s.Classifier.Enabled
-	policy.FailOpen = s.Classifier.OnError == "allow"
+	policy.FailOpen = s.Classifier.onError == "allow"
 	policy.ReadOnly = s.ApprovalMode == "always"
 	return policy
 }

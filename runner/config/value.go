@@ -35,7 +35,7 @@ func (k key) setText(text string) (err error) {
 		err = errors.ErrUnsupported
 	}
 	if err != nil || !k.valid() {
-		return fmt.Errorf("%q is not valid; use %s", text, k.expected())
+		return fmt.Errorf("%q is not valid; use %s", text, k.expectedFormat())
 	}
 	return nil
 }
@@ -63,7 +63,7 @@ func (k key) setJSON(raw json.RawMessage) error {
 	default:
 		return k.setText(text)
 	}
-	return fmt.Errorf("%s is not valid; use %s", raw, k.expected())
+	return fmt.Errorf("%s is not valid; use %s", raw, k.expectedFormat())
 }
 
 func (k key) valid() bool {
@@ -71,13 +71,13 @@ func (k key) valid() bool {
 	case *string:
 		return len(k.choices) == 0 || slices.Contains(k.choices, *target)
 	case *int, *float64, *time.Duration:
-		return k.amount() >= 0 && !math.IsInf(k.amount(), 0)
+		return k.number() >= 0 && !math.IsInf(k.number(), 0)
 	}
 	return true
 }
 
-// amount is a numeric setting's value.
-func (k key) amount() float64 {
+// number is a numeric setting's value.
+func (k key) number() float64 {
 	switch target := k.target.(type) {
 	case *int:
 		return float64(*target)
@@ -89,7 +89,7 @@ func (k key) amount() float64 {
 	return 0
 }
 
-func (k key) expected() string {
+func (k key) expectedFormat() string {
 	switch k.target.(type) {
 	case *[]string:
 		return `a list of strings, such as ["a", "b"]`
@@ -102,7 +102,7 @@ func (k key) expected() string {
 	case *time.Duration:
 		return "a duration with its unit, such as 90s or 45m"
 	case *map[string]Price:
-		return pricesForm
+		return pricesFormat
 	}
 	if len(k.choices) > 0 {
 		return "one of " + strings.Join(k.choices, ", ")
@@ -110,7 +110,8 @@ func (k key) expected() string {
 	return "a string"
 }
 
-const pricesForm = `{"MODEL": {"input": 2, "output": 10}} in dollars per million tokens, with cached_input and cache_write if they differ`
+const pricesFormat = `{"MODEL": {"input": 2, "output": 10}} in dollars per million tokens, ` +
+	"with cached_input and cache_write if they differ"
 
 func addPrices(prices map[string]Price, raw json.RawMessage) error {
 	var given map[string]struct {
@@ -122,11 +123,11 @@ func addPrices(prices map[string]Price, raw json.RawMessage) error {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&given); err != nil {
-		return fmt.Errorf("%w; use %s", err, pricesForm)
+		return fmt.Errorf("%w; use %s", err, pricesFormat)
 	}
 	for model, p := range given {
 		if p.Input == nil || p.Output == nil {
-			return fmt.Errorf("%q lacks a price; use %s", model, pricesForm)
+			return fmt.Errorf("%q lacks a price; use %s", model, pricesFormat)
 		}
 		price := Price{Input: *p.Input, Output: *p.Output, CachedInput: *p.Input, CacheWrite: *p.Input}
 		if p.CachedInput != nil {
@@ -136,7 +137,7 @@ func addPrices(prices map[string]Price, raw json.RawMessage) error {
 			price.CacheWrite = *p.CacheWrite
 		}
 		if min(price.Input, price.Output, price.CachedInput, price.CacheWrite) < 0 {
-			return fmt.Errorf("%q has a negative price; use %s", model, pricesForm)
+			return fmt.Errorf("%q has a negative price; use %s", model, pricesFormat)
 		}
 		prices[model] = price
 	}

@@ -24,17 +24,20 @@ func (s *Settings) noteMisspeltVariables(environ []string) {
 	slices.Sort(known)
 	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
-		if strings.HasPrefix(strings.ToUpper(name), "QCR_") && !strings.HasPrefix(name, "QCR_TEST_") && value != "" && !slices.Contains(known, name) {
-			s.Ignored = append(s.Ignored, fmt.Sprintf("the variable %s is ignored; did you mean %s?", name, spell.Nearest(name, known)))
+		looksLikeOurs := strings.HasPrefix(strings.ToUpper(name), "QCR_") && !strings.HasPrefix(name, "QCR_TEST_")
+		if looksLikeOurs && value != "" && !slices.Contains(known, name) {
+			s.Ignored = append(s.Ignored,
+				fmt.Sprintf("the variable %s is ignored; did you mean %s?", name, spell.Nearest(name, known)))
 		}
 	}
 }
 
-// checkOpenings refuses a path that would be taken for a folder of that name in the checkout.
-func (s *Settings) checkOpenings() error {
+// checkSandboxPaths refuses a path such as $HOME/x, which would be taken for a folder in the checkout.
+func (s *Settings) checkSandboxPaths() error {
 	for _, path := range slices.Concat(s.Writable, s.Readable) {
 		if strings.HasPrefix(path, "$") {
-			return fmt.Errorf("sandbox: variables are not expanded in %q; write the path out, or start it with ~/", path)
+			return fmt.Errorf("sandbox: variables are not expanded in %q; write the path out, or start it with ~/",
+				path)
 		}
 	}
 	return nil
