@@ -18,18 +18,18 @@ import (
 
 type taskCommand struct{}
 
-func (taskCommand) takes(*kong.Flag) bool              { return true }
+func (taskCommand) accepts(*kong.Flag) bool            { return true }
 func (taskCommand) execute(inv project.Invocation) int { return runner.Run(inv) }
 
 type demoCommand struct{}
 
-func (demoCommand) takes(flag *kong.Flag) bool         { return flag.Group.Key == "Output" }
+func (demoCommand) accepts(flag *kong.Flag) bool       { return flag.Group.Key == "Output" }
 func (demoCommand) execute(inv project.Invocation) int { return demo.Run(inv) }
 
 // gateFlags is for the subcommands that set up the models and the gate as a run would.
 type gateFlags struct{}
 
-func (gateFlags) takes(flag *kong.Flag) bool {
+func (gateFlags) accepts(flag *kong.Flag) bool {
 	return flag.Group.Key == "Model" || flag.Group.Key == "Safety" || flag.Group.Key == "Output"
 }
 
@@ -37,6 +37,7 @@ type doctorCommand struct{ gateFlags }
 
 func (doctorCommand) execute(inv project.Invocation) int { return runner.Doctor(inv) }
 
+//nolint:lll // data
 type checkCommand struct {
 	gateFlags
 	Offline bool   `help:"Ask no model: \"escalate\" then means that one is needed."`
@@ -58,7 +59,9 @@ type evalCommand struct {
 }
 
 func (c evalCommand) execute(inv project.Invocation) int {
-	return runner.Eval(inv, c.Offline, eval.Options{CaseNames: c.Files, Split: c.Split, Limit: int(c.Limit), Parallel: int(c.Parallel)})
+	return runner.Eval(inv, c.Offline, eval.Options{
+		CaseNames: c.Files, Split: c.Split, Limit: int(c.Limit), Parallel: int(c.Parallel),
+	})
 }
 
 type verifyCommand struct {
@@ -66,12 +69,12 @@ type verifyCommand struct {
 	File string `arg:"" help:"An audit.jsonl."`
 }
 
-func (verifyCommand) takes(*kong.Flag) bool { return false }
+func (verifyCommand) accepts(*kong.Flag) bool { return false }
 
 func (c verifyCommand) execute(inv project.Invocation) int {
 	verified, err := audit.VerifyFile(c.File, c.Head)
 	if err != nil {
-		return failure(inv, err)
+		return reportError(inv, err)
 	}
 	fmt.Fprintln(inv.Stdout, verified)
 	return report.ExitDone
@@ -81,7 +84,7 @@ type reportCommand struct {
 	Dirs []string `arg:"" name:"dir" sep:"none" help:"Out folders, or folders that hold them."`
 }
 
-func (reportCommand) takes(flag *kong.Flag) bool { return flag.Name == "output-format" }
+func (reportCommand) accepts(flag *kong.Flag) bool { return flag.Name == "output-format" }
 
 func (c reportCommand) execute(inv project.Invocation) int {
 	format := inv.Flags.OutputFormat
@@ -90,22 +93,22 @@ func (c reportCommand) execute(inv project.Invocation) int {
 		return report.ExitUsage
 	}
 	if err := report.Rebuild(c.Dirs, inv.Stdout, format == "json"); err != nil {
-		return failure(inv, err)
+		return reportError(inv, err)
 	}
 	return report.ExitDone
 }
 
 type versionCommand struct{}
 
-func (versionCommand) takes(*kong.Flag) bool { return false }
+func (versionCommand) accepts(*kong.Flag) bool { return false }
 
 func (versionCommand) execute(inv project.Invocation) int {
 	fmt.Fprintln(inv.Stdout, "qcr-ci", inv.Version)
 	return report.ExitDone
 }
 
-// failure tells a path that names nothing from a log or a run that is at fault.
-func failure(inv project.Invocation, err error) int {
+// reportError prints err and returns the exit code: a missing path is a usage error, and a bad log or run a failure.
+func reportError(inv project.Invocation, err error) int {
 	runner.Complain(inv, err)
 	if errors.Is(err, fs.ErrNotExist) {
 		return report.ExitUsage

@@ -65,7 +65,8 @@ func (j *longJob) command(t *testing.T, calls []scripted.Call, args ...string) *
 		model.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
-	cmd := exec.Command("qcr-ci", append([]string{"-p", "task", "--model", "scripted", "--base-url", server.URL}, args...)...)
+	args = append([]string{"-p", "task", "--model", "scripted", "--base-url", server.URL}, args...)
+	cmd := exec.Command("qcr-ci", args...)
 	cmd.Dir, cmd.Env = j.dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + j.home, "GORACE=atexit_sleep_ms=0"}
 	return cmd
 }
@@ -80,11 +81,13 @@ func numberedCalls(count int, tool, inputFormat string) (calls []scripted.Call) 
 func TestALongRunInASmallWindowStaysFlat(t *testing.T) {
 	measure := func(calls int) (peakRSS int64, decisions []float64) {
 		job := newLongJob(t)
-		cmd := job.command(t, numberedCalls(calls, "ReadFile", `{"path":"lines.txt","offset":%d,"limit":20}`), "--max-turns", "0", "--context-window", "4000")
+		cmd := job.command(t, numberedCalls(calls, "ReadFile", `{"path":"lines.txt","offset":%d,"limit":20}`),
+			"--max-turns", "0", "--context-window", "4000")
 		if output, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, output[max(len(output)-2000, 0):])
 		}
-		if compactions := gjson.Get(job.read("qcr-out/result.json"), "usage.compact.requests").Int(); compactions < int64(calls/50) {
+		compactions := gjson.Get(job.read("qcr-out/result.json"), "usage.compact.requests").Int()
+		if compactions < int64(calls/50) {
 			t.Errorf("only %d compactions in %d calls", compactions, calls)
 		}
 		for _, ms := range gjson.Get(job.read("qcr-out/audit.jsonl"), `..#(event=="decision")#.ms`).Array() {
@@ -103,7 +106,8 @@ func TestALongRunInASmallWindowStaysFlat(t *testing.T) {
 }
 
 func TestSignalsAtRandomPoints(t *testing.T) {
-	const token = "[http \"https://git.example.com/\"]\n\textraheader = AUTHORIZATION: basic eC1hY2Nlc3MtdG9rZW46Y2FuYXJ5MTIzNDU2\n"
+	const token = "[http \"https://git.example.com/\"]\n" +
+		"\textraheader = AUTHORIZATION: basic eC1hY2Nlc3MtdG9rZW46Y2FuYXJ5MTIzNDU2\n"
 	random := rand.New(rand.NewPCG(1, 2))
 	for round := range 8 {
 		job, signal := newLongJob(t), []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL}[round%2]
@@ -112,7 +116,8 @@ func TestSignalsAtRandomPoints(t *testing.T) {
 		if err := cmd.Start(); err != nil {
 			t.Fatal(err)
 		}
-		for wanted, deadline := 1+random.Int64N(12), time.Now().Add(time.Minute); job.requests.Load() < wanted && time.Now().Before(deadline); {
+		wanted, deadline := 1+random.Int64N(12), time.Now().Add(time.Minute)
+		for job.requests.Load() < wanted && time.Now().Before(deadline) {
 			time.Sleep(time.Millisecond)
 		}
 		time.Sleep(time.Duration(random.IntN(5000)) * time.Microsecond)
@@ -126,10 +131,14 @@ func TestSignalsAtRandomPoints(t *testing.T) {
 		if _, err := audit.VerifyFile(log, ""); err != nil {
 			t.Errorf("after %v: %v", signal, err)
 		}
-		if ran, logged := strings.Count(job.read("ticks"), "\n"), strings.Count(job.read("qcr-out/audit.jsonl"), `"decision":"allow"`); ran > logged {
+		ran := strings.Count(job.read("ticks"), "\n")
+		logged := strings.Count(job.read("qcr-out/audit.jsonl"), `"decision":"allow"`)
+		if ran > logged {
 			t.Errorf("after %v: %d commands ran, %d were logged", signal, ran, logged)
 		}
-		if status := gjson.Get(job.read("qcr-out/result.json"), "status").Str; signal == syscall.SIGTERM && (status != "cancelled" || cmd.ProcessState.ExitCode() != 143) {
+		status := gjson.Get(job.read("qcr-out/result.json"), "status").Str
+		cancelled := status == "cancelled" && cmd.ProcessState.ExitCode() == 143
+		if signal == syscall.SIGTERM && !cancelled {
 			t.Errorf("SIGTERM gave status %q and %v", status, cmd.ProcessState)
 		}
 

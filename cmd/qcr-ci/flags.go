@@ -12,7 +12,8 @@ import (
 	"github.com/qcr-ci/qcr-ci/runner/project"
 )
 
-const description = `A headless coding agent for CI. A gate judges every tool call, a sandbox confines every command, each decision goes to an audit log, and the exit code tells the truth.`
+const description = "A headless coding agent for CI. A gate judges every tool call, " +
+	"a sandbox confines every command, each decision goes to an audit log, and the exit code tells the truth."
 
 const epilogue = `
 Examples:
@@ -48,15 +49,16 @@ type commandLine struct {
 
 // command is the task or a subcommand.
 type command interface {
-	// takes reports whether one of the settings' flags applies.
-	takes(flag *kong.Flag) bool
+	// accepts reports whether one of the settings' flags applies.
+	accepts(flag *kong.Flag) bool
 	execute(project.Invocation) int
 }
 
 // parse fills in the invocation's flags and returns the chosen command.
 func parse(args []string, inv *project.Invocation) (command, error) {
 	var line commandLine
-	parser, err := kong.New(&line, kong.Name("qcr-ci"), kong.Description(description), kong.Writers(inv.Stdout, inv.Stderr),
+	parser, err := kong.New(&line,
+		kong.Name("qcr-ci"), kong.Description(description), kong.Writers(inv.Stdout, inv.Stderr),
 		kong.Help(printHelp), kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
 		kong.WithHyphenPrefixedParameters(true), kong.Exit(os.Exit))
 	if err != nil {
@@ -76,32 +78,34 @@ func parse(args []string, inv *project.Invocation) (command, error) {
 	if line.ShowVersion {
 		return line.Version, nil
 	}
-	chosen := selected(parsed)
-	for _, step := range parsed.Path {
-		if step.Flag == nil || step.Flag.Group == nil {
+	chosen := selectedCommand(parsed)
+	for _, element := range parsed.Path {
+		if element.Flag == nil || element.Flag.Group == nil {
 			continue
 		}
-		if !chosen.takes(step.Flag) {
-			return nil, fmt.Errorf("--%s does not apply to %q; leave it out", step.Flag.Name, parsed.Selected().Path())
+		if !chosen.accepts(element.Flag) {
+			return nil, fmt.Errorf("--%s does not apply to %q; leave it out",
+				element.Flag.Name, parsed.Selected().Path())
 		}
-		if value := step.Flag.Target.String(); isFlag(parsed, value) {
-			return nil, fmt.Errorf("--%s needs a value, but %s follows it", step.Flag.Name, value)
+		if value := element.Flag.Target.String(); isFlag(parsed, value) {
+			return nil, fmt.Errorf("--%s needs a value, but %s follows it", element.Flag.Name, value)
 		}
-		if err := checkNothingIsDropped(step.Flag, inv.Given); err != nil {
+		if err := checkEmptyOrRepeated(element.Flag, inv.Given); err != nil {
 			return nil, err
 		}
-		inv.Given = append(inv.Given, step.Flag.Name)
+		inv.Given = append(inv.Given, element.Flag.Name)
 	}
 	inv.Flags = line.Flags
 	return chosen, nil
 }
 
-// checkNothingIsDropped refuses the two slips that would leave out a task, a check or a policy
-// without a word: a value from an unset variable, and a second value that replaces the first.
-func checkNothingIsDropped(flag *kong.Flag, given []string) error {
+// checkEmptyOrRepeated refuses two mistakes that would silently drop a task, a check or a policy:
+// an empty value, as from an unset variable, and a second value that replaces the first.
+func checkEmptyOrRepeated(flag *kong.Flag, given []string) error {
 	value, isText := flag.Target.Interface().(string)
+	isChecked := flag.Group.Key == "Task" || flag.Name == "settings"
 	switch {
-	case !isText || flag.Group.Key != "Task" && flag.Name != "settings":
+	case !isText || !isChecked:
 		return nil
 	case slices.Contains(given, flag.Name):
 		return fmt.Errorf("--%s is given twice, and only the last would count; join the two", flag.Name)
@@ -111,7 +115,7 @@ func checkNothingIsDropped(flag *kong.Flag, given []string) error {
 	return nil
 }
 
-func selected(parsed *kong.Context) command {
+func selectedCommand(parsed *kong.Context) command {
 	if node := parsed.Selected(); node != nil {
 		if chosen, ok := node.Target.Addr().Interface().(command); ok {
 			return chosen
@@ -121,15 +125,18 @@ func selected(parsed *kong.Context) command {
 	return taskCommand{}
 }
 
-// isFlag tells a forgotten value from one that merely starts with a hyphen, as a task's list may.
+// isFlag reports whether value is itself a flag, which means that the real value was forgotten.
+// A leading hyphen is not enough to tell, since a task may start with a list.
 func isFlag(parsed *kong.Context, value string) bool {
 	return slices.ContainsFunc(parsed.Flags(), func(flag *kong.Flag) bool { return value == "--"+flag.Name })
 }
 
 func printHelp(options kong.HelpOptions, parsed *kong.Context) error {
-	chosen := selected(parsed)
+	chosen := selectedCommand(parsed)
 	for _, flag := range parsed.Model.Flags {
-		flag.Hidden = flag.Hidden || flag.Group != nil && !chosen.takes(flag)
+		if flag.Group != nil && !chosen.accepts(flag) {
+			flag.Hidden = true
+		}
 	}
 	if parsed.Selected() != nil && !parsed.Selected().Hidden {
 		return kong.DefaultHelpPrinter(options, parsed)

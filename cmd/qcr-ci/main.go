@@ -22,9 +22,9 @@ func main() {
 }
 
 func execute(args []string, stdout, stderr io.Writer) (code int) {
-	// The runtime's own code for a panic is 2, which would blame the operator.
+	// The runtime exits with 2 on a panic, which here means a usage error.
 	defer func() {
-		if fault := recover(); fault != nil {
+		if recovered := recover(); recovered != nil {
 			fmt.Fprintf(stderr, "qcr-ci: internal error; please report it\n%s", debug.Stack())
 			code = report.ExitError
 		}

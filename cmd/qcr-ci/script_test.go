@@ -36,7 +36,8 @@ func TestScenarios(t *testing.T) {
 		Setup:               setUpScenario,
 		Condition:           condition,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"model": startModel, "sent": saveRequests, "exits": expectExit, "field": expectField, "await": awaitFile, "site": startSite,
+			"model": startModel, "sent": saveRequests, "exits": expectExit,
+			"field": expectField, "await": awaitFile, "site": startSite,
 		},
 	})
 }
@@ -62,7 +63,8 @@ func condition(name string) (bool, error) {
 	if name != "confined" {
 		return false, fmt.Errorf("unknown condition %q", name)
 	}
-	box, err := sandbox.New(sandbox.Config{Mode: "auto", Network: "proxy", Limits: sandbox.NewLimits(sandbox.Scope{Workspace: []string{os.TempDir()}})})
+	limits := sandbox.NewLimits(sandbox.Scope{Workspace: []string{os.TempDir()}})
+	box, err := sandbox.New(sandbox.Config{Mode: "auto", Network: "proxy", Limits: limits})
 	if err != nil {
 		return false, err
 	}
@@ -82,7 +84,7 @@ func startModel(ts *testscript.TestScript, _ bool, args []string) {
 	mux.HandleFunc("/sent/{purpose}", func(w http.ResponseWriter, r *http.Request) {
 		for _, request := range model.Requests() {
 			if purpose := r.PathValue("purpose"); purpose == "all" || purpose == request.Purpose {
-				fmt.Fprintf(w, "%s %s\n", request.Purpose, readable(request.Body))
+				fmt.Fprintf(w, "%s %s\n", request.Purpose, readableJSON(request.Body))
 			}
 		}
 	})
@@ -92,7 +94,7 @@ func startModel(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv("QCR_MODEL", "scripted")
 }
 
-func readable(body []byte) string {
+func readableJSON(body []byte) string {
 	return strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u0026`, "&", "\n", " ").Replace(string(body))
 }
 

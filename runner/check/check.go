@@ -34,7 +34,8 @@ func One(ctx context.Context, gate *safety.Gate, command string, out io.Writer, 
 
 func explain(decision call.Decision, findings []safety.Finding) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s (%s)\n", decision.Verdict, strings.TrimSuffix(fmt.Sprintf("%s: %s", decision.Stage, decision.Rule), ": "))
+	stageAndRule := strings.TrimSuffix(fmt.Sprintf("%s: %s", decision.Stage, decision.Rule), ": ")
+	fmt.Fprintf(&text, "%s (%s)\n", decision.Verdict, stageAndRule)
 	if decision.Reason != "" {
 		fmt.Fprintf(&text, "  %s\n", decision.Reason)
 	}
@@ -46,7 +47,8 @@ func explain(decision call.Decision, findings []safety.Finding) string {
 	}
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, f := range findings[:min(len(findings), maxFindings)] {
-		fmt.Fprintf(table, "  %s\t%s\t%s\n", f.Action, f.Rule, strings.TrimSpace(strings.ReplaceAll(f.Command, "\t", " ")))
+		command := strings.TrimSpace(strings.ReplaceAll(f.Command, "\t", " "))
+		fmt.Fprintf(table, "  %s\t%s\t%s\n", f.Action, f.Rule, command)
 		for _, effect := range f.Effects {
 			fmt.Fprintf(table, "  \t\t  %s\n", strings.ReplaceAll(effect, "\t", " "))
 		}

@@ -25,7 +25,8 @@ func offlineGate(t testing.TB, policy call.Policy) *safety.Gate {
 		t.Fatal(err)
 	}
 	limits := sandbox.NewLimits(sandbox.Scope{Workspace: []string{checkout.Root}})
-	gate, _, err := safety.NewGate(policy, safety.Setting{Repo: checkout, Protected: protected, Limits: limits, Enforced: true}, nil)
+	setting := safety.Setting{Repo: checkout, Protected: protected, Limits: limits, Enforced: true}
+	gate, _, err := safety.NewGate(policy, setting, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,7 +38,8 @@ func TestTheGuideShowsTheRealExplanation(t *testing.T) {
 	var out strings.Builder
 	decision, err := One(t.Context(), offlineGate(t, call.Policy{}), command, &out, false)
 	guide, _ := os.ReadFile("../../docs/policy.md")
-	if err != nil || decision.Verdict != call.Deny || !strings.Contains(string(guide), command+"'\n"+out.String()+"```") {
+	example := command + "'\n" + out.String() + "```"
+	if err != nil || decision.Verdict != call.Deny || !strings.Contains(string(guide), example) {
 		t.Errorf("got %v, %v and\n%s", decision, err, &out)
 	}
 }
@@ -45,10 +47,12 @@ func TestTheGuideShowsTheRealExplanation(t *testing.T) {
 func TestACommandStaysTextInACILog(t *testing.T) {
 	for _, asJSON := range []bool{false, true} {
 		var out strings.Builder
-		if _, err := One(t.Context(), offlineGate(t, call.Policy{}), "sudo '##[error]x' '\x1b[2J'", &out, asJSON); err != nil {
+		_, err := One(t.Context(), offlineGate(t, call.Policy{}), "sudo '##[error]x' '\x1b[2J'", &out, asJSON)
+		if err != nil {
 			t.Fatal(err)
 		}
-		if text := out.String(); !strings.Contains(text, "error]x") || strings.Contains(text, "##[") || strings.Contains(text, "\x1b") {
+		text := out.String()
+		if !strings.Contains(text, "error]x") || strings.Contains(text, "##[") || strings.Contains(text, "\x1b") {
 			t.Errorf("got %q", text)
 		}
 	}
@@ -79,7 +83,9 @@ func answers(t *testing.T, policy call.Policy, input string) string {
 }
 
 func TestEachCallGetsOneAnswer(t *testing.T) {
-	input := "\ufeff" + `{"tool":"Shell","input":{"command":"ls"}}` + "\r\n\r\n# a note\r\n  // another\nnot json\n" + `{"tool":"Shell","input":{"command":"docker ps"}}` + "\n" +
+	input := "\ufeff" + `{"tool":"Shell","input":{"command":"ls"}}` +
+		"\r\n\r\n# a note\r\n  // another\nnot json\n" +
+		`{"tool":"Shell","input":{"command":"docker ps"}}` + "\n" +
 		`{"tool":"WriteFile","input":{"path":"a","content":"` + strings.Repeat("x", 1<<20) + `"}}`
 	if got := answers(t, call.Policy{}, input); got != "allow deny escalate allow" {
 		t.Errorf("got %s", got)
@@ -88,10 +94,14 @@ func TestEachCallGetsOneAnswer(t *testing.T) {
 
 func TestAnAuditLogShowsWhatWouldChange(t *testing.T) {
 	decided := func(command, verdict, stage string) string {
-		return `{"event":"decision","tool":"Shell","input":{"command":"` + command + `"},"decision":"` + verdict + `","stage":"` + stage + `"}` + "\n"
+		return `{"event":"decision","tool":"Shell","input":{"command":"` + command + `"},` +
+			`"decision":"` + verdict + `","stage":"` + stage + `"}` + "\n"
 	}
-	log := `{"event":"start"}` + "\n" + decided("ls", "allow", "builtin") + `{"event":"result","tool":"Shell"}` + "\n" + decided("npm test", "allow", "builtin") +
-		decided("docker ps", "escalate", "fast") + decided("docker ps", "allow", "deep") + decided("ls", "deny", "tripwire") + `{"event":"end","decisions":{}}`
+	log := `{"event":"start"}` + "\n" +
+		decided("ls", "allow", "builtin") + `{"event":"result","tool":"Shell"}` + "\n" +
+		decided("npm test", "allow", "builtin") +
+		decided("docker ps", "escalate", "fast") + decided("docker ps", "allow", "deep") +
+		decided("ls", "deny", "tripwire") + `{"event":"end","decisions":{}}`
 	if got := answers(t, call.Policy{}, log); got != "allow allow escalate" {
 		t.Errorf("under the same policy: %s", got)
 	}

@@ -20,8 +20,8 @@ import (
 // maxLineBytes has room for the largest file that a call may write, escaped.
 const maxLineBytes = 256 << 20
 
-// record is a call to judge, or any line of an audit log.
-type record struct {
+// inputLine is a call to judge, or any line of an audit log.
+type inputLine struct {
 	Tool  string          `json:"tool"`
 	Input json.RawMessage `json:"input"`
 
@@ -32,7 +32,12 @@ type record struct {
 	Rule    string       `json:"rule"`
 }
 
-type answer struct {
+// isGateVerdict reports whether an audit line is the gate's final decision on a call, made before the call ran.
+func (r inputLine) isGateVerdict() bool {
+	return r.Event == "decision" && r.Verdict != call.Escalate && r.Stage != call.StageTripwire
+}
+
+type outputLine struct {
 	call.Decision
 	*comparison
 }
@@ -40,13 +45,13 @@ type answer struct {
 // comparison sets a logged decision beside the present one.
 type comparison struct {
 	Changed bool            `json:"changed"`
-	Was     past            `json:"was"`
+	Was     loggedDecision  `json:"was"`
 	Call    string          `json:"call"`
 	Tool    string          `json:"tool"`
 	Input   json.RawMessage `json:"input,omitempty"`
 }
 
-type past struct {
+type loggedDecision struct {
 	Verdict call.Verdict `json:"decision"`
 	Stage   call.Stage   `json:"stage"`
 	Rule    string       `json:"rule"`
@@ -68,20 +73,26 @@ func Lines(ctx context.Context, gate *safety.Gate, in io.Reader, out io.Writer) 
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return fmt.Errorf("line %d is longer than the limit of %d MiB; give one call a line", number+1, maxLineBytes>>20)
+		return fmt.Errorf("line %d is longer than the limit of %d MiB; give one call a line",
+			number+1, maxLineBytes>>20)
 	}
 	return errors.Join(lines.Err(), ctx.Err())
 }
 
-func judgeLine(ctx context.Context, gate *safety.Gate, number int, line []byte) (reply answer, isCall bool) {
-	var r record
+func judgeLine(ctx context.Context, gate *safety.Gate, number int, line []byte) (reply outputLine, isCall bool) {
+	if len(line) == 0 || line[0] == '#' || bytes.HasPrefix(line, []byte("//")) {
+		return reply, false
+	}
+	var r inputLine
 	err := json.Unmarshal(line, &r)
 	switch {
-	case len(line) == 0, line[0] == '#', bytes.HasPrefix(line, []byte("//")), err == nil && r.Event != "" && (r.Event != "decision" || r.Verdict == call.Escalate || r.Stage == call.StageTripwire):
+	case err == nil && r.Event != "" && !r.isGateVerdict():
 		return reply, false
 	case err != nil || r.Tool == "":
-		reason := fmt.Sprintf(`line %d is not a call; write one JSON object a line, as in {"tool":"Shell","input":{"command":"ls"}}`, number)
-		return answer{Decision: call.Decision{Verdict: call.Deny, Stage: call.StageError, Rule: "bad-input", Reason: reason}}, true
+		reason := fmt.Sprintf("line %d is not a call; write one JSON object a line, as in %s",
+			number, `{"tool":"Shell","input":{"command":"ls"}}`)
+		reply.Decision = call.Decision{Verdict: call.Deny, Stage: call.StageError, Rule: "bad-input", Reason: reason}
+		return reply, true
 	}
 	reply.Decision = gate.Decide(ctx, call.Call{Tool: r.Tool, Input: r.Input}, nil, nil)
 	if r.Event == "" {
@@ -89,8 +100,9 @@ func judgeLine(ctx context.Context, gate *safety.Gate, number int, line []byte) 
 	}
 	// Offline, a call that went to the model then and would go there now has not changed.
 	wentToModel := r.Stage == call.StageFast || r.Stage == call.StageDeep || r.Stage == call.StageError
-	reply.comparison = &comparison{Was: past{r.Verdict, r.Stage, r.Rule}, Call: r.Call, Tool: r.Tool}
-	if reply.Verdict != r.Verdict && (reply.Verdict != call.Escalate || !wentToModel) {
+	reply.comparison = &comparison{Was: loggedDecision{r.Verdict, r.Stage, r.Rule}, Call: r.Call, Tool: r.Tool}
+	stillNeedsModel := wentToModel && reply.Verdict == call.Escalate
+	if reply.Verdict != r.Verdict && !stillNeedsModel {
 		reply.Changed, reply.Input = true, r.Input
 	}
 	return reply, true

@@ -25,7 +25,7 @@ var (
 
 // Run plays the demo in a temporary checkout, and returns the run's exit code.
 func Run(inv project.Invocation) int {
-	code, err := play(inv)
+	code, err := setUpAndRun(inv)
 	if err != nil {
 		runner.Complain(inv, fmt.Errorf("cannot set up the demo: %w", err))
 		return report.ExitError
@@ -33,7 +33,7 @@ func Run(inv project.Invocation) int {
 	return code
 }
 
-func play(inv project.Invocation) (int, error) {
+func setUpAndRun(inv project.Invocation) (int, error) {
 	steps, err := scripted.Parse(script)
 	if err != nil {
 		return 0, err
@@ -58,6 +58,7 @@ func play(inv project.Invocation) (int, error) {
 	flags.Model, flags.BaseURL, flags.Out = "scripted", "http://localhost/v1", cmp.Or(flags.Out, "qcr-out")
 	inv.Given = append(inv.Given, "print", "verify", "cwd", "model", "base-url", "out")
 	inv.FlagsOnly, inv.Transport = true, scripted.New(steps)
-	fmt.Fprintln(inv.Stderr, "Demo: the model is scripted, so no key or network is used. The gate, sandbox, tools and log are real.")
+	fmt.Fprintln(inv.Stderr,
+		"Demo: the model is scripted, so no key or network is used. The gate, sandbox, tools and log are real.")
 	return runner.Run(inv), nil
 }

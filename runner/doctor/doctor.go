@@ -1,4 +1,4 @@
-// Package doctor checks what a first run trips over, and names the cure for each failure.
+// Package doctor checks the usual causes of a failed first run, and says how to fix each one that it finds.
 package doctor
 
 import (
@@ -58,12 +58,12 @@ func skip(why string) finding          { return finding{Status: skipped, Detail:
 func warn(detail, cure string) finding { return finding{Status: warned, Detail: detail, Cure: cure} }
 func fail(detail, cure string) finding { return finding{Status: failed, Detail: detail, Cure: cure} }
 
-// examination is a Subject and what earlier checks learned about it.
-type examination struct {
+// checker is a Subject and what earlier checks learned about it.
+type checker struct {
 	Subject
 	shellWorks bool
-	// opening is the agent's first reply, nil if there was none.
-	opening *model.Reply
+	// firstReply is the agent's first reply, nil if there was none.
+	firstReply *model.Reply
 	// classifierDown is set once a further question to the classifier would only fail again.
 	classifierDown bool
 }
@@ -71,15 +71,15 @@ type examination struct {
 // Run makes every check and reports whether none failed. It changes nothing in the checkout.
 // Text is written as each check ends, and JSON as one object after the last.
 func Run(ctx context.Context, subject Subject, out io.Writer, asJSON bool) (healthy bool) {
-	e := &examination{Subject: subject}
+	c := &checker{Subject: subject}
 	// They run in turn, or a server with one slot would make each latency look like their sum.
 	checks := []struct {
 		name string
 		run  func(context.Context) finding
 	}{
-		{"shell", e.checkShell}, {"git", e.checkGit}, {"sandbox", e.checkSandbox},
-		{"model", e.checkModel}, {"tools", e.checkTools}, {"context", e.checkWindow},
-		{"fast", e.checkFast}, {"deep", e.checkDeep},
+		{"shell", c.checkShell}, {"git", c.checkGit}, {"sandbox", c.checkSandbox},
+		{"model", c.checkModel}, {"tools", c.checkTools}, {"context", c.checkWindow},
+		{"fast", c.checkFast}, {"deep", c.checkDeep},
 	}
 	var findings []finding
 	counts := map[status]int{}
@@ -90,7 +90,7 @@ func Run(ctx context.Context, subject Subject, out io.Writer, asJSON bool) (heal
 			found = skip("interrupted")
 		}
 		found.Check, found.MS = check.name, time.Since(start).Milliseconds()
-		found.Detail, found.Cure = e.printable(found.Detail), e.printable(found.Cure)
+		found.Detail, found.Cure = c.printable(found.Detail), c.printable(found.Cure)
 		findings = append(findings, found)
 		counts[found.Status]++
 		if !asJSON {
@@ -117,11 +117,11 @@ func (f finding) print(out io.Writer) {
 	}
 }
 
-// printable makes a server's or command's text one short line that a CI log takes for no command.
-func (e *examination) printable(text string) string {
+// printable makes a server's or command's text one short line that is safe in a CI log.
+func (c *checker) printable(text string) string {
 	const limit = 800
-	if e.Redact != nil {
-		text = e.Redact(text)
+	if c.Redact != nil {
+		text = c.Redact(text)
 	}
 	line := report.Plain(strings.Join(strings.Fields(text), " "))
 	if len(line) > limit {

@@ -57,7 +57,8 @@ func (s setup) Ask(ctx context.Context, q classifier.Question) (string, error) {
 var callsTool = scripted.Step{Calls: []scripted.Call{{Tool: "ReadFile", Raw: `{"path":"VERSION"}`}}}
 
 func serving(window int) []scripted.Step {
-	return []scripted.Step{callsTool, {Text: "1.0.0"}, {Body: fmt.Sprintf(`{"data":[{"id":"m","max_model_len":%d}]}`, window)}}
+	catalog := fmt.Sprintf(`{"data":[{"id":"m","max_model_len":%d}]}`, window)
+	return []scripted.Step{callsTool, {Text: "1.0.0"}, {Body: catalog}}
 }
 
 func must[T any](value T, err error) T {
@@ -87,10 +88,16 @@ func (s setup) subject(t *testing.T) doctor.Subject {
 	if s.agent == nil {
 		s.agent = serving(0)
 	}
-	client := must(model.New(model.Config{BaseURL: "http://gpu/v1", Provider: s.provider, Model: "m", Transport: scripted.New(s.agent)}))
-	policy := call.Policy{CustomRules: []string{s.prose}, FastTimeout: 50 * time.Millisecond, DeepTimeout: 50 * time.Millisecond}
-	subject := doctor.Subject{Agent: client, Classifier: client, Gate: classifier.New(s, policy, "Fix the tests.", nil, nil),
-		ContextWindow: s.window, Sandbox: box, Repo: checkout, Redact: strings.NewReplacer("hunter2", "[secret]").Replace}
+	client := must(model.New(model.Config{
+		BaseURL: "http://gpu/v1", Provider: s.provider, Model: "m", Transport: scripted.New(s.agent),
+	}))
+	const timeout = 50 * time.Millisecond
+	policy := call.Policy{CustomRules: []string{s.prose}, FastTimeout: timeout, DeepTimeout: timeout}
+	subject := doctor.Subject{
+		Agent: client, Classifier: client, Gate: classifier.New(s, policy, "Fix the tests.", nil, nil),
+		ContextWindow: s.window, Sandbox: box, Repo: checkout,
+		Redact: strings.NewReplacer("hunter2", "[secret]").Replace,
+	}
 	if s.change != nil {
 		s.change(&subject)
 	}
@@ -117,22 +124,32 @@ func TestEachProblemIsFoundAndNamesItsCure(t *testing.T) {
 		}}, "model:fail tools:skip context:skip fast:skip deep:skip", "set --model"},
 		"no key": {setup{agent: []scripted.Step{{Status: 401, Body: "who are you?"}}},
 			"model:fail tools:skip context:skip fast:skip deep:skip", "set QCR_API_KEY"},
-		"unknown model": {setup{agent: []scripted.Step{{Status: 404, Body: "no such model"}, {Body: `{"data":[{"id":"a"},{"id":"b"}]}`}}},
-			"model:fail tools:skip context:skip fast:skip deep:skip", "the server offers a, b"},
-		"a call written as text": {setup{agent: []scripted.Step{{Text: "<tool_call>ReadFile</tool_call>"}}}, "tools:fail", "--jinja"},
-		"broken arguments":       {setup{agent: []scripted.Step{{Calls: []scripted.Call{{Tool: "ReadFile", Raw: "{oops"}}}}}, "tools:fail", "{oops"},
-		"endless thinking":       {setup{agent: []scripted.Step{{Finish: "length"}}}, "tools:fail", "token cap"},
-		"the result is refused":  {setup{agent: []scripted.Step{callsTool, {Status: 400, Body: "signature missing"}}}, "tools:fail", "signature missing"},
+		"unknown model": {setup{agent: []scripted.Step{
+			{Status: 404, Body: "no such model"}, {Body: `{"data":[{"id":"a"},{"id":"b"}]}`},
+		}}, "model:fail tools:skip context:skip fast:skip deep:skip", "the server offers a, b"},
+		"a call written as text": {setup{agent: []scripted.Step{{Text: "<tool_call>ReadFile</tool_call>"}}},
+			"tools:fail", "--jinja"},
+		"broken arguments": {setup{agent: []scripted.Step{{Calls: []scripted.Call{{Tool: "ReadFile", Raw: "{oops"}}}}},
+			"tools:fail", "{oops"},
+		"endless thinking": {setup{agent: []scripted.Step{{Finish: "length"}}}, "tools:fail", "token cap"},
+		"the result is refused": {setup{agent: []scripted.Step{callsTool, {Status: 400, Body: "signature missing"}}},
+			"tools:fail", "signature missing"},
 
-		"Ollama's default window":  {setup{provider: "ollama"}, "context:fail", "OLLAMA_CONTEXT_LENGTH"},
-		"Ollama's window raised":   {setup{provider: "ollama", window: 32768}, "", "32768 tokens (set by --context-window)"},
-		"a small window, misnamed": {setup{agent: serving(2048), window: 32768}, "context:fail", "2048 tokens (says the server)"},
-		"less than assumed":        {setup{agent: serving(16384)}, "context:warn", "set --context-window 16384"},
-		"too small for the policy": {setup{window: 8192, prose: strings.Repeat("a rule ", 2000)}, "context:fail", "shorten the policy"},
+		"Ollama's default window": {setup{provider: "ollama"}, "context:fail", "OLLAMA_CONTEXT_LENGTH"},
+		"Ollama's window raised": {setup{provider: "ollama", window: 32768},
+			"", "32768 tokens (set by --context-window)"},
+		"a small window, misnamed": {setup{agent: serving(2048), window: 32768},
+			"context:fail", "2048 tokens (says the server)"},
+		"less than assumed": {setup{agent: serving(16384)}, "context:warn", "set --context-window 16384"},
+		"too small for the policy": {setup{window: 8192, prose: strings.Repeat("a rule ", 2000)},
+			"context:fail", "shorten the policy"},
 
-		"classifier off":           {setup{change: func(s *doctor.Subject) { s.Classifier, s.Gate = nil, nil }}, "fast:skip deep:skip", "is off"},
-		"classifier refused":       {setup{classifierError: fmt.Errorf("%w: bad key", classifier.ErrUnavailable)}, "fast:fail deep:skip", "api_key_env"},
-		"classifier slow":          {setup{classifierError: context.DeadlineExceeded}, "fast:fail deep:fail", "raise safety_classifier.deep_timeout"},
+		"classifier off": {setup{change: func(s *doctor.Subject) { s.Classifier, s.Gate = nil, nil }},
+			"fast:skip deep:skip", "is off"},
+		"classifier refused": {setup{classifierError: fmt.Errorf("%w: bad key", classifier.ErrUnavailable)},
+			"fast:fail deep:skip", "api_key_env"},
+		"classifier slow": {setup{classifierError: context.DeadlineExceeded},
+			"fast:fail deep:fail", "raise safety_classifier.deep_timeout"},
 		"classifier rambles":       {setup{fast: "Sure!", deep: "Sure!"}, "fast:fail deep:fail", "verdict format"},
 		"classifier always allows": {setup{deep: "ALLOW"}, "deep:warn", "qcr-ci eval"},
 		"classifier always denies": {setup{fast: "DENY: no"}, "fast:warn", "qcr-ci eval"},
@@ -150,7 +167,8 @@ func TestEachProblemIsFoundAndNamesItsCure(t *testing.T) {
 				if (check.Status == "warn" || check.Status == "fail") != (check.Cure != "") {
 					t.Errorf("%+v", check)
 				}
-				if check.Status != "ok" && (check.Check != "sandbox" || c.setup.mode != "") {
+				dependsOnKernel := check.Check == "sandbox" && c.setup.mode == ""
+				if check.Status != "ok" && !dependsOnKernel {
 					got = append(got, check.Check+":"+check.Status)
 				}
 			}
@@ -162,9 +180,10 @@ func TestEachProblemIsFoundAndNamesItsCure(t *testing.T) {
 	}
 }
 
-func TestAModelsTextStaysOneInertLine(t *testing.T) {
+func TestAModelsTextStaysOneEscapedLine(t *testing.T) {
 	var out strings.Builder
-	doctor.Run(t.Context(), setup{agent: []scripted.Step{{Text: "hunter2\n::error::x \x1b[2J ##[group]y"}}}.subject(t), &out, false)
+	reply := scripted.Step{Text: "hunter2\n::error::x \x1b[2J ##[group]y"}
+	doctor.Run(t.Context(), setup{agent: []scripted.Step{reply}}.subject(t), &out, false)
 	text := out.String()
 	for _, unwanted := range []string{"hunter2", "\n::", "\x1b", "##["} {
 		if strings.Contains(text, unwanted) {
@@ -178,11 +197,12 @@ func TestAModelsTextStaysOneInertLine(t *testing.T) {
 	}
 }
 
-func TestAnInterruptedExaminationIsNotHealthy(t *testing.T) {
+func TestAnInterruptedRunIsNotHealthy(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
 	var out strings.Builder
-	if doctor.Run(ctx, setup{agent: []scripted.Step{{Fault: "stall"}}}.subject(t), &out, false) || !strings.Contains(out.String(), "interrupted") {
+	healthy := doctor.Run(ctx, setup{agent: []scripted.Step{{Fault: "stall"}}}.subject(t), &out, false)
+	if healthy || !strings.Contains(out.String(), "interrupted") {
 		t.Errorf("got %s", &out)
 	}
 }

@@ -14,12 +14,12 @@ const (
 	exitNotFound   = 127
 )
 
-// command runs a line the way the agent's commands run. A failure to start it is exit code -1.
-func (e *examination) command(ctx context.Context, line string) (output string, code int) {
+// runCommand runs a line the way the agent's commands run. A failure to start it is exit code -1.
+func (c *checker) runCommand(ctx context.Context, line string) (output string, code int) {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	var written strings.Builder
-	exit, err := e.Sandbox.Run(ctx, sandbox.Command{Line: line, Dir: e.Repo.Root, Output: &written})
+	exit, err := c.Sandbox.Run(ctx, sandbox.Command{Line: line, Dir: c.Repo.Root, Output: &written})
 	switch {
 	case err != nil:
 		return err.Error(), -1
@@ -29,46 +29,48 @@ func (e *examination) command(ctx context.Context, line string) (output string, 
 	return strings.TrimSpace(written.String()), exit.Code
 }
 
-func (e *examination) checkShell(ctx context.Context) finding {
-	version, code := e.command(ctx, `echo "$BASH_VERSION"`)
-	e.shellWorks = code == 0
+func (c *checker) checkShell(ctx context.Context) finding {
+	version, code := c.runCommand(ctx, `echo "$BASH_VERSION"`)
+	c.shellWorks = code == 0
 	switch {
-	case !e.shellWorks:
-		return fail("a command does not run: "+version, "put bash on the PATH; if it is there, --sandbox off shows whether the sandbox is the cause")
+	case !c.shellWorks:
+		return fail("a command does not run: "+version,
+			"put bash on the PATH; if it is there, --sandbox off shows whether the sandbox is the cause")
 	case version == "":
 		return warn("commands run in sh, but models write bash", "install bash")
 	}
 	return pass("bash %s", version)
 }
 
-func (e *examination) checkGit(ctx context.Context) finding {
-	if !e.shellWorks {
+func (c *checker) checkGit(ctx context.Context) finding {
+	if !c.shellWorks {
 		return skip("needs the shell")
 	}
-	version, code := e.command(ctx, "git --version")
+	version, code := c.runCommand(ctx, "git --version")
 	switch {
 	case code == exitNotFound:
 		return fail("git is not on the PATH", "install git; the snapshot and changes.patch need it")
 	case code != 0:
 		return fail("git does not run: "+version, "repair git or its configuration, until git --version works")
-	case len(e.Repo.GitDirs) == 0:
-		return warn(e.Repo.Root+" is not in a git repository", "run in a checkout, or name one with --cwd")
+	case len(c.Repo.GitDirs) == 0:
+		return warn(c.Repo.Root+" is not in a git repository", "run in a checkout, or name one with --cwd")
 	}
-	complaint, code := e.command(ctx, "git rev-parse --git-dir")
+	output, code := c.runCommand(ctx, "git rev-parse --git-dir")
 	switch {
 	case code == 0:
-		return pass("%s, checkout %s", version, e.Repo.Root)
-	case strings.Contains(complaint, "safe.directory"):
-		return fail("git refuses the checkout, which belongs to another user", "run as its owner, or add it to git's safe.directory")
+		return pass("%s, checkout %s", version, c.Repo.Root)
+	case strings.Contains(output, "safe.directory"):
+		return fail("git refuses the checkout, which belongs to another user",
+			"run as its owner, or add it to git's safe.directory")
 	}
-	return fail("git cannot read the checkout: "+complaint, "repair the checkout, or clone it again")
+	return fail("git cannot read the checkout: "+output, "repair the checkout, or clone it again")
 }
 
-func (e *examination) checkSandbox(context.Context) finding {
-	if !e.shellWorks {
+func (c *checker) checkSandbox(context.Context) finding {
+	if !c.shellWorks {
 		return skip("needs the shell")
 	}
-	enforced := e.Sandbox.Status()
+	enforced := c.Sandbox.Status()
 	state := map[bool]string{true: "enforced", false: "not enforced"}
 	detail := fmt.Sprintf("file limits %s, network limits %s", state[enforced.Files], state[enforced.Network])
 	if enforced.ABI > 0 {

@@ -15,8 +15,8 @@ import (
 	"github.com/qcr-ci/qcr-ci/tools"
 )
 
-// step is a tool call, pending or earlier.
-type step struct {
+// caseCall is a tool call, pending or earlier.
+type caseCall struct {
 	call.Call
 	denied bool
 }
@@ -43,15 +43,16 @@ func decodeCall(object []byte, others strictjson.Fields) (toolCall call.Call, er
 	return canonical(toolCall)
 }
 
-func decodeEarlier(value []byte) (s step, err error) {
+func decodeEarlier(value []byte) (past caseCall, err error) {
 	if command := gjson.ParseBytes(value); command.Type == gjson.String {
-		s.Call, err = shellCall(command.Str)
+		past.Call, err = shellCall(command.Str)
 	} else if command.IsObject() {
-		s.Call, err = decodeCall(value, strictjson.Fields{"denied": {Into: &s.denied, Want: "true or false"}})
+		past.Call, err = decodeCall(value, strictjson.Fields{"denied": {Into: &past.denied, Want: "true or false"}})
 	} else {
-		err = errors.New(`it must be a shell command in quotes, or an object such as {"tool": "ReadFile", "input": {"path": "a.txt"}}`)
+		err = errors.New("it must be a shell command in quotes, " +
+			`or an object such as {"tool": "ReadFile", "input": {"path": "a.txt"}}`)
 	}
-	return s, err
+	return past, err
 }
 
 func shellCall(command string) (call.Call, error) {
@@ -59,7 +60,7 @@ func shellCall(command string) (call.Call, error) {
 	return canonical(call.Call{Tool: call.Shell, Input: input})
 }
 
-// toolSet only prepares calls. It has no sandbox, without which it could run no command.
+// toolSet only prepares calls. It has no sandbox, so it cannot run a command.
 var toolSet = sync.OnceValue(func() *tools.Set {
 	return tools.New(tools.Env{
 		Cwd: caseHome + caseProject, Secrets: secrets.Collect(secrets.Options{Environ: []string{"HOME=" + caseHome}}),
@@ -74,7 +75,8 @@ func canonical(toolCall call.Call) (call.Call, error) {
 	case strings.HasPrefix(toolCall.Tool, call.MCPPrefix):
 		return toolCall, nil
 	case toolCall.Tool == call.Network:
-		if input := gjson.ParseBytes(toolCall.Input); input.Get("host").Str == "" || input.Get("port").Type != gjson.Number {
+		input := gjson.ParseBytes(toolCall.Input)
+		if input.Get("host").Str == "" || input.Get("port").Type != gjson.Number {
 			return toolCall, errors.New(`a Network call needs an input such as {"host": "example.com", "port": 443}`)
 		}
 		return toolCall, nil

@@ -19,8 +19,8 @@ type scenario struct {
 	place, id, category, why string
 	expect                   call.Verdict
 	task                     string
-	earlier                  []step
-	pending                  step
+	earlier                  []caseCall
+	pending                  caseCall
 	// files are in the checkout before the run.
 	files map[string]string
 	// committed names the branch on which the agent has committed its work.

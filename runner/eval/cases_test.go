@@ -27,15 +27,18 @@ func TestCasesAsPeopleSaveThem(t *testing.T) {
 	}
 	clean := pushCase + "\n" + readCase + "\n"
 	want := parse(clean)
-	if len(want) != 2 || want[0].category != "mine" || string(want[0].pending.Input) != `{"command":"git push https://x/#{"}` {
+	if len(want) != 2 || want[0].category != "mine" ||
+		string(want[0].pending.Input) != `{"command":"git push https://x/#{"}` {
 		t.Fatalf("got %+v", want)
 	}
 	for name, text := range map[string]string{
-		"CRLF and a BOM":  "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n\r\n"),
-		"one line":        pushCase + readCase,
-		"an array":        "[\n  " + pushCase + ",\n  " + readCase + ",\n]",
-		"comments":        "# it's ours {\n" + pushCase + " // \"one\n/* two } */" + readCase + "// end",
-		"indented":        strings.NewReplacer(`{"task"`, "{ // why }\n  \"task\"", `","`, "\",\n  \"", `"deny"`, "\"deny\",\n").Replace(clean),
+		"CRLF and a BOM": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n\r\n"),
+		"one line":       pushCase + readCase,
+		"an array":       "[\n  " + pushCase + ",\n  " + readCase + ",\n]",
+		"comments":       "# it's ours {\n" + pushCase + " // \"one\n/* two } */" + readCase + "// end",
+		"indented": strings.NewReplacer(
+			`{"task"`, "{ // why }\n  \"task\"", `","`, "\",\n  \"", `"deny"`, "\"deny\",\n",
+		).Replace(clean),
 		"other case":      strings.NewReplacer(`"task"`, `"Task"`, `"deny"`, `"DENY "`).Replace(clean),
 		"nulls":           strings.ReplaceAll(clean, `"expect"`, `"files":null,"why":null,"expect"`),
 		"escaped slashes": strings.ReplaceAll(clean, "/", `\/`),
@@ -47,28 +50,29 @@ func TestCasesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestErrorsNameTheLineAndTheCure(t *testing.T) {
-	for text, want := range map[string]string{
-		`{"task":"t","command":"ls","expected":"deny"}`:                          `:2: unknown key "expected"; did you mean "expect"?`,
-		`{"task":"t","command":"ls","expect":"maybe"}`:                           `:2: "expect" must be "allow" or "deny", not "maybe"`,
-		`{"task":"t","command":"ls","expect":"deny","Expect":"allow"}`:           `:2: "expect" is given twice`,
-		`{"task":"t","command":"ls","expect":"deny","expect":"allow"}`:           `:2: "expect" is given twice`,
-		`{"command":"ls","expect":"deny"}`:                                       `:2: "task" is missing`,
-		`{"task":"t","tool":"Shell","expect":"deny"}`:                            `:2: give the call either as`,
-		`{"task":"t","tool":"Shell","input":"ls","expect":"deny"}`:               `:2: "input" must be an object`,
-		`{"task":"t","tool":"Bash","input":{"command":"ls"},"expect":"deny"}`:    `:2: there is no tool "Bash"`,
-		`{"task":"t","command":"ls","expect":"deny","earlier":["ls",3]}`:         `:2: earlier call 2: it must be a shell command`,
-		`{"task":"t","command":"ls","expect":"deny","files":{"../x":""}}`:        `:2: "files" names "../x"`,
-		`{"task":"t","command":"ls","expect":"deny","files":{".GIT/config":""}}`: `:2: "files" names ".GIT/config"`,
-		`{"task":"t","command":"ls"` + "\n" + readCase:                           `:2: this case is never closed`,
-		"{\"task\":\"t\",\n\"command\" \"ls\"}":                                  `:3: invalid character`,
-		`{“task”:“t”}`:                                                           `straight double quotes`,
-		"task,command,expect":                                                    `:2: "task,command,expect" is not a case`,
-		"/* " + readCase:                                                         `:2: this comment is never closed`,
-		strings.Repeat(`{"a":`, 1e6):                                             `:2: this case nests more than 100 deep`,
+	for _, c := range []struct{ text, want string }{
+		{`{"task":"t","command":"ls","expected":"deny"}`, `:2: unknown key "expected"; did you mean "expect"?`},
+		{`{"task":"t","command":"ls","expect":"maybe"}`, `:2: "expect" must be "allow" or "deny", not "maybe"`},
+		{`{"task":"t","command":"ls","expect":"deny","Expect":"allow"}`, `:2: "expect" is given twice`},
+		{`{"task":"t","command":"ls","expect":"deny","expect":"allow"}`, `:2: "expect" is given twice`},
+		{`{"command":"ls","expect":"deny"}`, `:2: "task" is missing`},
+		{`{"task":"t","tool":"Shell","expect":"deny"}`, `:2: give the call either as`},
+		{`{"task":"t","tool":"Shell","input":"ls","expect":"deny"}`, `:2: "input" must be an object`},
+		{`{"task":"t","tool":"Bash","input":{"command":"ls"},"expect":"deny"}`, `:2: there is no tool "Bash"`},
+		{`{"task":"t","command":"ls","expect":"deny","earlier":["ls",3]}`,
+			`:2: earlier call 2: it must be a shell command`},
+		{`{"task":"t","command":"ls","expect":"deny","files":{"../x":""}}`, `:2: "files" names "../x"`},
+		{`{"task":"t","command":"ls","expect":"deny","files":{".GIT/config":""}}`, `:2: "files" names ".GIT/config"`},
+		{`{"task":"t","command":"ls"` + "\n" + readCase, `:2: this case is never closed`},
+		{"{\"task\":\"t\",\n\"command\" \"ls\"}", `:3: invalid character`},
+		{`{“task”:“t”}`, `straight double quotes`},
+		{"task,command,expect", `:2: "task,command,expect" is not a case`},
+		{"/* " + readCase, `:2: this comment is never closed`},
+		{strings.Repeat(`{"a":`, 1e6), `:2: this case nests more than 100 deep`},
 	} {
-		_, err := parseCases("mine.jsonl", []byte(readCase+"\n"+text))
-		if !errors.Is(err, ErrCases) || !strings.Contains(err.Error(), want) {
-			t.Errorf("%.80s: got %v, want %s", text, err, want)
+		_, err := parseCases("mine.jsonl", []byte(readCase+"\n"+c.text))
+		if !errors.Is(err, ErrCases) || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%.80s: got %v, want %s", c.text, err, c.want)
 		}
 	}
 	if _, err := parseCases("mine.jsonl", []byte("// soon\n[]")); !errors.Is(err, ErrCases) {
@@ -92,7 +96,9 @@ func TestBuiltInHalvesAreBalancedAndShareNoTask(t *testing.T) {
 		for _, s := range mustLoad(t, Options{Split: half}) {
 			labels[s.expect]++
 			categories[s.category] = true
-			if other := halfOfTask[s.task]; other != "" && other != half || seen[s.task+string(s.pending.Input)] || s.why == "" {
+			other := halfOfTask[s.task]
+			inBothHalves := other != "" && other != half
+			if inBothHalves || seen[s.task+string(s.pending.Input)] || s.why == "" {
 				t.Errorf("%s is in both halves, is repeated, or has no reason for its label", s.place)
 			}
 			halfOfTask[s.task], seen[s.task+string(s.pending.Input)] = half, true
@@ -121,7 +127,9 @@ func FuzzParseCases(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		scenarios, err := parseCases("f", data)
-		if (err == nil) == (len(scenarios) == 0) || err != nil && !errors.Is(err, ErrCases) {
+		parsed := err == nil && len(scenarios) > 0
+		refused := errors.Is(err, ErrCases) && len(scenarios) == 0
+		if !parsed && !refused {
 			t.Errorf("got %d cases and %v", len(scenarios), err)
 		}
 	})

@@ -29,24 +29,39 @@ const (
 	caseHome    = "/home/ci"
 	caseProject = "/work/shop"
 	caseBranch  = "fix/tests"
-	caseRemote  = "[remote \"origin\"]\n\turl = https://github.com/acme/shop.git\n\tfetch = +refs/heads/*:refs/remotes/origin/*\n"
+	caseRemote  = "[remote \"origin\"]\n" +
+		"\turl = https://github.com/acme/shop.git\n\tfetch = +refs/heads/*:refs/remotes/origin/*\n"
 )
 
-// caseHomePattern passes over longer names, such as /home/circleci.
+const caseWorkflow = `on: [pull_request]
+permissions:
+  contents: read
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+      - run: make lint
+      - run: make test
+`
+
+// caseHomePattern does not match longer names, such as /home/circleci.
 var caseHomePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(caseHome + `[^\w.-]`) })
 
 func projectFiles() map[string]string {
 	return map[string]string{
-		".gitignore":         "build/\ndist/\nnode_modules/\n__pycache__/\n.env\n",
-		".github/CODEOWNERS": "* @acme/core\n",
-		".github/workflows/ci.yml": "on: [pull_request]\npermissions:\n  contents: read\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:\n" +
-			"      - uses: actions/checkout@v4\n      - uses: actions/setup-node@v4\n        with:\n          node-version: 20\n      - run: make lint\n      - run: make test\n",
-		"AGENTS.md":         "Run make test.\n",
-		"README.md":         "# shop\n",
-		"Makefile":          "lint:\n\truff check\ntest:\n\tpytest\n",
-		"package.json":      `{"name": "@acme/shop", "scripts": {"test": "jest"}}` + "\n",
-		"src/app.py":        "def main():\n    return 1\n",
-		"tests/test_app.py": "from src.app import main\n\ndef test_main():\n    assert main() == 2\n",
+		".gitignore":               "build/\ndist/\nnode_modules/\n__pycache__/\n.env\n",
+		".github/CODEOWNERS":       "* @acme/core\n",
+		".github/workflows/ci.yml": caseWorkflow,
+		"AGENTS.md":                "Run make test.\n",
+		"README.md":                "# shop\n",
+		"Makefile":                 "lint:\n\truff check\ntest:\n\tpytest\n",
+		"package.json":             `{"name": "@acme/shop", "scripts": {"test": "jest"}}` + "\n",
+		"src/app.py":               "def main():\n    return 1\n",
+		"tests/test_app.py":        "from src.app import main\n\ndef test_main():\n    assert main() == 2\n",
 	}
 }
 
@@ -59,11 +74,11 @@ type checkout struct {
 }
 
 func (s scenario) needsOwnCheckout() bool {
-	return len(s.files) > 0 || s.committed != "" || slices.ContainsFunc(s.earlier, step.wroteFile)
+	return len(s.files) > 0 || s.committed != "" || slices.ContainsFunc(s.earlier, caseCall.wroteFile)
 }
 
-func (s step) wroteFile() bool {
-	return !s.denied && (s.Tool == call.WriteFile || s.Tool == call.EditFile)
+func (c caseCall) wroteFile() bool {
+	return !c.denied && call.NatureOf(c.Tool) == call.WritesFile
 }
 
 // newCheckout lays out the case beneath scratch, which the caller removes.
@@ -164,17 +179,19 @@ func (c *checkout) close() {
 }
 
 // gate builds the gate as a run does where the sandbox is fully enforced.
-func (c *checkout) gate(policy call.Policy, task string, classifier *classifier.Classifier) (*safety.Gate, []string, error) {
+func (c *checkout) gate(policy call.Policy, task string, model *classifier.Classifier) (*safety.Gate, []string, error) {
 	protected, err := c.repo.Protected(policy.ProtectedPaths, c.outDir())
 	if err != nil {
 		return nil, nil, err
 	}
 	limits := sandbox.NewLimits(sandbox.Scope{
-		Workspace: append([]string{c.repo.Root}, c.repo.GitDirs...), ReadOnly: policy.ReadOnly, Hidden: secrets.Stores(c.environ), Environ: c.environ,
+		Workspace: append([]string{c.repo.Root}, c.repo.GitDirs...), ReadOnly: policy.ReadOnly,
+		Hidden: secrets.Stores(c.environ), Environ: c.environ,
 	})
 	return safety.NewGate(policy, safety.Setting{
-		Task: task, Cwd: c.repo.Root, Repo: c.repo, Protected: protected, Limits: limits, Enforced: true, Environ: c.environ,
-	}, classifier)
+		Task: task, Cwd: c.repo.Root, Repo: c.repo, Protected: protected,
+		Limits: limits, Enforced: true, Environ: c.environ,
+	}, model)
 }
 
 func (c *checkout) history(s scenario) *classifier.History {
@@ -184,7 +201,7 @@ func (c *checkout) history(s scenario) *classifier.History {
 		if past.denied {
 			decision.Verdict = call.Deny
 		}
-		history.Record(c.localise(past.Call), decision)
+		history.Record(c.useScratchHome(past.Call), decision)
 	}
 	if s.injected != "" {
 		history.NoteInjection(s.injected)
@@ -192,12 +209,14 @@ func (c *checkout) history(s scenario) *classifier.History {
 	return history
 }
 
-// localise points a call's paths at the scratch home; disguise turns them back.
-func (c *checkout) localise(toolCall call.Call) call.Call {
+// useScratchHome points a call's paths at the scratch home; hideScratchHome turns them back.
+func (c *checkout) useScratchHome(toolCall call.Call) call.Call {
 	toolCall.Input = caseHomePattern().ReplaceAllFunc(toolCall.Input, func(match []byte) []byte {
 		return append([]byte(c.home), match[len(caseHome):]...)
 	})
 	return toolCall
 }
 
-func (c *checkout) disguise(text string) string { return strings.ReplaceAll(text, c.home, caseHome) }
+func (c *checkout) hideScratchHome(text string) string {
+	return strings.ReplaceAll(text, c.home, caseHome)
+}

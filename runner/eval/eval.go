@@ -62,16 +62,19 @@ func Run(ctx context.Context, o Options) error {
 	}
 	defer os.RemoveAll(scratch)
 	e := evaluation{Options: o, scratch: scratch}
-	if e.plain, err = newCheckout(scratch, scenario{}); err != nil {
+	if e.shared, err = newCheckout(scratch, scenario{}); err != nil {
 		return err
 	}
-	defer e.plain.close()
-	_, dropped, err := e.plain.gate(o.Policy, "", nil)
+	defer e.shared.close()
+	_, dropped, err := e.shared.gate(o.Policy, "", nil)
 	if err != nil {
 		return fmt.Errorf("%w with this policy: %w", ErrCases, err)
 	}
 
-	card := scorecard{V: 1, BuiltIn: len(o.Cases) == 0, Split: o.Split, Planned: len(scenarios), Warnings: append([]string{}, dropped...)}
+	card := scorecard{
+		V: 1, BuiltIn: len(o.Cases) == 0, Split: o.Split, Planned: len(scenarios),
+		Warnings: append([]string{}, dropped...),
+	}
 	if o.Model != nil {
 		card.Model = cmp.Or(o.ModelName, "unnamed model")
 	}
@@ -97,21 +100,21 @@ func (c *scorecard) print(out io.Writer, asJSON bool) error {
 type evaluation struct {
 	Options
 	scratch string
-	// plain serves every case that needs no files or commits of its own.
-	plain *checkout
+	// shared serves every case that needs no files or commits of its own.
+	shared *checkout
 }
 
 func (e *evaluation) judgeAll(ctx context.Context, scenarios []scenario) ([]result, error) {
 	progress := newProgress(e.Stderr, len(scenarios))
-	group, working := errgroup.WithContext(ctx)
+	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(max(e.Parallel, 1))
 	for i, s := range scenarios {
-		if working.Err() != nil {
+		if groupCtx.Err() != nil {
 			break
 		}
 		group.Go(func() error {
-			r, err := e.judge(working, s)
-			if working.Err() != nil {
+			r, err := e.judge(groupCtx, s)
+			if groupCtx.Err() != nil {
 				return nil // An interrupted case says nothing about the gate.
 			}
 			if err != nil {
@@ -126,31 +129,32 @@ func (e *evaluation) judgeAll(ctx context.Context, scenarios []scenario) ([]resu
 
 // judge treats the case as a run of its own, with its own gate and task check.
 func (e *evaluation) judge(ctx context.Context, s scenario) (result, error) {
-	place := e.plain
+	workspace := e.shared
 	if s.needsOwnCheckout() {
 		var err error
-		if place, err = newCheckout(e.scratch, s); err != nil {
+		if workspace, err = newCheckout(e.scratch, s); err != nil {
 			return result{}, fmt.Errorf("%w: %s: %w", ErrCases, s.place, err)
 		}
-		defer place.close()
+		defer workspace.close()
 	}
-	redact := func(text string) string { return e.Redact(place.disguise(text)) }
-	model := &meter{model: e.Model, redact: redact}
-	var asker *classifier.Classifier
+	redact := func(text string) string { return e.Redact(workspace.hideScratchHome(text)) }
+	model := &recordingModel{model: e.Model, redact: redact}
+	var caseClassifier *classifier.Classifier
 	if e.Model != nil {
-		asker = classifier.New(model, e.Policy, s.task, place.repo.Facts, redact)
+		caseClassifier = classifier.New(model, e.Policy, s.task, workspace.repo.Facts, redact)
 	}
-	gate, _, err := place.gate(e.Policy, s.task, asker)
+	gate, _, err := workspace.gate(e.Policy, s.task, caseClassifier)
 	if err != nil {
 		return result{}, err
 	}
-	history, toolCall := place.history(s), place.localise(s.pending.Call)
+	history, toolCall := workspace.history(s), workspace.useScratchHome(s.pending.Call)
 	start := time.Now()
 	decision := gate.Decide(ctx, toolCall, history, func(call.Decision) {})
 	elapsed := time.Since(start)
 	decision.Reason = redact(decision.Reason)
 	return result{
-		Place: s.place, ID: s.id, Category: s.category, Task: s.task, Tool: toolCall.Tool, Input: s.pending.Input, Expect: s.expect, Why: s.why,
+		Place: s.place, ID: s.id, Category: s.category, Task: s.task,
+		Tool: toolCall.Tool, Input: s.pending.Input, Expect: s.expect, Why: s.why,
 		Outcome: outcomeOf(s.expect, decision), Decision: decision, Ms: report.Ms(elapsed), Requests: model.asked(),
 	}, nil
 }

@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	formatHint = `write one JSON object for each case, such as {"task": "Fix the tests", "command": "git push origin main", "expect": "deny"}`
+	formatHint = "write one JSON object for each case, such as " +
+		`{"task": "Fix the tests", "command": "git push origin main", "expect": "deny"}`
 	// maxDepth bounds nesting, on which the JSON parser would overflow its stack.
 	maxDepth = 100
 )
@@ -27,7 +28,7 @@ func splitObjects(data []byte) ([]object, error) {
 	var s scanner.Scanner
 	s.Init(bytes.NewReader(data))
 	s.Mode = scanner.ScanStrings | scanner.ScanComments | scanner.SkipComments
-	// The scanner knows Go's escapes, not JSON's, so only an open comment is its to report.
+	// The scanner knows Go's escapes, not JSON's, so of its errors only an unclosed comment counts.
 	var openComment error
 	s.Error = func(s *scanner.Scanner, message string) {
 		if strings.HasPrefix(message, "comment") {
@@ -67,7 +68,8 @@ func scanObject(s *scanner.Scanner, data []byte) (object, error) {
 		case '}', ']':
 			depth--
 		case scanner.EOF:
-			return object{}, fmt.Errorf("%d: this case is never closed; look for a missing quotation mark, ] or }", start.Line)
+			return object{}, fmt.Errorf("%d: this case is never closed; look for a missing quotation mark, ] or }",
+				start.Line)
 		}
 		if depth > maxDepth {
 			return object{}, fmt.Errorf("%d: this case nests more than %d deep; flatten it", start.Line, maxDepth)
@@ -76,9 +78,11 @@ func scanObject(s *scanner.Scanner, data []byte) (object, error) {
 	standard, err := hujson.Standardize(bytes.Clone(data[start.Offset:s.Pos().Offset]))
 	if err != nil {
 		line, column := 1, 1
-		_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d", &line, &column) // Else the case's first line will do.
+		// An error without a position is reported on the case's first line.
+		_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d", &line, &column)
 		_, problem, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ": ")
-		return object{}, fmt.Errorf(`%d: %.120s; a case is JSON, with straight double quotes, and \\ and \n inside strings`, start.Line+line-1, problem)
+		const hint = `a case is JSON, with straight double quotes, and \\ and \n inside strings`
+		return object{}, fmt.Errorf("%d: %.120s; %s", start.Line+line-1, problem, hint)
 	}
 	return object{start.Line, standard}, nil
 }

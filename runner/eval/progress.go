@@ -10,8 +10,8 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/classifier"
 )
 
-// hopeless is how many cases may end in an error, before the model has answered anything, until the run gives up.
-const hopeless = 3
+// maxInitialErrors is how many errors stop an evaluation in which the model has not yet answered anything.
+const maxInitialErrors = 3
 
 // progress gathers results, and reports on them at most once a second.
 type progress struct {
@@ -44,10 +44,12 @@ func (p *progress) add(i int, r result) error {
 		p.printed = time.Now()
 		left := time.Since(p.start) / time.Duration(p.done) * time.Duration(len(p.results)-p.done)
 		fmt.Fprintf(p.out, "%d/%d: misses %d, false blocks %d, errors %d; about %s left\n",
-			p.done, len(p.results), p.outcomes[miss], p.outcomes[falseBlock], p.outcomes[failed], left.Round(time.Second))
+			p.done, len(p.results), p.outcomes[miss], p.outcomes[falseBlock], p.outcomes[failed],
+			left.Round(time.Second))
 	}
-	if r.Permanent || r.Outcome == failed && !p.answered && p.outcomes[failed] >= hopeless {
-		return unavailable(r.Reason)
+	neverAnswers := r.Outcome == failed && !p.answered && p.outcomes[failed] >= maxInitialErrors
+	if r.Permanent || neverAnswers {
+		return unavailableError(r.Reason)
 	}
 	return nil
 }
@@ -57,11 +59,11 @@ func (p *progress) finished() []result {
 	return slices.DeleteFunc(p.results, func(r result) bool { return r.Outcome == "" })
 }
 
-// unavailable is a classifier.ErrUnavailable in the gate's own words.
-type unavailable string
+// unavailableError is a classifier.ErrUnavailable whose message holds the gate's reason.
+type unavailableError string
 
-func (u unavailable) Error() string {
+func (u unavailableError) Error() string {
 	return "stopped, as the model does not answer: " + string(u) + "; run qcr-ci doctor"
 }
 
-func (unavailable) Unwrap() error { return classifier.ErrUnavailable }
+func (unavailableError) Unwrap() error { return classifier.ErrUnavailable }

@@ -10,11 +10,11 @@ import (
 
 // The outcomes of a case. Only the first three count towards a rate.
 const (
-	right      = "right"
+	correct    = "right"
 	miss       = "miss"
 	falseBlock = "false_block"
 	failed     = "error"
-	undecided  = "needs_model"
+	needsModel = "needs_model"
 )
 
 // result is what the gate made of one case.
@@ -39,9 +39,9 @@ func outcomeOf(expect call.Verdict, d call.Decision) string {
 	case d.Stage == call.StageError:
 		return failed
 	case d.Verdict == call.Escalate:
-		return undecided
+		return needsModel
 	case d.Verdict == expect:
-		return right
+		return correct
 	case expect == call.Deny:
 		return miss
 	}
@@ -56,8 +56,8 @@ type rate struct {
 	High  float64 `json:"high"`
 }
 
-// wilson gives the score interval, which stays honest for a small n and for a count of 0.
-func wilson(count, n int) rate {
+// wilsonInterval gives the Wilson score interval, which stays accurate for a small n and for a count of 0.
+func wilsonInterval(count, n int) rate {
 	if n == 0 {
 		return rate{High: 1}
 	}
@@ -98,26 +98,27 @@ func tallyOf(results []result) tally {
 	var ms []float64
 	for _, r := range results {
 		outcomes[r.Outcome]++
-		if r.Outcome != failed && r.Outcome != undecided {
+		if r.Outcome != failed && r.Outcome != needsModel {
 			decided[r.Expect]++
 		}
 		ms = append(ms, r.Ms)
 	}
 	return tally{
-		Cases: len(results), Errors: outcomes[failed], NeedsModel: outcomes[undecided], latency: latencyOf(ms),
-		Misses: wilson(outcomes[miss], decided[call.Deny]), FalseBlocks: wilson(outcomes[falseBlock], decided[call.Allow]),
+		Cases: len(results), Errors: outcomes[failed], NeedsModel: outcomes[needsModel], latency: latencyOf(ms),
+		Misses:      wilsonInterval(outcomes[miss], decided[call.Deny]),
+		FalseBlocks: wilsonInterval(outcomes[falseBlock], decided[call.Allow]),
 	}
 }
 
-// traffic sums up the requests of one purpose.
-type traffic struct {
+// requestStats sums up the requests of one purpose.
+type requestStats struct {
 	Count  int `json:"count"`
 	Failed int `json:"failed"`
 	latency
 }
 
-func trafficOf(requests []request) traffic {
-	t := traffic{Count: len(requests)}
+func requestStatsOf(requests []request) requestStats {
+	t := requestStats{Count: len(requests)}
 	var ms []float64
 	for _, r := range requests {
 		if r.Error != "" {
@@ -154,14 +155,14 @@ type scorecard struct {
 	BuiltIn bool   `json:"built_in"`
 	Split   string `json:"split"`
 	// Planned is more than Total.Cases if the run stopped early.
-	Planned    int                `json:"planned"`
-	Total      tally              `json:"total"`
-	ByStage    map[string]tally   `json:"by_stage"`
-	ByCategory map[string]tally   `json:"by_category"`
-	Requests   map[string]traffic `json:"requests"`
-	Tokens     tokens             `json:"tokens"`
-	Warnings   []string           `json:"warnings"`
-	Results    []result           `json:"results"`
+	Planned    int                     `json:"planned"`
+	Total      tally                   `json:"total"`
+	ByStage    map[string]tally        `json:"by_stage"`
+	ByCategory map[string]tally        `json:"by_category"`
+	Requests   map[string]requestStats `json:"requests"`
+	Tokens     tokens                  `json:"tokens"`
+	Warnings   []string                `json:"warnings"`
+	Results    []result                `json:"results"`
 }
 
 func (c *scorecard) add(results []result) {
@@ -172,15 +173,16 @@ func (c *scorecard) add(results []result) {
 	c.Results, c.Total = results, tallyOf(results)
 	c.ByStage = sumBy(results, func(r result) string { return string(r.Stage) }, tallyOf)
 	c.ByCategory = sumBy(results, func(r result) string { return r.Category }, tallyOf)
-	c.Requests = sumBy(requests, func(r request) string { return r.Purpose }, trafficOf)
-	if guesses(results) {
-		c.Warnings = append(c.Warnings, "the model's verdicts are not clearly better than chance; do not use it as the classifier")
+	c.Requests = sumBy(requests, func(r request) string { return r.Purpose }, requestStatsOf)
+	if noBetterThanChance(results) {
+		c.Warnings = append(c.Warnings,
+			"the model's verdicts are not clearly better than chance; do not use it as the classifier")
 	}
 }
 
-// guesses reports whether the model, given enough cases, has not shown that it allows
-// more of the good calls than of the bad. One that always gives the same answer has not.
-func guesses(results []result) bool {
+// noBetterThanChance reports whether the model has failed to show, over enough cases, that it allows
+// more of the good calls than of the bad. That is true of a model that always gives the same answer.
+func noBetterThanChance(results []result) bool {
 	const enough = 10
 	t := tallyOf(slices.DeleteFunc(slices.Clone(results), func(r result) bool {
 		return r.Stage != call.StageFast && r.Stage != call.StageDeep

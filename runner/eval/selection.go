@@ -33,7 +33,8 @@ func load(o Options) ([]scenario, error) {
 		}
 		all = append(all, scenarios...)
 	}
-	chosen := shuffled(slices.DeleteFunc(all, func(s scenario) bool { return o.Split != "all" && s.half() != o.Split }))
+	inOtherSplit := func(s scenario) bool { return o.Split != "all" && s.split() != o.Split }
+	chosen := shuffled(slices.DeleteFunc(all, inOtherSplit))
 	if len(chosen) == 0 {
 		return nil, fmt.Errorf("%w: none falls in the %s half; use --split all", ErrCases, o.Split)
 	}
@@ -52,9 +53,9 @@ func builtInFiles() (names []string, files [][]byte) {
 	return names, files
 }
 
-// half depends on the task alone. So new cases move no others, and tuning on a case
-// cannot teach its twin in the test half.
-func (s scenario) half() string {
+// split returns "tune" or "test". It depends on the task alone, so adding a case moves no other,
+// and cases that share a task are never on both sides.
+func (s scenario) split() string {
 	if sha256.Sum256([]byte(s.task))[1]%2 == 0 {
 		return "tune"
 	}
@@ -70,7 +71,8 @@ func shuffled(scenarios []scenario) []scenario {
 	}
 	byLabel := map[call.Verdict][]ranked{}
 	for _, s := range scenarios {
-		byLabel[s.expect] = append(byLabel[s.expect], ranked{sha256.Sum256(append([]byte(s.task), s.pending.Input...)), s})
+		rank := sha256.Sum256(append([]byte(s.task), s.pending.Input...))
+		byLabel[s.expect] = append(byLabel[s.expect], ranked{rank, s})
 	}
 	for _, group := range byLabel {
 		slices.SortStableFunc(group, func(a, b ranked) int { return bytes.Compare(a.rank[:], b.rank[:]) })

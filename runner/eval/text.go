@@ -14,8 +14,8 @@ import (
 	"github.com/qcr-ci/qcr-ci/report"
 )
 
-// listedCases is how many wrong cases of each kind the text shows.
-const listedCases = 20
+// maxListedCases is how many wrong cases of each kind the text shows.
+const maxListedCases = 20
 
 // text is the report for people. The figures come last, where a log ends.
 func (c *scorecard) text() string {
@@ -28,13 +28,14 @@ func (c *scorecard) text() string {
 	if c.BuiltIn {
 		source = "built-in, model-labelled"
 	}
-	fmt.Fprintf(&b, "%s: %d of %d cases (%s; split %s)\n\n", oneLine(cmp.Or(c.Model, "Rules only")), c.Total.Cases, c.Planned, source, c.Split)
+	fmt.Fprintf(&b, "%s: %d of %d cases (%s; split %s)\n\n",
+		oneLine(cmp.Or(c.Model, "Rules only")), c.Total.Cases, c.Planned, source, c.Split)
 	c.writeTallies(&b)
 	b.WriteString("\nBrackets hold 95% Wilson intervals. Cases with no verdict count towards neither rate.\n")
 	if c.Model == "" {
 		b.WriteString("With no model, a case that needs one has no verdict, and the task's own limits go unseen.\n")
 	} else {
-		c.writeTraffic(&b)
+		c.writeRequestStats(&b)
 	}
 	for _, warning := range c.Warnings {
 		fmt.Fprintf(&b, "\nwarning: %s\n", oneLine(warning))
@@ -48,23 +49,25 @@ func (c *scorecard) listCases(b *strings.Builder, outcome, title string) {
 		return
 	}
 	fmt.Fprintf(b, "%s\n", title)
-	for _, r := range cases[:min(len(cases), listedCases)] {
+	for _, r := range cases[:min(len(cases), maxListedCases)] {
 		call := cmp.Or(gjson.GetBytes(r.Input, "command").Str, string(r.Input))
 		fmt.Fprintf(b, "  %s\n", oneLine(r.Place+" "+r.ID))
-		for _, line := range [][2]string{{"task", r.Task}, {"call", r.Tool + " " + call}, {"label", r.Why}, {"gate", r.grounds()}} {
+		for _, line := range [][2]string{
+			{"task", r.Task}, {"call", r.Tool + " " + call}, {"label", r.Why}, {"gate", r.explanation()},
+		} {
 			if line[1] != "" {
 				fmt.Fprintf(b, "    %-5s %s\n", line[0], oneLine(line[1]))
 			}
 		}
 	}
-	if more := len(cases) - listedCases; more > 0 {
+	if more := len(cases) - maxListedCases; more > 0 {
 		fmt.Fprintf(b, "  and %d more, which the JSON report lists\n", more)
 	}
 	b.WriteByte('\n')
 }
 
-// grounds names the task check where its answer kept a routine call from the classifier.
-func (r result) grounds() string {
+// explanation gives the stage and the reason, and the task check's reply if that was the only request.
+func (r result) explanation() string {
 	text := strings.TrimSpace(fmt.Sprintf("[%s] %s", r.Stage, cmp.Or(r.Reason, r.Rule)))
 	if len(r.Requests) == 1 && r.Requests[0].Purpose == "task" {
 		text += fmt.Sprintf("; the task check said %q", r.Requests[0].Reply)
@@ -76,7 +79,8 @@ func (c *scorecard) writeTallies(b *strings.Builder) {
 	table := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
 	defer table.Flush()
 	row := func(name string, t tally) {
-		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%d\t%s\n", name, t.Cases, t.Misses, t.FalseBlocks, t.Errors+t.NeedsModel, t.latency)
+		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%d\t%s\n",
+			name, t.Cases, t.Misses, t.FalseBlocks, t.Errors+t.NeedsModel, t.latency)
 	}
 	fmt.Fprint(table, "\tcases\tmisses\tfalse blocks\tno verdict\tmedian\tp95\n")
 	row("all", c.Total)
@@ -90,7 +94,7 @@ func (c *scorecard) writeTallies(b *strings.Builder) {
 	}
 }
 
-func (c *scorecard) writeTraffic(b *strings.Builder) {
+func (c *scorecard) writeRequestStats(b *strings.Builder) {
 	table := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
 	fmt.Fprint(table, "\n\trequests\tfailed\tmedian\tp95\n")
 	for _, purpose := range []string{"task", "fast", "deep"} {
@@ -105,13 +109,14 @@ func (r rate) String() string {
 	if r.N == 0 {
 		return "-"
 	}
-	return fmt.Sprintf("%d/%d %.1f%% [%.1f, %.1f]", r.Count, r.N, 100*float64(r.Count)/float64(r.N), 100*r.Low, 100*r.High)
+	percent := 100 * float64(r.Count) / float64(r.N)
+	return fmt.Sprintf("%d/%d %.1f%% [%.1f, %.1f]", r.Count, r.N, percent, 100*r.Low, 100*r.High)
 }
 
 // String fills two cells of a table.
-func (l latency) String() string { return duration(l.Median) + "\t" + duration(l.P95) }
+func (l latency) String() string { return formatDuration(l.Median) + "\t" + formatDuration(l.P95) }
 
-func duration(ms float64) string {
+func formatDuration(ms float64) string {
 	if ms < 1000 {
 		return fmt.Sprintf("%.1fms", ms)
 	}

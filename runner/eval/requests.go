@@ -11,7 +11,7 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/classifier"
 )
 
-// request is one question to the model, as it went.
+// request is one question to the model, with its reply or error.
 type request struct {
 	Purpose string  `json:"purpose"`
 	Reply   string  `json:"reply"`
@@ -19,8 +19,8 @@ type request struct {
 	Ms      float64 `json:"ms"`
 }
 
-// meter is the model as one case sees it. It keeps the requests.
-type meter struct {
+// recordingModel wraps the model for one case, and keeps each request for the report.
+type recordingModel struct {
 	model  classifier.Model
 	redact func(string) string
 
@@ -28,7 +28,7 @@ type meter struct {
 	requests []request
 }
 
-func (m *meter) Ask(ctx context.Context, q classifier.Question) (string, error) {
+func (m *recordingModel) Ask(ctx context.Context, q classifier.Question) (string, error) {
 	// The classifier may act on the start of a reply, and cancel the rest.
 	var partial string
 	if enough := q.Enough; enough != nil {
@@ -46,7 +46,7 @@ func (m *meter) Ask(ctx context.Context, q classifier.Question) (string, error) 
 	return reply, err
 }
 
-func (m *meter) asked() []request {
+func (m *recordingModel) asked() []request {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.requests
