@@ -85,10 +85,10 @@ func (j Job) TargetBranch() string {
 	return cmp.Or(j.getenv("GITHUB_BASE_REF"), j.getenv("CI_MERGE_REQUEST_TARGET_BRANCH_NAME"))
 }
 
-// DefaultBranch returns the repository's default branch. The one that the clone names, if any, outranks
-// the event's, since a job may check out another repository than its own.
-func (j Job) DefaultBranch(ofClone string) string {
-	return cmp.Or(j.getenv(DefaultBranchVariable), ofClone, j.eventField("repository.default_branch"))
+// DefaultBranch returns the repository's default branch. cloneDefault, the one that the clone names if any,
+// takes precedence over the event's, since a job may check out another repository than its own.
+func (j Job) DefaultBranch(cloneDefault string) string {
+	return cmp.Or(j.getenv(DefaultBranchVariable), cloneDefault, j.eventField("repository.default_branch"))
 }
 
 // Timeout returns the job's own time limit and when it runs out. Only GitLab tells; elsewhere the limit is 0.

@@ -32,7 +32,7 @@ func (j Job) OutputFile() StepFile { return StepFile{outputVariable, j.getenv(ou
 // SummaryFile returns where a GitHub step writes its summary.
 func (j Job) SummaryFile() StepFile { return StepFile{summaryVariable, j.getenv(summaryVariable)} }
 
-// RunnerPaths lists, between spaces, the runner's own files and folders. A path may start with a variable.
+// RunnerPaths lists the runner's own files and folders, separated by spaces. A path may start with a variable.
 func RunnerPaths() string {
 	return "$" + strings.Join(stepFileVariables, " $") + `
 		$RUNNER_TEMP/_runner_file_commands /github/file_commands

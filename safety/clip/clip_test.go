@@ -11,7 +11,9 @@ func TestForModel(t *testing.T) {
 	for limit := range len(text) + 1 {
 		got := ForModel(text, limit)
 		keepsEnds := strings.HasPrefix(got, "start") && strings.HasSuffix(got, "end")
-		if len(got) > limit || !utf8.ValidString(got) || limit >= 40 && !keepsEnds || limit == len(text) && got != text {
+		losesEnds := limit >= 40 && !keepsEnds
+		cutNeedlessly := limit == len(text) && got != text
+		if len(got) > limit || !utf8.ValidString(got) || losesEnds || cutNeedlessly {
 			t.Errorf("at %d got %q", limit, got)
 		}
 	}

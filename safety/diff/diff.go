@@ -1,4 +1,4 @@
-// Package diff reads the patches that git prints. It takes any text, and passes over what it cannot read.
+// Package diff reads the patches that git prints. It accepts any text, and skips what it cannot parse.
 package diff
 
 import (
@@ -69,9 +69,9 @@ type File struct {
 	Hunks            []Hunk
 }
 
-// Hunk holds a stretch of a file as it was and as it is, in lines without their endings.
+// Hunk holds a range of a file's lines, without their endings, before and after the change.
 type Hunk struct {
-	// LinesAbove counts the lines of the new file before the stretch.
+	// LinesAbove counts the lines of the new file before the range.
 	LinesAbove    int
 	Before, After []string
 }
@@ -135,7 +135,7 @@ func linesAbove(line string) int {
 	newRange, _, _ = strings.Cut(newRange, " ")
 	start, length, _ := strings.Cut(newRange, ",")
 	first, _ := strconv.Atoi(start)
-	if length != "0" { // an empty stretch is numbered by the line above it
+	if length != "0" { // an empty range is numbered by the line above it
 		first--
 	}
 	return max(first, 0)

@@ -15,7 +15,8 @@ import (
 
 // lookAlikes are lines of a file that could be taken for a patch's own.
 var lookAlikes = []string{
-	"text", "", "-- a/x", "++ b/x", "@@ -1 +1 @@", "diff --git a/x b/x", "GIT binary patch", `\ No newline`, "new file mode",
+	"text", "", "-- a/x", "++ b/x", "@@ -1 +1 @@", "diff --git a/x b/x", "GIT binary patch",
+	`\ No newline`, "new file mode",
 }
 
 func randomLines(random *rand.Rand, most int) (lines []string) {
@@ -61,15 +62,15 @@ func TestParseAgreesWithGit(t *testing.T) {
 			t.Fatalf("%d files of %d", len(files), len(before))
 		}
 		for _, file := range files {
-			if err := undoes(file, after[file.NewPath], before[file.OldPath]); err != nil {
+			if err := checkReverse(file, after[file.NewPath], before[file.OldPath]); err != nil {
 				t.Errorf("%s, %s: %v: %+v", context, file.Path(), err, file)
 			}
 		}
 	}
 }
 
-// undoes checks that the hunks lead from after back to before.
-func undoes(file File, after, before []string) error {
+// checkReverse checks that the hunks lead from after back to before.
+func checkReverse(file File, after, before []string) error {
 	lines := slices.Clone(after)
 	for _, hunk := range slices.Backward(file.Hunks) {
 		end := hunk.LinesAbove + len(hunk.After)

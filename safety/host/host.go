@@ -1,4 +1,4 @@
-// Package host answers the small questions about paths, files and variables that many packages ask.
+// Package host holds the helpers for paths, files and environment variables that many packages share.
 package host
 
 import (
@@ -14,7 +14,10 @@ func Within(dir, path string) bool {
 	if dir == "/" {
 		return strings.HasPrefix(path, "/")
 	}
-	if len(path) < len(dir) || len(path) > len(dir) && path[len(dir)] != '/' {
+	if len(path) < len(dir) {
+		return false
+	}
+	if len(path) > len(dir) && path[len(dir)] != '/' {
 		return false
 	}
 	if runtime.GOOS == "darwin" { // its file systems ignore case
@@ -39,7 +42,17 @@ func Getenv(environ []string, name string) string {
 	return ""
 }
 
-// ShortPath returns a path in dir as seen from there, and any other path as it is.
+// EnvMap maps each variable in environ to its last value.
+func EnvMap(environ []string) map[string]string {
+	env := make(map[string]string, len(environ))
+	for _, entry := range environ {
+		name, value, _ := strings.Cut(entry, "=")
+		env[name] = value
+	}
+	return env
+}
+
+// ShortPath returns path relative to dir if it lies there, and otherwise unchanged.
 func ShortPath(dir, path string) string {
 	if relative, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(relative) {
 		return relative

@@ -13,7 +13,7 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
-// Changes is how the files differ from what they were before the run, committed or not.
+// Changes describes how the files differ from what they were before the run, committed or not.
 type Changes struct {
 	// Patch applies, with git apply at the top level, to the checkout as it was before the run.
 	Patch []byte
@@ -26,7 +26,7 @@ type Changes struct {
 // edited is a path that may have changed. Before or after is nil if nothing was there.
 type edited struct{ before, after *file }
 
-// Changes may be called at any time and more than once. holdsSecret may be nil.
+// Changes works out what the run has changed so far. It may be called more than once. holdsSecret may be nil.
 func (run *Run) Changes(ctx context.Context, holdsSecret func([]byte) bool) (Changes, error) {
 	if !run.started.Load() {
 		return Changes{}, nil
@@ -41,7 +41,9 @@ func (run *Run) Changes(ctx context.Context, holdsSecret func([]byte) bool) (Cha
 	return changes, nil
 }
 
-func (s *snapshot) changes(ctx context.Context, holdsSecret func([]byte) bool, unreviewed func(path string) bool) (Changes, error) {
+func (s *snapshot) changes(
+	ctx context.Context, holdsSecret func([]byte) bool, unreviewed func(path string) bool,
+) (Changes, error) {
 	var result Changes
 	s.inPatch = map[string]bool{}
 	now, err := takeInventory(ctx, s.repo, s.shadow())
@@ -106,23 +108,30 @@ func (s *snapshot) compare(now *inventory) map[string]edited {
 	edits := map[string]edited{}
 	for _, after := range slices.Concat(now.files, unlisted) {
 		before := s.byName[after.name]
-		switch {
-		case before != nil && before.stamp == after.stamp && (before.settled || !before.stamp.exists()):
-		case !after.stamp.exists() && (before == nil || after.sparse):
-		case before == nil && after.stamp.Changed < s.repo.opened.UnixNano() && s.wasIgnored(after.name):
-		case s.protected.isOutput(s.path(after)):
-		default:
-			e := edited{before, after}
-			if before != nil && !before.stamp.exists() && !before.sparse {
-				e.before = nil
-			}
-			if !after.stamp.exists() {
-				e.after = nil
-			}
-			edits[after.name] = e
+		if s.isUnchanged(before, after) || s.protected.isOutput(s.path(after)) {
+			continue
 		}
+		e := edited{before, after}
+		if before != nil && !before.stamp.exists() && !before.sparse {
+			e.before = nil
+		}
+		if !after.stamp.exists() {
+			e.after = nil
+		}
+		edits[after.name] = e
 	}
 	return edits
+}
+
+// isUnchanged reports whether the stamps rule out an edit. before is nil if the snapshot did not list the file.
+func (s *snapshot) isUnchanged(before, after *file) bool {
+	switch {
+	case !after.stamp.exists():
+		return before == nil || !before.stamp.exists() || after.sparse
+	case before == nil: // it may be an old file that git no longer ignores
+		return after.stamp.Changed < s.repo.opened.UnixNano() && s.wasIgnored(after.name)
+	}
+	return before.stamp == after.stamp && before.settled
 }
 
 func (s *snapshot) wasIgnored(name string) bool {
@@ -151,18 +160,22 @@ func (s *snapshot) whyOmitted(name string, e edited) string {
 	return ""
 }
 
-// holds reports whether the file's copy is there, and is not a link that has been written through.
+// holds reports whether the file's copy is there, and is not a hard link whose content has changed since.
 func (s *snapshot) holds(f *file) bool {
 	saved := stampOf(s.copyOf(s.path(f)))
-	// A real copy is younger than the original, but was not written after the snapshot was complete.
-	return saved.exists() && saved.Size == f.stamp.Size && (saved.Modified == f.stamp.Modified || saved.Inode != f.stamp.Inode && saved.Modified <= s.taken.UnixNano())
+	if !saved.exists() || saved.Size != f.stamp.Size {
+		return false
+	}
+	// A real copy is newer than the original, but was not written after the snapshot was complete.
+	isRealCopy := saved.Inode != f.stamp.Inode && saved.Modified <= s.taken.UnixNano()
+	return isRealCopy || saved.Modified == f.stamp.Modified
 }
 
-// foldSubmodules turns the edits in a submodule that went to a published commit, or came or went
-// as a whole, into a change of its pointer. Other edits stay, since a pointer would lead nowhere.
-// It returns the files that are dropped although the commit does not hold them.
-func (s *snapshot) foldSubmodules(ctx context.Context, now *inventory, edits map[string]edited) (omitted map[string]string) {
-	omitted = map[string]string{}
+// foldSubmodules replaces the edits in a submodule with a change of its commit, if it moved to a
+// published commit or was added or removed as a whole. Other edits stay, since nobody else could
+// fetch the commit. It returns the dropped files that the commit does not hold, each with a reason.
+func (s *snapshot) foldSubmodules(ctx context.Context, now *inventory, edits map[string]edited) map[string]string {
+	omitted := map[string]string{}
 	var folded []string
 	for _, link := range slices.Concat(now.files, s.files) {
 		if link.staged.mode != gitlinkMode || withinAny(folded, link.name) {
@@ -170,8 +183,13 @@ func (s *snapshot) foldSubmodules(ctx context.Context, now *inventory, edits map
 		}
 		before, old := s.submodule(link.name)
 		after, current := now.submodule(link.name)
-		if old != nil && current != nil && (old.Head == current.Head || !current.isPublished(ctx)) ||
-			after == nil && slices.ContainsFunc(now.files, func(f *file) bool { return host.Within(link.name, f.name) }) {
+		if old != nil && current != nil {
+			if old.Head == current.Head || !current.isPublished(ctx) {
+				continue
+			}
+		}
+		isInside := func(f *file) bool { return host.Within(link.name, f.name) }
+		if after == nil && slices.ContainsFunc(now.files, isInside) { // ordinary files have taken its place
 			continue
 		}
 		folded = append(folded, link.name)

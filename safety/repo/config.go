@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/secrets"
 )
 
 // entry is one setting of a git config file.
@@ -32,15 +33,17 @@ func (e entry) parts() (section, subsection, name string) {
 
 func (e entry) isInclude() bool {
 	section, _, name := e.parts()
-	return name == "path" && (section == "include" || section == "includeif")
+	inIncludeSection := section == "include" || section == "includeif"
+	return inIncludeSection && name == "path"
 }
 
-// line is the setting as a config file spells it, and block the same under its own header.
+// line returns the setting as it is written in a config file.
 func (e entry) line() string {
 	_, _, name := e.parts()
 	return name + " = " + quoteConfig(e.Value)
 }
 
+// block returns the setting under a section header of its own.
 func (e entry) block() string {
 	section, subsection, _ := e.parts()
 	if subsection != "" {
@@ -53,7 +56,7 @@ func quoteConfig(text string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(text) + `"`
 }
 
-// config is a list of settings, weakest first.
+// config is a list of settings, in which later ones override earlier ones.
 type config []entry
 
 func (c config) get(key string) string {
@@ -111,10 +114,9 @@ func (r *Repo) included(e entry) string { return r.expand(filepath.Dir(e.file), 
 
 func (r *Repo) environmentConfig() config {
 	var entries config
-	count, _ := strconv.Atoi(r.env["GIT_CONFIG_COUNT"])
-	for i := range min(count, len(r.env)) {
-		if key := r.env["GIT_CONFIG_KEY_"+strconv.Itoa(i)]; key != "" {
-			entries = append(entries, entry{Key: normalKey(key), Value: r.env["GIT_CONFIG_VALUE_"+strconv.Itoa(i)]})
+	for _, setting := range secrets.GitSettings(r.env) {
+		if setting.Key != "" {
+			entries = append(entries, entry{Key: normalKey(setting.Key), Value: setting.Value})
 		}
 	}
 	return entries
@@ -157,7 +159,7 @@ func parseConfig(data []byte) (config, error) {
 		start := p.at
 		switch c := p.next(); {
 		case isBlank(c) || c == '\n':
-		case c == '#' || c == ';':
+		case isCommentStart(c):
 			p.skipLine()
 		case c == '[':
 			section = p.section()
@@ -167,7 +169,8 @@ func parseConfig(data []byte) (config, error) {
 			name := p.word("-")
 			value := p.value()
 			if p.failed = p.failed || name == ""; !p.failed {
-				entries = append(entries, entry{Key: section + "." + name, Value: value, header: header, text: span{start, p.at}})
+				key := section + "." + name
+				entries = append(entries, entry{Key: key, Value: value, header: header, text: span{start, p.at}})
 			}
 		}
 	}

@@ -11,9 +11,12 @@ type configParser struct {
 
 func isBlank(c byte) bool { return c == ' ' || c == '\t' || c == '\r' }
 
+func isCommentStart(c byte) bool { return c == '#' || c == ';' }
+
 func (p *configParser) peek() byte {
 	rest := p.data[p.at:]
-	if len(rest) == 0 || len(rest) > 1 && rest[0] == '\r' && rest[1] == '\n' {
+	isCRLF := len(rest) > 1 && rest[0] == '\r' && rest[1] == '\n'
+	if len(rest) == 0 || isCRLF {
 		return '\n'
 	}
 	return rest[0]
@@ -55,8 +58,8 @@ func (p *configParser) word(punctuation string) string {
 	start := p.at
 	for {
 		c := p.peek()
-		letter := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
-		if !letter && (c < '0' || c > '9') && strings.IndexByte(punctuation, c) < 0 {
+		lower, upper, digit := 'a' <= c && c <= 'z', 'A' <= c && c <= 'Z', '0' <= c && c <= '9'
+		if !lower && !upper && !digit && strings.IndexByte(punctuation, c) < 0 {
 			return strings.ToLower(string(p.data[start:p.at]))
 		}
 		p.next()
@@ -97,7 +100,7 @@ func (p *configParser) value() string {
 				value = append(value, c)
 			}
 			continue
-		case !quoted && (c == '#' || c == ';'):
+		case !quoted && isCommentStart(c):
 			p.skipLine()
 			continue
 		case c == '"':

@@ -22,7 +22,7 @@ type credential struct {
 	needsJobToken bool
 }
 
-// granted is the setting that gives an unconfined command the credential back.
+// granted returns the setting that gives an unconfined command the credential back.
 func (c credential) granted() entry {
 	if c.clean != "" {
 		if _, _, name := c.parts(); name == "pushurl" || name == "url" {
@@ -79,9 +79,8 @@ func asCredential(e entry) (credential, bool) {
 func headerSecrets(header string) []string {
 	name, value, _ := strings.Cut(header, ":")
 	words := strings.Fields(value)
-	if len(words) == 0 || !slices.ContainsFunc([]string{"auth", "token", "key", "secret", "cookie"}, func(word string) bool {
-		return strings.Contains(strings.ToLower(name), word)
-	}) {
+	inName := func(word string) bool { return strings.Contains(strings.ToLower(name), word) }
+	if len(words) == 0 || !slices.ContainsFunc([]string{"auth", "token", "key", "secret", "cookie"}, inName) {
 		return nil
 	}
 	found := []string{words[len(words)-1]}
@@ -92,8 +91,8 @@ func headerSecrets(header string) []string {
 	return found
 }
 
-// includedCredential also counts a file among the CI runner's, whatever it holds: commands cannot
-// read those, and git dies of an include that it cannot read.
+// includedCredential treats an include as a credential if its file holds one. A file of the CI runner's
+// always counts: commands cannot read those, and git fails on an include that it cannot read.
 func (r *Repo) includedCredential(e entry) (credential, bool) {
 	file := r.included(e)
 	c, found := credential{entry: e}, r.job.IsRunnersGitConfig(file)

@@ -35,7 +35,9 @@ func (r *Repo) Facts() Facts {
 	facts := Facts{StartBranch: cmp.Or(r.branch, r.job.Branch()), DefaultBranch: r.job.DefaultBranch(r.remoteHead)}
 	facts.Branch, _ = r.readHead(ctx)
 	for _, e := range r.config {
-		if section, remote, name := e.parts(); section == "remote" && (name == "url" || name == "pushurl") {
+		section, remote, name := e.parts()
+		isURL := name == "url" || name == "pushurl"
+		if section == "remote" && isURL {
 			address, _ := secrets.SplitURL(e.Value)
 			address, _, _ = strings.Cut(address, "?")
 			facts.Remotes = append(facts.Remotes, remote+" "+address)

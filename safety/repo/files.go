@@ -39,16 +39,19 @@ func absolute(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// relative returns path as seen from dir ("" for dir itself), and whether it is in dir at all.
+// relative returns path relative to dir ("" for dir itself), and whether it is in dir at all.
+// Unlike host.Within, it compares letter case on every system.
 func relative(dir, path string) (string, bool) {
 	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
-	if !ok || rest != "" && rest[0] != '/' {
+	atBoundary := rest == "" || rest[0] == '/'
+	if !ok || !atBoundary {
 		return "", false
 	}
 	return strings.TrimPrefix(rest, "/"), true
 }
 
-// stamp is the part of a file's status that moves when the file does. No command can set Changed back.
+// stamp is the part of a file's status that changes when the file does. Modified is the mtime, and
+// Changed is the ctime, which no command can set back.
 type stamp struct {
 	Inode, Mode       uint64
 	Size              int64

@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-// queryTimeout bounds a question to git that has no context of its own.
+// queryTimeout bounds a git command whose caller has no context.
 const queryTimeout = 20 * time.Second
 
 // findGit runs once, before any command could put another git on the PATH.
@@ -100,10 +100,10 @@ func (g git) updateIndex(ctx context.Context, records []string, flags ...string)
 	return err
 }
 
-// blobID returns the ID that git gives data, in the hash that the ID like is in.
-func blobID(data []byte, like string) string {
+// blobID returns the ID that git gives data. It uses SHA-1 or SHA-256, whichever sampleID does.
+func blobID(data []byte, sampleID string) string {
 	hash := sha1.New()
-	if len(like) == 2*sha256.Size {
+	if len(sampleID) == 2*sha256.Size {
 		hash = sha256.New()
 	}
 	fmt.Fprintf(hash, "blob %d\x00", len(data))

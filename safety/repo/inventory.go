@@ -25,9 +25,9 @@ type blob struct{ mode, id string }
 
 // file is one path of the work tree, at the time of an inventory.
 type file struct {
-	name    string // from the outermost top level
+	name    string // relative to the outermost top level
 	stamp   stamp
-	settled bool
+	settled bool // whether any later write is sure to change the stamp
 	staged  blob // zero if untracked
 	// cached is the status that git's index remembers, unless git could not trust it either.
 	cached stamp
@@ -37,12 +37,12 @@ type file struct {
 	// The snapshot fills in the rest.
 	committed string // the object ID at HEAD
 	ignored   bool
-	wasStaged bool // as isStaged said
+	wasStaged bool // whether it held what the index did
 	// uncommitted is set if git cannot give the file back, so that the snapshot holds it.
 	uncommitted bool
 }
 
-// inventory lists the files that git tracks or would offer to, in submodules and nested clones too.
+// inventory lists the tracked files and the untracked ones that are not ignored, in submodules and nested clones too.
 type inventory struct {
 	files     []*file
 	byName    map[string]*file
@@ -58,7 +58,8 @@ type checkout struct {
 	refs   refs // at the start; the snapshot fills them in
 }
 
-// takeInventory lists files with blank, a git directory that tracks nothing, wherever there is no usable one.
+// takeInventory lists the files as they are now. Where a checkout has no usable git directory,
+// it uses blank, which must track nothing.
 func takeInventory(ctx context.Context, r *Repo, blank git) (*inventory, error) {
 	inv := &inventory{checkouts: []*checkout{{Repo: r}}}
 	for i := 0; i < len(inv.checkouts); i++ {
@@ -68,7 +69,8 @@ func takeInventory(ctx context.Context, r *Repo, blank git) (*inventory, error) 
 		}
 		for _, f := range c.files {
 			dir, nested := strings.CutSuffix(r.Root+"/"+f.name, "/")
-			if nested || f.staged.mode == gitlinkMode && host.Exists(dir+"/.git") && host.RealPath(dir) == dir {
+			isSubmodule := f.staged.mode == gitlinkMode && host.Exists(dir+"/.git") && host.RealPath(dir) == dir
+			if nested || isSubmodule {
 				inv.checkouts = append(inv.checkouts, &checkout{Repo: r.at(dir), prefix: path.Clean(f.name) + "/"})
 			}
 			if !nested {
@@ -92,7 +94,8 @@ func (c *checkout) list(ctx context.Context, blank git) error {
 	args := []string{"ls-files", "-z", "-t", "--stage", "--debug", "--others", "--exclude-standard"}
 	if c.Root == blank.repo.Root {
 		// The rules from the start: a line added to .git/info/exclude would hide a file and show in no patch.
-		args = append(args[:len(args)-1], "--exclude-per-directory=.gitignore", "--exclude-from="+filepath.Join(blank.dir, "info/exclude"))
+		excludes := filepath.Join(blank.dir, "info/exclude")
+		args = append(args[:len(args)-1], "--exclude-per-directory=.gitignore", "--exclude-from="+excludes)
 	}
 	if c.hasGit() {
 		written := stampOf(c.own("index")).Modified
@@ -218,7 +221,8 @@ func parseChanges(out []byte) (changes []change, rest []byte) {
 		if len(parts) < 3 || len(fields) != 5 {
 			break
 		}
-		changes = append(changes, change{string(parts[1]), fields[4], blob{fields[0], fields[2]}, blob{fields[1], fields[3]}})
+		before, after := blob{fields[0], fields[2]}, blob{fields[1], fields[3]}
+		changes = append(changes, change{string(parts[1]), fields[4], before, after})
 		out = parts[2]
 	}
 	return changes, bytes.TrimPrefix(out, []byte{0})

@@ -14,38 +14,39 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
-// allowance says how much of one kind of file is worth a real copy.
+// allowance limits how many bytes of one kind of file are copied rather than linked.
 type allowance struct {
-	largest int64 // file
-	least   int64 // that any file is charged, since many small ones take time too
+	largest int64 // the size of the largest file to copy
+	least   int64 // what a smaller file still costs, since many small ones take time too
 	left    atomic.Int64
 }
 
-func newAllowance(total, largest, least int64) *allowance {
-	a := &allowance{largest: largest, least: least}
+func newAllowance(total, maxSize, minCost int64) *allowance {
+	a := &allowance{largest: maxSize, least: minCost}
 	a.left.Store(total)
 	return a
 }
 
+// grants charges for a file, and reports whether it may be copied.
 func (a *allowance) grants(size int64) bool {
 	return size <= a.largest && a.left.Add(-max(size, a.least)) >= 0
 }
 
 const (
-	// smallFile is copied even past the allowance if it cannot be linked.
+	// smallFile is the size up to which a file that cannot be linked is copied even over the budget.
 	smallFile = 1 << 20
 	// maxHeld bounds the files that are kept open.
 	maxHeld = 256
 )
 
-// keeper saves files. Past the allowance it makes a hard link, and on another file system it keeps
+// keeper saves files. Over the budget it makes a hard link, and on another file system it keeps
 // the file open. Both outlive the file's removal or replacement, but not a write in place.
 type keeper struct {
 	mu   sync.Mutex
 	held map[string]*os.File // by where the copy would go
 }
 
-// keep passes over a file that cannot be read: commands cannot read it either.
+// keep saves one file. It skips one that cannot be read, since commands cannot read it either.
 func (k *keeper) keep(from, to string, status stamp, a *allowance) (linked bool, err error) {
 	if status.is(unix.S_IFLNK) {
 		target, err := os.Readlink(from)
@@ -79,13 +80,16 @@ func (k *keeper) hold(source *os.File, to string) bool {
 	return true
 }
 
-// rescue copies the held files that have lost their name, or all of them.
+// rescue copies the held files that have been removed or replaced, or all of them.
 func (k *keeper) rescue(all bool) error {
 	var failures error
 	for to, source := range k.held {
 		info, err := source.Stat()
-		if named, _ := os.Lstat(source.Name()); err == nil && (all || !os.SameFile(info, named)) {
-			err = errors.Join(copyFile(source, to, info.Mode().Perm()), os.Chtimes(to, info.ModTime(), info.ModTime()), source.Close())
+		named, _ := os.Lstat(source.Name())
+		needsCopy := all || !os.SameFile(info, named)
+		if err == nil && needsCopy {
+			err = copyFile(source, to, info.Mode().Perm())
+			err = errors.Join(err, os.Chtimes(to, info.ModTime(), info.ModTime()), source.Close())
 			delete(k.held, to)
 		}
 		failures = errors.Join(failures, err)

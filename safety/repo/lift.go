@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -22,13 +21,15 @@ const (
 	journalSuffix = ".credentials"
 	// liftedNote tells a reader where the credentials went, and the next run that this is still
 	// the file that they came from.
-	liftedNote = "# qcr-ci holds this file's credentials until its run ends; if it was killed, its next run puts them back\n"
+	liftedNote = "# qcr-ci holds this file's credentials until its run ends; " +
+		"if it was killed, its next run puts them back\n"
 )
 
-// lifted is the credentials that are out of the checkout. The journal is written before any
-// config file is, so that they survive a kill at any point.
+// lifted holds the credentials that were taken out of git's config for the run. It is saved as a JSON
+// journal before any config file is written, so that they survive a kill at any point. A later release
+// may read the journal, so its keys must not change.
 type lifted struct {
-	Files []liftedFile
+	Files []liftedFile `json:"Files"`
 
 	repo        *Repo
 	journal     string
@@ -36,8 +37,9 @@ type lifted struct {
 }
 
 type liftedFile struct {
-	Path             string
-	Original, Lifted []byte
+	Path     string `json:"Path"`
+	Original []byte `json:"Original"`
+	Lifted   []byte `json:"Lifted"` // the text without the credentials
 }
 
 func readJournal(path string) *lifted {
@@ -47,6 +49,7 @@ func readJournal(path string) *lifted {
 	return l
 }
 
+// isNeeded reports whether any of the files still lacks its credentials.
 func (l *lifted) isNeeded() bool {
 	return slices.ContainsFunc(l.Files, func(f liftedFile) bool {
 		data, _ := readFile(f.Path)
@@ -57,7 +60,8 @@ func (l *lifted) isNeeded() bool {
 func (run *Run) liftCredentials() error {
 	r, left := run.repo, readJournal(run.prefix+journalSuffix)
 	if left.repo = r; left.isNeeded() {
-		run.repairs = append(run.repairs, "put back the git credentials that a killed run had lifted from this checkout")
+		run.repairs = append(run.repairs,
+			"put back the git credentials that a killed run had lifted from this checkout")
 	}
 	if err := left.putBack(true); err != nil {
 		return err
@@ -83,8 +87,8 @@ func (run *Run) liftCredentials() error {
 	}
 	for _, f := range l.Files {
 		if err := r.rewrite(f.Path, f.Lifted); err != nil {
-			run.repairs = append(run.repairs, fmt.Sprintf("commands can read the git credentials in %s, since it cannot be "+
-				"rewritten (%v); make it writable, or check out without keeping them", f.Path, err))
+			run.repairs = append(run.repairs, fmt.Sprintf("commands can read the git credentials in %s, since it "+
+				"cannot be rewritten (%v); make it writable, or check out without keeping them", f.Path, err))
 		}
 	}
 	return nil
@@ -114,11 +118,12 @@ func appendLines(data []byte, lines string) []byte {
 }
 
 // putBack returns the credentials to their files. After a killed run it leaves alone a file that
-// has been made anew since.
+// has been recreated since.
 func (l *lifted) putBack(afterKill bool) error {
 	for _, f := range l.Files {
 		now, _ := readFile(f.Path)
-		if !stampOf(f.Path).isFile() || bytes.Equal(now, f.Original) || afterKill && !bytes.Contains(now, []byte(liftedNote)) {
+		recreated := afterKill && !bytes.Contains(now, []byte(liftedNote))
+		if !stampOf(f.Path).isFile() || bytes.Equal(now, f.Original) || recreated {
 			continue
 		}
 		if err := l.repo.rewrite(f.Path, l.repo.withCredentials(f, now)); err != nil {
@@ -131,7 +136,8 @@ func (l *lifted) putBack(afterKill bool) error {
 	return nil
 }
 
-// withCredentials keeps what has changed in the file meanwhile, a newer credential included.
+// withCredentials returns the file's current text with its credentials back. It keeps what has
+// changed meanwhile, a newer credential included.
 func (r *Repo) withCredentials(f liftedFile, now []byte) []byte {
 	if bytes.Equal(now, f.Lifted) {
 		return f.Original
@@ -142,11 +148,12 @@ func (r *Repo) withCredentials(f liftedFile, now []byte) []byte {
 	var edits []edit
 	var blocks strings.Builder
 	for _, c := range r.credentialsIn(f.Path, f.Original) {
+		isStandIn := func(e entry) bool { return e.Key == c.Key && e.Value == c.clean }
 		if c.clean == "" {
 			if !slices.ContainsFunc(newer, func(n credential) bool { return n.purpose() == c.purpose() }) {
 				blocks.WriteString(c.block())
 			}
-		} else if i := slices.IndexFunc(entries, func(e entry) bool { return e.Key == c.Key && e.Value == c.clean }); i >= 0 {
+		} else if i := slices.IndexFunc(entries, isStandIn); i >= 0 {
 			edits = append(edits, edit{entries[i].text, c.line()})
 			entries = slices.Delete(entries, i, i+1)
 		}
@@ -183,24 +190,25 @@ func (run *Run) Secrets() []string {
 // UnconfinedEnv returns the variables that give git its credentials back and turn its hooks off.
 func (run *Run) UnconfinedEnv() []string {
 	var env []string
-	settings := run.repo.environmentConfig()
+	var settings []secrets.GitSetting
+	for _, e := range run.repo.environmentConfig() {
+		settings = append(settings, secrets.GitSetting{Key: e.Key, Value: e.Value})
+	}
 	for _, c := range run.lifted.credentials {
 		granted := c.granted()
 		if granted.isInclude() {
 			granted.Value = run.repo.included(granted)
 		}
 		// Submodules repeat the credential, and a server refuses a header that comes twice.
-		if !slices.ContainsFunc(settings, func(e entry) bool { return e.Value == granted.Value && e.Key == granted.Key }) {
-			settings = append(settings, granted)
+		setting := secrets.GitSetting{Key: granted.Key, Value: granted.Value}
+		if !slices.Contains(settings, setting) {
+			settings = append(settings, setting)
 		}
 		// The job token only: a config file must not be able to ask for any variable, such as the model's key.
 		if token := run.repo.env[ci.JobTokenVariable]; c.needsJobToken && token != "" {
 			env = []string{ci.JobTokenVariable + "=" + token}
 		}
 	}
-	settings = append(settings, entry{Key: "core.hooksPath", Value: os.DevNull}, entry{Key: "core.fsmonitor"})
-	for i, e := range settings {
-		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, e.Key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, e.Value))
-	}
-	return append(env, "GIT_CONFIG_COUNT="+strconv.Itoa(len(settings)))
+	noHooks := []secrets.GitSetting{{Key: "core.hooksPath", Value: os.DevNull}, {Key: "core.fsmonitor"}}
+	return append(env, secrets.GitEnviron(append(settings, noHooks...))...)
 }

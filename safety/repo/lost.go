@@ -22,8 +22,8 @@ import (
 const adviceMark = "; to get it back, run: "
 
 // Lost has a line for each kind of thing from before the run that is no longer there: uncommitted
-// work, branches, tags, stashes, a git directory. Where it can be had back, the line ends in the
-// shell command that does it. The commands work for keepFor. Call it after Changes: an edit that the
+// work, branches, tags, stashes, a git directory. Where it can be recovered, the line ends in the
+// shell command that does it, which works for 14 days. Call it after Changes: an edit that the
 // last patch shows, and that keeps half of a file's uncommitted lines, is no loss.
 func (run *Run) Lost() []string {
 	if !run.started.Load() {
@@ -44,7 +44,8 @@ func (run *Run) assess() []string {
 		failure = errors.Join(failure, s.keeper.rescue(true))
 	}
 	if failure = errors.Join(failure, ctx.Err()); failure != nil {
-		lines = append(lines, fmt.Sprintf("cannot tell in full what was lost (%v); what was saved before the run is in %s", failure, s.copyOf(s.repo.Root)))
+		lines = append(lines, fmt.Sprintf("cannot tell in full what was lost (%v); "+
+			"what was saved before the run is in %s", failure, s.copyOf(s.repo.Root)))
 	}
 	run.assessed, run.lostWork = true, run.lostWork || len(lines) > 0
 	return lines
@@ -66,12 +67,14 @@ func (s *snapshot) lostFiles(ctx context.Context) (lines []string) {
 			_ = os.Remove(archive) // a part of it would mislead
 			line += "; copy it back from " + s.copyOf(s.repo.Root)
 		} else {
-			line += fmt.Sprintf("%smkdir -p %[3]s && tar -xpf %[2]s -C %[3]s", adviceMark, shellQuote(archive), shellQuote(s.repo.Root))
+			root := shellQuote(s.repo.Root)
+			line += adviceMark + fmt.Sprintf("mkdir -p %s && tar -xpf %s -C %s", root, shellQuote(archive), root)
 		}
 		lines = append(lines, line)
 	}
 	if len(unsaved) > 0 {
-		lines = append(lines, "uncommitted work in "+nameSome(unsaved)+" was deleted or overwritten, and was too large or unreadable to be copied")
+		lines = append(lines, "uncommitted work in "+nameSome(unsaved)+
+			" was deleted or overwritten, and was too large or unreadable to be copied")
 	}
 	return lines
 }
@@ -88,11 +91,13 @@ func (s *snapshot) touchedFiles() (touched []edited) {
 	for i, f := range before {
 		// Inside an ignored folder, tools rewrite their own files all the time.
 		rewritten := f.ignored && !s.ignored[f.name] && after[i].stamp.exists()
-		if rewritten || f.stamp == after[i].stamp && f.settled {
+		unchanged := f.stamp == after[i].stamp && f.settled
+		if rewritten || unchanged {
 			continue
 		}
 		// Where content cannot be compared, a new mode or link must not pass for a write.
-		if f.stamp.Size <= maxFileSize && s.holds(f) || f.stamp.identity() != after[i].stamp.identity() {
+		canCompare := f.stamp.Size <= maxFileSize && s.holds(f)
+		if canCompare || f.stamp.identity() != after[i].stamp.identity() {
 			touched = append(touched, edited{f, after[i]})
 		}
 	}
@@ -115,9 +120,11 @@ func (s *snapshot) destroyedFiles(ctx context.Context) []*file {
 		old, err := readContent(s.copyOf(s.path(e.before)), e.before.stamp)
 		base, tracked := committed[e.before.committed]
 		switch {
-		case err == nil && tracked && (sameText(old, base) || isPointerTo(base, old)):
-		case !e.after.stamp.exists() && moved()[e.before.stamp.identity()]:
-		case err != nil || !s.holds(e.before) || !e.after.stamp.exists() || workDropped(base, old, s.read(e.after)) > s.tolerance(e.before):
+		case err == nil && tracked && isCheckoutOf(base, old): // nothing in it was uncommitted
+		case !e.after.stamp.exists() && moved()[e.before.stamp.identity()]: // it was only renamed
+		case err != nil || !s.holds(e.before) || !e.after.stamp.exists():
+			destroyed = append(destroyed, e.before)
+		case workDropped(base, old, s.read(e.after)) > s.tolerance(e.before):
 			destroyed = append(destroyed, e.before)
 		}
 	}
@@ -145,6 +152,11 @@ func (s *snapshot) identities(ctx context.Context) map[stamp]bool {
 func withoutCR(data []byte) []byte { return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")) }
 
 func sameText(a, b []byte) bool { return bytes.Equal(withoutCR(a), withoutCR(b)) }
+
+// isCheckoutOf reports whether content differs from the committed version only by git's own conversions.
+func isCheckoutOf(committed, content []byte) bool {
+	return sameText(content, committed) || isPointerTo(committed, content)
+}
 
 // workDropped returns the share, from 0 to 1, of before's uncommitted lines that after lacks. Adding
 // lines and changing their indentation drop nothing; going back to what is committed drops all.
@@ -180,13 +192,13 @@ func (s *snapshot) tolerance(f *file) float64 {
 }
 
 func nameSome(files []*file) string {
-	const most = 5
+	const maxNames = 5
 	var names []string
-	for _, f := range files[:min(most, len(files))] {
+	for _, f := range files[:min(maxNames, len(files))] {
 		names = append(names, strconv.Quote(f.name))
 	}
-	if len(files) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(files)-most)
+	if len(files) > maxNames {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(files)-maxNames)
 	}
 	return strings.Join(names, ", ")
 }
@@ -207,8 +219,10 @@ func (s *snapshot) writeArchive(path string, files []*file) error {
 }
 
 func (s *snapshot) addToArchive(archive *tar.Writer, f *file) (err error) {
-	header := &tar.Header{Name: f.name, Mode: int64(f.stamp.perm()), ModTime: time.Unix(0, f.stamp.Modified).Truncate(time.Second),
-		Uid: os.Getuid(), Gid: os.Getgid(), Format: tar.FormatGNU}
+	header := &tar.Header{
+		Name: f.name, Mode: int64(f.stamp.perm()), ModTime: time.Unix(0, f.stamp.Modified).Truncate(time.Second),
+		Uid: os.Getuid(), Gid: os.Getgid(), Format: tar.FormatGNU,
+	}
 	// An entry for a folder makes tar replace a file or link that has taken its place.
 	for dir := filepath.Dir(f.name); dir != "."; dir = filepath.Dir(dir) {
 		if stampOf(s.repo.Root + "/" + dir).isFile() {

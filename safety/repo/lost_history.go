@@ -18,12 +18,14 @@ func (s *snapshot) lostHistory(ctx context.Context) (lines []string) {
 			continue
 		}
 		now, err := c.readRefs(ctx)
-		switch {
-		case ctx.Err() != nil:
-		case err != nil || now["HEAD"] != "" && !c.hasObject(ctx, now["HEAD"]):
+		if ctx.Err() != nil {
+			continue
+		}
+		headIsMissing := now["HEAD"] != "" && !c.hasObject(ctx, now["HEAD"])
+		if err != nil || headIsMissing {
 			gone = append(gone, c.common(""))
 			lines = append(lines, s.lostGitDir(c))
-		default:
+		} else {
 			lines = slices.Concat(lines, s.lostRefs(ctx, c, now), s.lostStaged(ctx, c))
 		}
 	}
@@ -39,7 +41,8 @@ func (s *snapshot) lostGitDir(c *checkout) string {
 	dir := c.common("")
 	prepare := "mkdir -p " + shellQuote(filepath.Dir(dir))
 	if host.Exists(dir) {
-		prepare = fmt.Sprintf("mv %s \"$(mktemp -d %s)\"", shellQuote(dir), shellQuote(filepath.Join(s.dir, "damaged-XXXXXX")))
+		template := filepath.Join(s.dir, "damaged-XXXXXX")
+		prepare = fmt.Sprintf("mv %s \"$(mktemp -d %s)\"", shellQuote(dir), shellQuote(template))
 	}
 	return fmt.Sprintf("the git directory %q was deleted or damaged%s%s && cp -R %s %s",
 		dir, adviceMark, prepare, shellQuote(s.copyOf(dir)), shellQuote(dir))
@@ -52,7 +55,7 @@ func (s *snapshot) lostRefs(ctx context.Context, c *checkout, now refs) (lines [
 		if now[name] == id || strings.HasPrefix(name, remotePrefix) || strings.HasPrefix(name, "refs/bisect/") {
 			continue
 		}
-		// What was rewritten comes back beside its successor, not over it.
+		// A ref that was moved is restored under a new name, so that its new value is kept too.
 		what, restore := name+" was deleted", "update-ref "+shellQuote(name)
 		beside := "update-ref " + shellQuote(name+"-before-"+id[:7])
 		switch {
@@ -108,8 +111,9 @@ func (s *snapshot) lostStaged(ctx context.Context, c *checkout) (lines []string)
 	for _, f := range candidates {
 		work, _ := readContent(s.copyOf(s.path(f)), f.stamp)
 		if !still[f.staged.id] && workDropped(content[f.committed], content[f.staged.id], work) > 0 {
-			lines = append(lines, fmt.Sprintf("the staged version of %q left the index%sgit --git-dir=%s cat-file blob %s > %s",
-				f.name, adviceMark, shellQuote(s.copyOf(c.common(""))), f.staged.id, shellQuote(s.path(f)+".staged")))
+			command := fmt.Sprintf("git --git-dir=%s cat-file blob %s > %s",
+				shellQuote(s.copyOf(c.common(""))), f.staged.id, shellQuote(s.path(f)+".staged"))
+			lines = append(lines, fmt.Sprintf("the staged version of %q left the index", f.name)+adviceMark+command)
 		}
 	}
 	return lines

@@ -16,8 +16,10 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/diff"
 )
 
-// diff has the shadow compare the edited files, and adds what really differs to result.
-func (s *snapshot) diff(ctx context.Context, edits map[string]edited, holdsSecret func([]byte) bool, result *Changes) error {
+// diff compares the edited files in the shadow repository, and adds what really differs to result.
+func (s *snapshot) diff(
+	ctx context.Context, edits map[string]edited, holdsSecret func([]byte) bool, result *Changes,
+) error {
 	if len(edits) == 0 {
 		return nil
 	}
@@ -31,7 +33,8 @@ func (s *snapshot) diff(ctx context.Context, edits map[string]edited, holdsSecre
 	if err := s.stageAfter(ctx, edits); err != nil {
 		return err
 	}
-	out, err := g.run(ctx, "", "diff-index", "--cached", "--raw", "-z", "--patch", "--binary", "--no-renames", before, "--")
+	out, err := g.run(ctx, "", "diff-index", "--cached", "--raw", "-z", "--patch", "--binary", "--no-renames",
+		before, "--")
 	if err != nil {
 		return err
 	}
@@ -85,9 +88,10 @@ func (s *snapshot) stageBefore(ctx context.Context, edits map[string]edited) (st
 			copies = append(copies, name)
 		}
 	}
-	// Among the copies, git finds the attributes in the index.
+	// The folder of copies lacks the unchanged .gitattributes files, so git must find them in the index.
 	for _, f := range s.files {
-		if _, changed := edits[f.name]; !changed && path.Base(f.name) == ".gitattributes" && f.stamp.exists() && len(f.staged.id) == s.idLength() {
+		_, changed := edits[f.name]
+		if !changed && path.Base(f.name) == ".gitattributes" && f.stamp.exists() && len(f.staged.id) == s.idLength() {
 			entries = append(entries, indexInfo(f.staged, f.name))
 		}
 	}
@@ -134,19 +138,22 @@ func isPointerTo(pointer, content []byte) bool {
 }
 
 // withoutSecrets returns one file's part of the patch, or nil if that would give a secret away.
-// A secret that stays where it was, out of the patch's sight, is no reason to drop the change.
+// A secret that was in the file before, and is in none of the hunks, is no reason to drop the change.
 func withoutSecrets(part, before, after []byte, holds func([]byte) bool) []byte {
 	if holds == nil {
 		return part
 	}
 	held := holds(before)
-	if held != holds(after) || held && bytes.Contains(part, []byte("\nGIT binary patch\n")) {
+	if held != holds(after) {
 		return nil
 	}
 	if held {
+		if bytes.Contains(part, []byte("\nGIT binary patch\n")) {
+			return nil
+		}
 		var plain, oldSide, newSide []byte
 		for kind, line := range diff.Lines(part) {
-			if kind == diff.HunkStart { // git quotes a far line after the ranges, cut short
+			if kind == diff.HunkStart { // after the ranges git quotes an earlier line, which may show part of a secret
 				ranges, _, _ := bytes.Cut(line, []byte(" @@"))
 				line = slices.Concat(ranges, []byte(" @@\n"))
 			}

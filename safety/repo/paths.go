@@ -15,7 +15,7 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
-// dependencyFolders hold other people's code, which package managers fill as they please.
+// dependencyFolders hold other people's code, which package managers rewrite freely.
 var dependencyFolders = []string{
 	"node_modules", "bower_components", "vendor", ".venv", "venv", "site-packages", ".tox", ".nox",
 	".pnpm-store", "__pypackages__", ".terraform",
@@ -40,7 +40,7 @@ func IsBuildOutput(name string) bool {
 }
 
 // ChangedInRun reports whether a file was written since Open. File times are coarse, so a write
-// in the first 10 ms may be missed; Ready outlasts that.
+// in the first 10 ms may be missed; Ready waits until they have passed.
 func (r *Repo) ChangedInRun(resolved string) bool {
 	return stampOf(resolved).Changed > r.opened.UnixNano()
 }
@@ -83,7 +83,8 @@ func (r *Repo) Ignored(resolved string) bool {
 	if !ok || name == "" {
 		return false
 	}
-	return r.matchesIgnore(name, isDir(resolved) || !host.Exists(resolved)) && !r.Tracked(resolved)
+	mayBeDir := isDir(resolved) || !host.Exists(resolved)
+	return r.matchesIgnore(name, mayBeDir) && !r.Tracked(resolved)
 }
 
 // Disposable reports whether deleting the path loses nothing from before the run but ignored

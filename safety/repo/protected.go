@@ -30,7 +30,7 @@ type Protected struct {
 
 	findLinks sync.Once
 	mu        sync.RWMutex
-	// places are protected wherever they are: hook folders, included config, the targets of links.
+	// places are further absolute paths to protect: hook folders, included config, the targets of links.
 	places []string
 }
 
@@ -71,7 +71,8 @@ func (r *Repo) Protected(extra []string, outDir string) (*Protected, error) {
 
 func (p *Protected) addPattern(pattern string) error {
 	clean := strings.ToLower(path.Clean(pattern))
-	if pattern == "" || pattern[0] == '!' || !doublestar.ValidatePattern(clean) || strings.Count(clean, "{") > maxBraces {
+	tooManyBraces := strings.Count(clean, "{") > maxBraces
+	if pattern == "" || pattern[0] == '!' || !doublestar.ValidatePattern(clean) || tooManyBraces {
 		return fmt.Errorf("protected path %q is not a usable pattern; write one such as \"deploy/**\" or \"*.lock\", "+
 			"with no leading ! and at most %d {a,b} groups", pattern, maxBraces)
 	}
@@ -96,7 +97,7 @@ func (p *Protected) addPattern(pattern string) error {
 	return nil
 }
 
-// addPlace protects what path leads to, unless that is the whole checkout, and reports whether it is news.
+// addPlace protects what path leads to, unless that is the whole checkout, and reports whether it is new.
 func (p *Protected) addPlace(path string) bool {
 	place := strings.ToLower(host.RealPath(path))
 	p.mu.Lock()
@@ -117,21 +118,26 @@ func (p *Protected) Match(resolved string) bool {
 // Beneath reports whether the folder is protected, holds something protected, or is where a
 // protected path would go.
 func (p *Protected) Beneath(resolvedDir string) bool {
+	if p.Match(resolvedDir) || containsAny(resolvedDir, p.out) {
+		return true
+	}
 	// docs is an ordinary folder unless it really holds a CODEOWNERS file.
-	if p.Match(resolvedDir) || p.leadsTo(resolvedDir) && !strings.EqualFold(resolvedDir, p.root+"/docs") {
+	if p.leadsTo(resolvedDir) && !strings.EqualFold(resolvedDir, p.root+"/docs") {
 		return true
 	}
-	if slices.ContainsFunc(p.out, func(out string) bool { return host.Within(resolvedDir, out) }) {
-		return true
+	if !host.Within(p.repo.Root, resolvedDir) {
+		return false
 	}
-	if !host.Within(p.repo.Root, resolvedDir) || p.passesOver(resolvedDir) && !p.leadsTo(resolvedDir) {
+	if p.passesOver(resolvedDir) && !p.leadsTo(resolvedDir) {
 		return false
 	}
 	return len(newScanner(p).scan([]string{resolvedDir}, true)) > 0
 }
 
 func (p *Protected) isOutput(resolved string) bool {
-	return slices.ContainsFunc(p.out, func(out string) bool { return host.Within(strings.ToLower(out), strings.ToLower(resolved)) })
+	return slices.ContainsFunc(p.out, func(out string) bool {
+		return host.Within(strings.ToLower(out), strings.ToLower(resolved))
+	})
 }
 
 func (p *Protected) matches(resolved string) bool {
@@ -143,11 +149,22 @@ func (p *Protected) matches(resolved string) bool {
 		return true
 	}
 	if name, ok := relative(p.root, lower); ok {
-		return name != "" && (matchesAny(p.local, name) || builtIn(name))
+		if name == "" {
+			return false
+		}
+		return matchesAny(p.local, name) || builtIn(name)
 	}
+	if name, ok := p.inHome(lower); ok {
+		first, _, _ := strings.Cut(name, "/")
+		return slices.Contains(anywhereNames, first) || withinAny(homePaths, name)
+	}
+	return false
+}
+
+// inHome returns a path's name within the home folder, if there is one and the path lies there.
+func (p *Protected) inHome(lower string) (string, bool) {
 	name, ok := relative(p.home, lower)
-	first, _, _ := strings.Cut(name, "/")
-	return ok && p.home != "" && (slices.Contains(anywhereNames, first) || withinAny(homePaths, name))
+	return name, ok && p.home != ""
 }
 
 func (p *Protected) inPlace(lower string) bool {
@@ -206,21 +223,29 @@ func inDependency(name string) bool {
 	return false
 }
 
-// leadsTo reports whether dir is on the way to a protected path whose place is fixed.
+// leadsTo reports whether dir is, or is above, a protected path with a fixed location.
 func (p *Protected) leadsTo(dir string) bool {
 	lower := strings.ToLower(dir)
-	holds := func(dir string, paths []string) bool {
-		return slices.ContainsFunc(paths, func(path string) bool { return host.Within(dir, path) })
+	if name, ok := relative(p.root, lower); ok {
+		if name == "" || containsAny(name, topLevelPaths) || containsAny(name, p.local) {
+			return true
+		}
 	}
-	if name, ok := relative(p.root, lower); ok && (name == "" || holds(name, topLevelPaths) || holds(name, p.local)) {
-		return true
-	}
-	if name, ok := relative(p.home, lower); ok && p.home != "" && (name == "" || holds(name, homePaths)) {
-		return true
+	if name, ok := p.inHome(lower); ok {
+		if name == "" || containsAny(name, homePaths) {
+			return true
+		}
 	}
 	p.mu.RLock()
 	defer p.mu.RUnlock()
-	return host.Within(lower, p.root) || holds(lower, p.places) || holds(lower, p.absolute) || holds(lower, p.gitDirs)
+	return host.Within(lower, p.root) || containsAny(lower, p.places) ||
+		containsAny(lower, p.absolute) || containsAny(lower, p.gitDirs)
+}
+
+func (p *Protected) matchesOrLeadsTo(path string) bool { return p.matches(path) || p.leadsTo(path) }
+
+func containsAny(dir string, paths []string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool { return host.Within(dir, path) })
 }
 
 func withinAny(dirs []string, path string) bool {

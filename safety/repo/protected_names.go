@@ -46,7 +46,7 @@ var (
 	// gitDirPaths are the parts of a git directory that can make git run a program.
 	gitDirPaths = []string{"config", "config.worktree", "hooks", "commondir", "info/attributes"}
 
-	// outputNames are what a run writes. They stand for an out folder that holds the whole checkout.
+	// outputNames are the files that a run writes. If the out folder holds the whole checkout, only they are protected.
 	outputNames = []string{
 		"audit.jsonl", "result.json", "transcript.jsonl", "changes.patch", "summary.md", "report.html", "junit.xml",
 	}

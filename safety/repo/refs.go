@@ -44,7 +44,8 @@ func (r *Repo) readHead(ctx context.Context) (branch, commit string) {
 }
 
 func isObjectID(text string) bool {
-	return (len(text) == 40 || len(text) == 64) && strings.Trim(text, "0123456789abcdef") == ""
+	hasHashLength := len(text) == 40 || len(text) == 64
+	return hasHashLength && strings.Trim(text, "0123456789abcdef") == ""
 }
 
 // readRefs lists the refs as they are now.

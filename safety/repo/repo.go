@@ -59,11 +59,7 @@ func Open(dir string, environ []string) (*Repo, error) {
 	if err != nil || !isDir(resolved) {
 		return nil, fmt.Errorf("%q is not a folder; give --cwd one that exists", dir)
 	}
-	r := &Repo{env: map[string]string{}, job: ci.NewJob(environ), opened: time.Now()}
-	for _, variable := range environ {
-		name, value, _ := strings.Cut(variable, "=")
-		r.env[name] = value
-	}
+	r := &Repo{env: host.EnvMap(environ), job: ci.NewJob(environ), opened: time.Now()}
 	r.program = sync.OnceValues(findGit)
 	r.Root, r.GitDirs = discover(resolved)
 	r.load()
@@ -112,8 +108,10 @@ func discover(dir string) (root string, gitDirs []string) {
 
 func (r *Repo) hasGit() bool { return len(r.GitDirs) > 0 }
 
-// own names a file in the git directory, and common one that all worktrees share.
-func (r *Repo) own(name string) string    { return filepath.Join(r.GitDirs[0], name) }
+// own returns the path of a file in this worktree's git directory.
+func (r *Repo) own(name string) string { return filepath.Join(r.GitDirs[0], name) }
+
+// common returns the path of a file in the git directory that all worktrees share.
 func (r *Repo) common(name string) string { return filepath.Join(r.GitDirs[len(r.GitDirs)-1], name) }
 
 // name prefers the remote, since a job may check out another repository than its own.

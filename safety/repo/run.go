@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// snapshotDelay keeps the snapshot from competing with the first request, which it then overlaps.
+// snapshotDelay lets the first request to the model go out first. The snapshot is taken while it is answered.
 const snapshotDelay = 50 * time.Millisecond
 
 // Run holds a checkout from Begin to Close. It is safe for concurrent use.
@@ -64,11 +64,11 @@ func (r *Repo) Begin(p *Protected) (*Run, error) {
 	return run, nil
 }
 
-// Repairs says what Begin found amiss, and what it did about it.
+// Repairs says what Begin found wrong, and what it did about it.
 func (run *Run) Repairs() []string { return run.repairs }
 
-// Ready waits for the snapshot. Call it before anything that could change the checkout; after an
-// error nothing may.
+// Ready waits for the snapshot. Call it before anything that could change the checkout. If it
+// returns an error, the checkout must not be changed.
 func (run *Run) Ready() error { return run.ready() }
 
 func (run *Run) save(ctx context.Context) (err error) {
@@ -92,7 +92,8 @@ func (run *Run) start() error {
 		err = run.folder.mark(unfinishedMark)
 	}
 	if err != nil {
-		return fmt.Errorf("no snapshot, so nothing may be changed; it needs git and free space in %s, which follows HOME: %w", run.repo.StateDir, err)
+		return fmt.Errorf("no snapshot, so nothing may be changed; "+
+			"it needs git and free space in %s, which follows HOME: %w", run.repo.StateDir, err)
 	}
 	time.Sleep(time.Until(run.repo.opened.Add(clockTick))) // see ChangedInRun
 	run.started.Store(true)

@@ -2,7 +2,6 @@ package repo
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,8 +12,8 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
-// What stays in the state folder: every run's folder that has something to give back, for
-// keepFor, but at most keepRuns of each kind for one checkout.
+// A run's folder that holds something to recover stays for keepFor. One checkout keeps at most
+// keepRuns folders with a whole snapshot, and as many with only what the tripwire took out.
 const (
 	keepFor  = 14 * 24 * time.Hour
 	keepRuns = 10
@@ -39,11 +38,12 @@ type runFolder struct {
 }
 
 func newRunFolder(prefix string) (*runFolder, error) {
-	path, err := os.MkdirTemp(filepath.Dir(prefix), filepath.Base(prefix)+time.Now().UTC().Format("-20060102-150405.000-"))
+	name := filepath.Base(prefix) + time.Now().UTC().Format("-20060102-150405.000-")
+	path, err := os.MkdirTemp(filepath.Dir(prefix), name)
 	if err != nil {
 		return nil, err
 	}
-	lock, _ := lockPath(path, os.O_RDONLY) // without it, only its youth keeps the folder from prune
+	lock, _ := lockPath(path, os.O_RDONLY) // if this fails, other checkouts' runs still prune it only once it is old
 	return &runFolder{path, lock}, nil
 }
 
@@ -51,11 +51,16 @@ func (f *runFolder) mark(name string) error {
 	return os.WriteFile(filepath.Join(f.path, name), nil, 0o600)
 }
 
-// close removes all but what the user was told of.
+// markKept turns an unfinished run's folder into one that stays. It fails for any other folder.
+func markKept(folder string) error {
+	return os.Rename(filepath.Join(folder, unfinishedMark), filepath.Join(folder, keptMark))
+}
+
+// close keeps the whole folder if work was lost, and otherwise only what the tripwire took out.
 func (f *runFolder) close(lostWork bool) error {
 	defer f.lock.Close()
 	if lostWork {
-		return os.Rename(filepath.Join(f.path, unfinishedMark), filepath.Join(f.path, keptMark))
+		return markKept(f.path)
 	}
 	err := os.Remove(filepath.Join(f.path, unfinishedMark))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -71,14 +76,14 @@ func (f *runFolder) close(lostWork bool) error {
 	return err
 }
 
-// noteKilledRuns tells, once, of each run in this checkout that never reached Close.
+// noteKilledRuns returns a note for each run in this checkout that never reached Close. Each is reported once.
 func noteKilledRuns(prefix string) (notes []string) {
 	entries, _ := os.ReadDir(filepath.Dir(prefix))
 	for _, entry := range entries {
 		path := filepath.Join(filepath.Dir(prefix), entry.Name())
-		if strings.HasPrefix(path, prefix) && os.Rename(filepath.Join(path, unfinishedMark), filepath.Join(path, keptMark)) == nil {
-			notes = append(notes, fmt.Sprintf("an earlier run in this checkout was killed and its changes are still there; "+
-				"the uncommitted work and git data from before it are in %s", filepath.Join(path, filesDir)))
+		if strings.HasPrefix(path, prefix) && markKept(path) == nil {
+			notes = append(notes, "an earlier run in this checkout was killed and its changes are still there; "+
+				"the uncommitted work and git data from before it are in "+filepath.Join(path, filesDir))
 		}
 	}
 	return notes
@@ -96,7 +101,8 @@ func prune(prefix string) {
 		} else if entry.IsDir() && strings.HasPrefix(path, prefix) {
 			whole := host.Exists(filepath.Join(path, keptMark))
 			seen[whole]++
-			stale = stale || seen[whole] > keepRuns || !whole && !host.Exists(filepath.Join(path, undoneDir))
+			nothingToRecover := !whole && !host.Exists(filepath.Join(path, undoneDir))
+			stale = stale || seen[whole] > keepRuns || nothingToRecover
 		}
 		if !stale || strings.HasSuffix(path, lockSuffix) {
 			continue

@@ -21,18 +21,19 @@ type scanner struct {
 	unlock bool
 	// checkouts are folders that count as other checkouts even if they lose their .git.
 	checkouts []string
-	// trusting skips the look at a folder that has been read and not doubted since.
+	// trusting reuses a listing without a look at its folder, unless it has been invalidated.
 	trusting bool
 	// beforeReading, if set, is told of each folder that is about to be read.
 	beforeReading func(dir string)
 }
 
-// listing is what matters in one folder.
+// listing holds one folder's protected files, and the subfolders to scan.
 type listing struct {
 	stamp   stamp
 	settled bool
-	// near folders are protected or lead to a fixed protected path; far ones are all the rest.
-	files, near, far []string
+	files   []string
+	// near are protected, or lead to a fixed protected path. otherDirs are all the rest.
+	near, far []string
 }
 
 func newScanner(p *Protected) *scanner {
@@ -50,7 +51,7 @@ func (r *Repo) tops() []string {
 	return tops
 }
 
-// scan returns everything protected but folders. Unless deep, it looks only in near folders.
+// scan returns the protected files and links under dirs. Unless deep is set, it skips each listing's otherDirs.
 func (s *scanner) scan(dirs []string, deep bool) []string {
 	var files []string
 	dirs = slices.Grow(slices.Clone(dirs), len(s.listings))
@@ -85,8 +86,9 @@ func (s *scanner) list(dir string) listing {
 		delete(s.listings, dir)
 		return listing{}
 	}
-	if s.unlock && now.perm()&0o500 != 0o500 && (s.matches(dir) || s.leadsTo(dir)) {
-		_ = unix.Fchmodat(unix.AT_FDCWD, dir, uint32(now.perm()|0o700), unix.AT_SYMLINK_NOFOLLOW) // else its files count as deleted
+	if s.unlock && now.perm()&0o500 != 0o500 && s.matchesOrLeadsTo(dir) {
+		// If this fails, the folder's files count as deleted.
+		_ = unix.Fchmodat(unix.AT_FDCWD, dir, uint32(now.perm()|0o700), unix.AT_SYMLINK_NOFOLLOW)
 	}
 	if s.beforeReading != nil {
 		s.beforeReading(dir)
@@ -108,7 +110,7 @@ func (s *scanner) list(dir string) listing {
 	return found
 }
 
-// doubt has a folder read again.
+// doubt makes the next scan read the folder again.
 func (s *scanner) doubt(dir string) {
 	if known, ok := s.listings[dir]; ok {
 		known.stamp, known.settled = stamp{}, false
@@ -146,13 +148,17 @@ func (s *scanner) sortGitEntry(into *listing, dir string, entry fs.DirEntry) {
 	name, _ := s.inGitDir(strings.ToLower(path))
 	first, _, _ := strings.Cut(name, "/")
 	container := first == "modules" || first == "worktrees" || name == "info"
-	bulk := slices.Contains([]string{"objects", "refs", "logs", "lfs"}, entry.Name()) && host.Exists(filepath.Join(dir, "HEAD"))
+	bulk := slices.Contains([]string{"objects", "refs", "logs", "lfs"}, entry.Name()) &&
+		host.Exists(filepath.Join(dir, "HEAD"))
+	mayHoldProtected := container && !bulk
 	switch protected := s.matches(path); {
 	case entry.IsDir():
-		if protected || container && !bulk {
+		if protected || mayHoldProtected {
 			into.near = append(into.near, path)
 		}
-	case protected && !strings.HasSuffix(name, ".sample"), container && entry.Type() == fs.ModeSymlink:
+	case protected && !strings.HasSuffix(name, ".sample"):
+		into.files = append(into.files, path)
+	case container && entry.Type() == fs.ModeSymlink:
 		into.files = append(into.files, path)
 	}
 }
@@ -174,7 +180,8 @@ func (s *scanner) isOtherCheckout(dir string, entries []fs.DirEntry) bool {
 		return false
 	}
 	hasGit := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".git" })
-	return (hasGit || slices.Contains(s.checkouts, dir)) && !s.matches(dir) && !s.leadsTo(dir) && !s.repo.tracksBeneath(name)
+	isCheckout := hasGit || slices.Contains(s.checkouts, dir)
+	return isCheckout && !s.matchesOrLeadsTo(dir) && !s.repo.tracksBeneath(name)
 }
 
 // followTopLinks protects the targets of the protected symlinks that are quick to find.

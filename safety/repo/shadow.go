@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// shadow is git on a directory of our own, which commands cannot reach. It converts line endings
+// shadow returns git on a directory of our own, which commands cannot reach. It converts line endings
 // as the checkout's does, but defines no filter or diff driver, so it may read files' content.
 func (s *snapshot) shadow() git { return git{s.repo, filepath.Join(s.dir, "shadow"), s.dir} }
 
@@ -30,20 +30,23 @@ func (s *snapshot) makeShadow() error {
 	// Loose objects are read once, so they are not compressed.
 	settings := "[core]\nlooseCompression = 0\nfsync = none\nsafecrlf = false\n"
 	if s.objectFormat() != "sha1" {
-		settings += "repositoryFormatVersion = 1\n" + entry{Key: "extensions.objectformat", Value: s.objectFormat()}.block()
+		settings += "repositoryFormatVersion = 1\n"
+		settings += entry{Key: "extensions.objectformat", Value: s.objectFormat()}.block()
 	}
-	for _, key := range []string{"core.autocrlf", "core.eol", "core.filemode", "core.symlinks", "core.precomposeunicode"} {
+	inherited := []string{"core.autocrlf", "core.eol", "core.filemode", "core.symlinks", "core.precomposeunicode"}
+	for _, key := range inherited {
 		if value := s.repo.config.get(key); value != "" {
 			settings += entry{Key: key, Value: value}.block()
 		}
 	}
 	dir := s.shadow().dir
+	attributes := s.repo.userRules("core.attributesfile", "attributes", "info/attributes")
 	return errors.Join(
 		writeState(filepath.Join(dir, "HEAD"), "ref: refs/heads/none\n"),
 		writeState(filepath.Join(dir, "config"), settings),
 		writeState(filepath.Join(dir, "info/exclude"), string(s.repo.excludes())),
 		// Content alone says what is binary: no attribute can hide a change from those who read the patch.
-		writeState(filepath.Join(dir, "info/attributes"), string(s.repo.userRules("core.attributesfile", "attributes", "info/attributes"))+"* !diff\n"),
+		writeState(filepath.Join(dir, "info/attributes"), string(attributes)+"* !diff\n"),
 		os.Mkdir(filepath.Join(dir, "refs"), 0o777),
 		os.Mkdir(filepath.Join(dir, "objects"), 0o777),
 	)
@@ -54,7 +57,8 @@ func (s *snapshot) linkObjects() error {
 	var dirs strings.Builder
 	for _, c := range s.checkouts {
 		if c.hasGit() {
-			dirs.WriteString(quoteConfig(s.copyOf(c.common("objects"))) + "\n" + quoteConfig(c.common("objects")) + "\n")
+			objects := c.common("objects")
+			dirs.WriteString(quoteConfig(s.copyOf(objects)) + "\n" + quoteConfig(objects) + "\n")
 		}
 	}
 	return writeState(filepath.Join(s.shadow().dir, "objects/info/alternates"), dirs.String())

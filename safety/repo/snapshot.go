@@ -34,7 +34,9 @@ type snapshot struct {
 }
 
 func newSnapshot(r *Repo, p *Protected, dir string) *snapshot {
-	return &snapshot{repo: r, protected: p, dir: dir, keeper: keeper{held: map[string]*os.File{}}, ignored: map[string]bool{}}
+	return &snapshot{
+		repo: r, protected: p, dir: dir, keeper: keeper{held: map[string]*os.File{}}, ignored: map[string]bool{},
+	}
 }
 
 func (s *snapshot) close() { s.keeper.close() }
@@ -119,7 +121,8 @@ func (s *snapshot) saveFile(f *file, a *allowance) error {
 	path := s.path(f)
 	f.wasStaged = f.stamp.exists() && f.isStaged(s.repo.Root)
 	// A nested repository may use another hash than the patch does.
-	if !f.stamp.exists() || f.wasStaged && f.committed == f.staged.id && len(f.committed) == s.idLength() || s.protected.isOutput(path) {
+	isCommitted := f.wasStaged && f.committed == f.staged.id && len(f.committed) == s.idLength()
+	if !f.stamp.exists() || isCommitted || s.protected.isOutput(path) {
 		return nil
 	}
 	f.uncommitted = true
@@ -135,7 +138,8 @@ func (s *snapshot) readCommitted(ctx context.Context, c *checkout) {
 	if !c.isUsable() || c.Head == "" {
 		return
 	}
-	out, err := c.git.run(ctx, "", "diff-index", "--cached", "--raw", "-z", "--no-renames", "--ignore-submodules", c.Head, "--")
+	out, err := c.git.run(ctx, "", "diff-index", "--cached", "--raw", "-z", "--no-renames", "--ignore-submodules",
+		c.Head, "--")
 	if err != nil {
 		return
 	}

@@ -38,7 +38,8 @@ func (r *Repo) chooseStateDir() string {
 		}
 	}
 	for _, place := range places {
-		if place = filepath.Join(host.RealPath(filepath.Dir(place)), filepath.Base(place)); !withinAny(r.tops(), place) && canOwn(place) {
+		place = filepath.Join(host.RealPath(filepath.Dir(place)), filepath.Base(place))
+		if !withinAny(r.tops(), place) && canOwn(place) {
 			return place
 		}
 	}
@@ -62,10 +63,12 @@ func canOwn(dir string) bool {
 // statePrefix creates StateDir and returns how the paths of this checkout's entries in it start.
 func (r *Repo) statePrefix() (string, error) {
 	if withinAny(r.tops(), r.StateDir) {
-		return "", fmt.Errorf("the workspace %s leaves no place outside it for the snapshot; give --cwd the project's own folder", r.Root)
+		return "", fmt.Errorf("the workspace %s leaves no place outside it for the snapshot; "+
+			"give --cwd the project's own folder", r.Root)
 	}
 	if err := os.MkdirAll(r.StateDir, 0o700); err != nil || !canOwn(r.StateDir) {
-		return "", fmt.Errorf("cannot keep the snapshot in %s; set HOME to a folder that only you can write", r.StateDir)
+		return "", fmt.Errorf("cannot keep the snapshot in %s; "+
+			"set HOME to a folder that only you can write", r.StateDir)
 	}
 	sum := sha256.Sum256([]byte(r.Root))
 	return filepath.Join(r.StateDir, hex.EncodeToString(sum[:6])), nil
@@ -73,7 +76,7 @@ func (r *Repo) statePrefix() (string, error) {
 
 // lock takes the kernel's lock on the checkout's own folder: it ends with the process, holds
 // between users, and has no file that a command could delete. Where a folder cannot be locked
-// (NFS), a file in the state folder is.
+// (NFS), it locks a file in the state folder instead.
 func (r *Repo) lock(prefix string) (*os.File, error) {
 	file, err := lockPath(r.Root, os.O_RDONLY)
 	// A child that a killed run had just forked shares the lock until it execs.

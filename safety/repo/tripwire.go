@@ -28,7 +28,8 @@ type watched struct {
 	accepted version
 	// trusted are the versions from the start and from approved changes, the latest last.
 	trusted []version
-	// borrowed is set while accepted is so only because of the commit that is checked out.
+	// borrowed is set if the accepted version came with the commit that is checked out, and was
+	// never approved. It is judged again when HEAD moves.
 	borrowed bool
 }
 
@@ -39,6 +40,7 @@ type finding struct {
 	now  version
 }
 
+// tripwire finds and undoes the changes to protected paths that nothing approved.
 type tripwire struct {
 	*snapshot
 	scanner *scanner
@@ -46,18 +48,21 @@ type tripwire struct {
 	files   map[string]*watched
 	// startDirs are the folders that were there at the start.
 	startDirs map[string]listing
-	// existing leads to the commits that the run cannot have made; fetched is FETCH_HEAD as last seen.
+	// existing reach the commits that the run cannot have made.
 	existing refs
-	fetched  stamp
-	head     string // when a version was last borrowed
-	gitGone  bool   // with approval
-	undone   int
+	fetched  stamp  // FETCH_HEAD as last seen
+	head     string // HEAD when findings were last compared with a commit
+	gitGone  bool   // an approved call removed the git directory
+	undone   int    // how many copies are in undoneDir
 }
 
 func newTripwire(s *snapshot) *tripwire {
 	// Whatever is protected must be so from the start, or an old file would later look new.
 	s.protected.findLinks.Do(s.protected.followTopLinks)
-	t := &tripwire{snapshot: s, scanner: s.protected.followLinks(true), files: map[string]*watched{}, head: s.repo.Head, existing: refs{}}
+	t := &tripwire{
+		snapshot: s, scanner: s.protected.followLinks(true),
+		files: map[string]*watched{}, head: s.repo.Head, existing: refs{},
+	}
 	maps.Copy(t.existing, s.checkouts[0].refs)
 	t.noteFetch(approveNothing)
 	t.scanner.unlock = true
@@ -94,9 +99,9 @@ func (w *watched) trust(v version) {
 }
 
 // Tripwire puts back each change to a protected path since the last call, unless approved accepts
-// its path or it is harmless. If approved accepts the git directory's FETCH_HEAD, it vouches that
-// the call ran nothing but git, and what that fetched may be checked out. Violations and an error
-// can come together.
+// its path or it is harmless. approved must accept the git directory's FETCH_HEAD only if the call
+// ran nothing but git: the commits that it fetched may then be checked out. Tripwire can return
+// both violations and an error.
 func (run *Run) Tripwire(approved func(resolved string) bool) ([]Violation, error) {
 	if !run.started.Load() {
 		return nil, nil
@@ -165,7 +170,7 @@ func (t *tripwire) find() (findings []finding) {
 	return findings
 }
 
-// returnBorrowed has the versions that came with a commit judged again once HEAD has left it.
+// returnBorrowed stops accepting the versions that came with a commit once HEAD has left it.
 func (t *tripwire) returnBorrowed() {
 	head := sync.OnceValue(t.currentHead)
 	for _, w := range t.files {

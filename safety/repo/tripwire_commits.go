@@ -10,7 +10,7 @@ import (
 )
 
 // noteFetch counts what a call fetched from the checkout's own remotes as existing commits. Any
-// script could forge a fetch, so approved must vouch for the call by accepting FETCH_HEAD.
+// script could forge a fetch, so this happens only if approved accepts FETCH_HEAD.
 func (t *tripwire) noteFetch(approved func(string) bool) {
 	if !t.repo.hasGit() {
 		return
@@ -62,17 +62,19 @@ func (t *tripwire) withoutCheckedOut(findings []finding) []finding {
 	return slices.DeleteFunc(findings, func(f finding) bool {
 		name, _ := relative(t.repo.Root, f.path)
 		// No checkout removes a file that was never committed.
-		start := t.byName[name]
-		removable := f.borrowed || start != nil && start.committed != ""
-		ok := slices.ContainsFunc(trees, func(tree map[string]blob) bool {
-			b, found := tree[name]
-			return found && f.now.is(b) || !found && !f.now.exists() && removable
-		})
+		removable := f.borrowed || t.wasCommitted(name)
+		ok := slices.ContainsFunc(trees, func(tree map[string]blob) bool { return f.now.isAsIn(tree, name, removable) })
 		if ok {
 			f.accepted, f.borrowed = f.now, true
 		}
 		return ok
 	})
+}
+
+// wasCommitted reports whether the file was in the commit at HEAD at the start.
+func (s *snapshot) wasCommitted(name string) bool {
+	f := s.byName[name]
+	return f != nil && f.committed != ""
 }
 
 // committable returns the names of the findings that a commit could hold.
@@ -100,9 +102,7 @@ func (t *tripwire) committed(findings []finding) map[string]bool {
 	paths := map[string]bool{}
 	for _, f := range findings {
 		name, _ := relative(t.repo.Root, f.path)
-		b, found := tree[name]
-		start := t.byName[name]
-		paths[f.path] = found && f.now.is(b) || !found && !f.now.exists() && start != nil && start.committed != ""
+		paths[f.path] = f.now.isAsIn(tree, name, t.wasCommitted(name))
 	}
 	return paths
 }
@@ -126,10 +126,17 @@ func (t *tripwire) bases(ctx context.Context, head string) (bases []string) {
 	return bases
 }
 
-// is reports whether v is what checking out b gives, with either line ending.
-func (v version) is(b blob) bool {
-	return v.exists() && !v.opaque && v.status().gitMode() == b.mode &&
-		(blobID([]byte(v.data), b.id) == b.id || blobID(withoutCR([]byte(v.data)), b.id) == b.id)
+// isAsIn reports whether checking out tree leaves v at name, with either line ending. If tree
+// lacks the name, v must be absent, and removable must say that a checkout could have removed it.
+func (v version) isAsIn(tree map[string]blob, name string, removable bool) bool {
+	b, found := tree[name]
+	if !found {
+		return !v.exists() && removable
+	}
+	if !v.exists() || v.opaque || v.status().gitMode() != b.mode {
+		return false
+	}
+	return blobID([]byte(v.data), b.id) == b.id || blobID(withoutCR([]byte(v.data)), b.id) == b.id
 }
 
 // tree returns what a commit holds under the given names.

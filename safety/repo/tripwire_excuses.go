@@ -13,9 +13,10 @@ var (
 	// harmlessKeys can make git neither run a program nor leave out a check.
 	harmlessKeys = []string{
 		"user", "branch", "author", "committer", "advice", "color", "init.defaultbranch", "pull.rebase", "pull.ff",
-		"push.autosetupremote", "submodule.url", "submodule.active", "remote.fetch", "lfs.repositoryformatversion", "lfs.access",
-		"core.repositoryformatversion", "core.filemode", "core.logallrefupdates", "core.ignorecase", "core.precomposeunicode",
-		"core.sparsecheckout", "core.sparsecheckoutcone", "index.sparse", "extensions.worktreeconfig",
+		"push.autosetupremote", "submodule.url", "submodule.active", "remote.fetch", "lfs.repositoryformatversion",
+		"lfs.access", "core.repositoryformatversion", "core.filemode", "core.logallrefupdates", "core.ignorecase",
+		"core.precomposeunicode", "core.sparsecheckout", "core.sparsecheckoutcone", "index.sparse",
+		"extensions.worktreeconfig",
 	}
 	// newRepositoryKeys are what else init, clone and submodule write in a repository made in the run.
 	newRepositoryKeys = []string{
@@ -32,7 +33,7 @@ func (e entry) isAmong(keys []string) bool {
 // withoutHarmless accepts the findings that were approved or cannot matter.
 func (t *tripwire) withoutHarmless(findings []finding, approved func(string) bool) []finding {
 	return slices.DeleteFunc(findings, func(f finding) bool {
-		ok := approved(f.path) || slices.ContainsFunc(f.trusted, f.now.same) && !t.isGitConfig(f.path) || t.isHarmless(f)
+		ok := approved(f.path) || t.isTrustedVersion(f) || t.isHarmless(f)
 		if ok {
 			f.trust(f.now)
 		}
@@ -40,19 +41,35 @@ func (t *tripwire) withoutHarmless(findings []finding, approved func(string) boo
 	})
 }
 
+// isTrustedVersion reports whether the file went back to an earlier trusted version. That is not enough
+// for git's config, which is judged by its settings.
+func (t *tripwire) isTrustedVersion(f finding) bool {
+	return slices.ContainsFunc(f.trusted, f.now.same) && !t.isGitConfig(f.path)
+}
+
 func (t *tripwire) isHarmless(f finding) bool {
 	name, inGitDir := t.protected.inGitDir(strings.ToLower(f.path))
 	switch {
-	case !inGitDir || f.path == t.repo.Root+"/.git" && !t.gitGone:
+	case !inGitDir:
+		return false
+	case f.path == t.repo.Root+"/.git" && !t.gitGone:
 		return false
 	case !f.now.exists():
 		return t.wentWithRepository(f.path)
-	case name == "": // the file that leads from a submodule or worktree to a git directory that we watch
-		target, ok := strings.CutPrefix(strings.TrimSpace(f.now.data), "gitdir: ")
-		dir := host.RealPath(absolute(filepath.Dir(f.path), target))
-		return ok && f.now.isText() && t.repo.hasGit() && (host.Within(t.repo.common("modules"), dir) || host.Within(t.repo.common("worktrees"), dir))
+	case name == "":
+		return t.pointsToWatchedGitDir(f)
 	}
 	return t.isGitConfig(f.path) && t.differsHarmlessly(f, f.now)
+}
+
+// pointsToWatchedGitDir reports whether f is the .git file of one of the checkout's submodules or worktrees.
+func (t *tripwire) pointsToWatchedGitDir(f finding) bool {
+	target, ok := strings.CutPrefix(strings.TrimSpace(f.now.data), "gitdir: ")
+	if !ok || !f.now.isText() || !t.repo.hasGit() {
+		return false
+	}
+	dir := host.RealPath(absolute(filepath.Dir(f.path), target))
+	return host.Within(t.repo.common("modules"), dir) || host.Within(t.repo.common("worktrees"), dir)
 }
 
 // wentWithRepository reports whether a file of a git directory is gone because all of it is.
@@ -64,9 +81,14 @@ func (t *tripwire) wentWithRepository(path string) bool {
 		if slices.Contains(t.repo.GitDirs, dir) && !t.gitGone {
 			return false
 		}
-		if name, ok := t.protected.inGitDir(strings.ToLower(dir)); !ok || host.Exists(dir+"/HEAD") {
-			return !ok
-		} else if base := filepath.Base(dir); name != "" && base != "hooks" && base != "info" && !host.Exists(dir) {
+		name, inGitDir := t.protected.inGitDir(strings.ToLower(dir))
+		if !inGitDir {
+			return true
+		}
+		if host.Exists(dir + "/HEAD") {
+			return false
+		}
+		if base := filepath.Base(dir); name != "" && base != "hooks" && base != "info" && !host.Exists(dir) {
 			return !strings.HasPrefix(name, "hooks/")
 		}
 	}
@@ -75,9 +97,14 @@ func (t *tripwire) wentWithRepository(path string) bool {
 func (t *tripwire) isGitConfig(path string) bool {
 	_, inGitDir := t.protected.inGitDir(strings.ToLower(path))
 	base := filepath.Base(path)
-	return inGitDir && (base == "config" || base == "config.worktree") && filepath.Base(filepath.Dir(path)) != "hooks" ||
-		t.repo.hasGit() && path == host.RealPath(t.repo.common("config"))
+	hasConfigName := base == "config" || base == "config.worktree"
+	if inGitDir && hasConfigName && !inHooksFolder(path) {
+		return true
+	}
+	return t.repo.hasGit() && path == host.RealPath(t.repo.common("config"))
 }
+
+func inHooksFolder(path string) bool { return filepath.Base(filepath.Dir(path)) == "hooks" }
 
 // differsHarmlessly reports whether a config file's version has the accepted settings, harmless ones apart.
 func (t *tripwire) differsHarmlessly(f finding, v version) bool {
@@ -88,7 +115,8 @@ func (t *tripwire) differsHarmlessly(f finding, v version) bool {
 	now, err := parseConfig([]byte(v.data))
 	before, _ := parseConfig([]byte(f.accepted.data))
 	harmless := func(e entry) bool { return e.isAmong(keys) }
-	return err == nil && v.isText() && sameSettings(slices.DeleteFunc(before, harmless), slices.DeleteFunc(now, harmless))
+	before, now = slices.DeleteFunc(before, harmless), slices.DeleteFunc(now, harmless)
+	return err == nil && v.isText() && sameSettings(before, now)
 }
 
 func sameSettings(a, b config) bool {
@@ -98,13 +126,20 @@ func sameSettings(a, b config) bool {
 // hookManagerMarks are in the hooks that installing a project's packages writes.
 var hookManagerMarks = []string{"# husky", "# Created by Husky", "call_lefthook", "SKIP_SIMPLE_GIT_HOOKS"}
 
-// withoutHookManager returns what to put back, and whether the change is a hook manager's usual
-// work. That is undone too, since any script could pose as one, but it is nobody's fault.
+// isHookManagerFile reports whether f looks like a file that a hook manager generates.
+func (t *tripwire) isHookManagerFile(f finding) bool {
+	if strings.Contains(f.path, "/.husky/_/") || strings.HasSuffix(f.path, "/.husky/.gitignore") {
+		return true
+	}
+	inFile := func(marker string) bool { return strings.Contains(f.now.data, marker) }
+	return inHooksFolder(f.path) && withinAny(t.repo.GitDirs, f.path) && slices.ContainsFunc(hookManagerMarks, inFile)
+}
+
+// withoutHookManager returns what to put back, and whether the change is a hook manager's usual work.
+// That is undone too, since any script could pose as one, but it is not reported as a violation.
 func (t *tripwire) withoutHookManager(f finding) (back version, expected bool) {
 	if !t.isGitConfig(f.path) {
-		generated := strings.Contains(f.path, "/.husky/_/") || strings.HasSuffix(f.path, "/.husky/.gitignore")
-		return f.accepted, generated || filepath.Base(filepath.Dir(f.path)) == "hooks" && withinAny(t.repo.GitDirs, f.path) &&
-			slices.ContainsFunc(hookManagerMarks, func(mark string) bool { return strings.Contains(f.now.data, mark) })
+		return f.accepted, t.isHookManagerFile(f)
 	}
 	before, _ := parseConfig([]byte(f.accepted.data))
 	now, _ := parseConfig([]byte(f.now.data))

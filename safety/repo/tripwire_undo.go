@@ -15,25 +15,27 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
-// undo adds to violations what it puts back, but for a hook manager's work.
+// undo puts the findings back, and adds them to violations unless they are a hook manager's work.
 func (t *tripwire) undo(findings []finding, violations []Violation) (_ []Violation, failures error) {
 	reported := map[string]bool{}
 	for _, v := range violations {
 		reported[v.Path] = true
 	}
 	committed := t.committed(findings)
+	saveDisplaced := func(path string) { t.keepCopy(path, readVersion(path)) }
 	for _, f := range findings {
 		back, expected := t.withoutHookManager(f)
 		name := t.display(f.path)
-		told := reported[name] || reported[".git"] && host.Within(".git", name)
-		if !expected && !told {
+		reportedWithGitDir := reported[".git"] && host.Within(".git", name)
+		if !expected && !reported[name] && !reportedWithGitDir {
 			violations = append(violations, Violation{name, f.change(), t.keepCopy(f.path, f.now), committed[f.path]})
 		}
 		f.settled = false
 		if back.opaque {
 			f.trust(f.now)
-			failures = errors.Join(failures, fmt.Errorf("cannot put back %s, which could not be read at the start", f.path))
-		} else if err := t.repo.write(f.path, back, func(path string) { t.keepCopy(path, readVersion(path)) }); err != nil {
+			err := fmt.Errorf("cannot put back %s, which could not be read at the start", f.path)
+			failures = errors.Join(failures, err)
+		} else if err := t.repo.write(f.path, back, saveDisplaced); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("cannot put back the protected path %s: %w", f.path, err))
 		}
 		t.removeNewFolders(filepath.Dir(f.path))
@@ -71,7 +73,7 @@ func (t *tripwire) keepCopy(path string, v version) string {
 
 // removeNewFolders takes away the empty protected folders that were made to hold a file.
 func (t *tripwire) removeNewFolders(dir string) {
-	for ; t.protected.matches(dir) || t.protected.leadsTo(dir); dir = filepath.Dir(dir) {
+	for ; t.protected.matchesOrLeadsTo(dir); dir = filepath.Dir(dir) {
 		root, name, err := t.repo.openTop(dir)
 		if err != nil {
 			return
@@ -88,8 +90,10 @@ func (t *tripwire) removeNewFolders(dir string) {
 func (t *tripwire) checkGitDirs(approved func(string) bool) (violations []Violation, err error) {
 	for _, dir := range slices.Backward(t.repo.GitDirs) {
 		head := dir + "/HEAD"
-		whole := stampOf(dir).is(unix.S_IFDIR) && (dir != t.repo.common("") || stampOf(dir+"/objects").exists())
-		if t.gitGone || whole && stampOf(head).exists() {
+		lacksObjects := dir == t.repo.common("") && !stampOf(dir+"/objects").exists()
+		whole := stampOf(dir).is(unix.S_IFDIR) && !lacksObjects
+		intact := whole && stampOf(head).exists()
+		if t.gitGone || intact {
 			continue
 		}
 		if t.gitGone = approved(dir); t.gitGone {
@@ -99,7 +103,8 @@ func (t *tripwire) checkGitDirs(approved func(string) bool) (violations []Violat
 			violations = append(violations, Violation{Path: t.display(head), Change: "deleted"})
 			err = t.repo.write(head, readVersion(t.copyOf(head)), nil)
 		} else {
-			violations = append(violations, Violation{Path: t.display(dir), Change: "deleted", SavedAt: t.keepCopy(dir, readVersion(dir))})
+			saved := t.keepCopy(dir, readVersion(dir))
+			violations = append(violations, Violation{Path: t.display(dir), Change: "deleted", SavedAt: saved})
 			err = t.restoreGitDir(dir)
 		}
 		if err != nil {

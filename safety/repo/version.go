@@ -13,20 +13,21 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
-// version is what a path holds, held in memory. The zero value is nothing, or a folder.
+// version is a file or link as it was read at one time. The zero value stands for nothing, or a folder.
 type version struct {
 	mode uint64
 	data string // a file's content or a link's target
-	// opaque is set for what cannot be read; data then only tells one from another.
+	// opaque is set for what cannot be read; data then holds its stamp, so that a change still shows.
 	opaque   bool
 	uid, gid int
 }
 
-// readVersion finds nothing beyond a symlink.
+// readVersion returns the zero version for a path that has a symlink among its folders.
 func readVersion(path string) version {
 	var owner unix.Stat_t
 	status := stampOf(path)
-	if unix.Lstat(path, &owner) != nil || status.is(unix.S_IFDIR) || host.RealPath(filepath.Dir(path)) != filepath.Dir(path) {
+	parent := filepath.Dir(path)
+	if unix.Lstat(path, &owner) != nil || status.is(unix.S_IFDIR) || host.RealPath(parent) != parent {
 		return version{}
 	}
 	v := version{mode: status.Mode, uid: int(owner.Uid), gid: int(owner.Gid), opaque: true, data: fmt.Sprint(status)}
@@ -104,8 +105,8 @@ func create(root *os.Root, name string, v version) error {
 	return errors.Join(err, file.Close())
 }
 
-// clearWay makes each folder above name a real one that we may write in. To remove something,
-// it makes no folder.
+// clearWay makes each folder above name a real one that we may write in, and reports whether name
+// can then be reached. If v is absent, it creates no folder.
 func clearWay(root *os.Root, name string, v version, displaced func(path string)) (reached bool, err error) {
 	dir := "."
 	for part := range strings.SplitSeq("./"+filepath.Dir(name), "/") {

@@ -16,7 +16,7 @@ const manyFolders = 300
 // watcher tells the tripwire which folders to look at, so that it need not look at them all.
 type watcher struct {
 	scanner *scanner
-	fd      int // negative once the kernel has refused something; then every scan is made
+	fd      int // negative once the kernel has refused something; then each scan looks at every folder
 	dirs    map[int32]string
 	events  []byte
 }
@@ -36,7 +36,8 @@ func (w *watcher) add(dir string) {
 	if w.fd < 0 {
 		return
 	}
-	const mask = unix.IN_CREATE | unix.IN_MOVE | unix.IN_DELETE | unix.IN_ATTRIB | unix.IN_MOVE_SELF | unix.IN_ONLYDIR | unix.IN_DONT_FOLLOW
+	const mask = unix.IN_CREATE | unix.IN_MOVE | unix.IN_DELETE | unix.IN_ATTRIB | unix.IN_MOVE_SELF |
+		unix.IN_ONLYDIR | unix.IN_DONT_FOLLOW
 	id, err := unix.InotifyAddWatch(w.fd, dir, mask)
 	if err == nil {
 		w.dirs[int32(id)] = dir
@@ -66,7 +67,7 @@ func (w *watcher) catchUp() (changed, complete bool) {
 			rest = rest[end:]
 			complete = complete && mask&unix.IN_Q_OVERFLOW == 0
 			path := filepath.Join(w.dirs[id], name)
-			if name == "" || mask&unix.IN_ISDIR != 0 || w.scanner.matches(path) || w.scanner.leadsTo(path) {
+			if name == "" || mask&unix.IN_ISDIR != 0 || w.scanner.matchesOrLeadsTo(path) {
 				w.scanner.forget(path)
 				w.scanner.doubt(w.dirs[id])
 				changed = true

@@ -45,4 +45,13 @@ func isDotted(c byte) bool { return isToken(c) || c == '.' }
 func isBase64(c byte) bool { return isAlnum(c) || c == '+' || c == '/' || c == '=' }
 func isKey(c byte) bool    { return isBase64(c) || isToken(c) }
 func isBlank(c byte) bool  { return c == ' ' || c == '\t' }
-func isText(c byte) bool   { return ' ' <= c && c <= '~' || c == '\n' || c == '\r' || c == '\t' }
+func isQuote(c byte) bool  { return c == '"' || c == '\'' }
+
+func isText(c byte) bool {
+	printable := ' ' <= c && c <= '~'
+	return printable || c == '\n' || c == '\r' || c == '\t'
+}
+
+func isEnclosed(s, opening, closing string) bool {
+	return strings.HasPrefix(s, opening) && strings.HasSuffix(s, closing)
+}

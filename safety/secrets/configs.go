@@ -7,12 +7,12 @@ import (
 )
 
 // tool says where a build tool keeps its configuration. Builds need these files, so they
-// are hidden only if they hold a credential. Many tools die on a file that they cannot
-// read; variable then leads them to a stand-in, a copy without the credentials.
+// are hidden only if they hold a credential. Many tools fail on a file that they cannot
+// read, so variable is then set to a stand-in: a copy without the credentials.
 type tool struct {
 	files    string
 	variable string
-	// home is set where the tool is led to the file's whole folder.
+	// home is set if variable names the tool's whole folder, not the file.
 	home bool
 }
 
@@ -20,11 +20,17 @@ var tools = [...]tool{
 	{files: "$GIT_CONFIG_GLOBAL $XDG_CONFIG_HOME/git/config $HOME/.gitconfig", variable: gitGlobal},
 	{files: "$GIT_CONFIG_SYSTEM /etc/gitconfig", variable: gitSystem},
 	{files: "$NPM_CONFIG_USERCONFIG $npm_config_userconfig $HOME/.npmrc", variable: npmConfig},
-	{files: "$PIP_CONFIG_FILE $XDG_CONFIG_HOME/pip/pip.conf $HOME/.pip/pip.conf /etc/pip.conf", variable: "PIP_CONFIG_FILE"},
+	{
+		files:    "$PIP_CONFIG_FILE $XDG_CONFIG_HOME/pip/pip.conf $HOME/.pip/pip.conf /etc/pip.conf",
+		variable: "PIP_CONFIG_FILE",
+	},
 	{files: "$UV_CONFIG_FILE $XDG_CONFIG_HOME/uv/uv.toml /etc/uv/uv.toml", variable: "UV_CONFIG_FILE"},
 	{files: "$GOENV $XDG_CONFIG_HOME/go/env", variable: "GOENV"},
 	{files: "$HOME/.m2/settings.xml $ACCOUNT_HOME/.m2/settings.xml", variable: mavenOptions, home: true},
-	{files: "$GRADLE_USER_HOME/gradle.properties $ACCOUNT_HOME/.gradle/gradle.properties", variable: "GRADLE_USER_HOME", home: true},
+	{
+		files:    "$GRADLE_USER_HOME/gradle.properties $ACCOUNT_HOME/.gradle/gradle.properties",
+		variable: "GRADLE_USER_HOME", home: true,
+	},
 	{files: "$CARGO_HOME/config.toml $CARGO_HOME/config", variable: "CARGO_HOME", home: true},
 	{files: "$BUNDLE_USER_CONFIG $HOME/.bundle/config", variable: "BUNDLE_USER_CONFIG"},
 	{files: "$CONDARC $HOME/.condarc", variable: "CONDARC"},

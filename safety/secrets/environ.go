@@ -3,18 +3,13 @@ package secrets
 import (
 	"slices"
 	"strings"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 type environment map[string]string
 
-func newEnvironment(environ []string) environment {
-	env := make(environment, len(environ))
-	for _, entry := range environ {
-		name, value, _ := strings.Cut(entry, "=")
-		env[name] = value
-	}
-	return env
-}
+func newEnvironment(environ []string) environment { return host.EnvMap(environ) }
 
 // variable is one entry of the job's environment.
 type variable struct {
@@ -37,7 +32,7 @@ func readVariables(environ []string) []variable {
 	return variables
 }
 
-// InVariable returns what is secret in a variable, header or argument, by its name or by the look of its value.
+// InVariable returns the secrets in a variable or setting, judged by its name and by the look of its value.
 func InVariable(name, value string) []string {
 	switch {
 	case isSwitch(value) || isPublished(name, value):
@@ -66,7 +61,11 @@ func (s *Set) filterEnvironment(variables []variable, o Options, modelKeys map[s
 		if !passed && len(v.secrets) > 0 {
 			v = v.stripped()
 		}
-		if o.namesModelKey(v.name) || v.carries(models) || !passed && (v.isPrivate() || v.carries(s.matcher)) {
+		withhold := o.namesModelKey(v.name) || v.carries(models)
+		if !withhold && !passed {
+			withhold = v.isPrivate() || v.carries(s.matcher)
+		}
+		if withhold {
 			s.withheld = append(s.withheld, v.name)
 		} else {
 			s.environ = append(s.environ, v.name+"="+v.value)
@@ -75,7 +74,10 @@ func (s *Set) filterEnvironment(variables []variable, o Options, modelKeys map[s
 }
 
 func (v variable) isPrivate() bool {
-	return len(v.secrets) > 0 || isControl(v.name) || isPath(v.value) && namesSecretFile(v.name)
+	if len(v.secrets) > 0 || isControl(v.name) {
+		return true
+	}
+	return isPath(v.value) && namesSecretFile(v.name)
 }
 
 // carries reports whether the value has one of m's secrets in it. PATH and HOME stay even

@@ -27,11 +27,12 @@ func (s *Set) learnStores(env environment) {
 	named := env.secretFiles()
 	for _, path := range slices.Concat(env.valueFiles(), named) {
 		text, label := strings.TrimSpace(readSmall(path)), filepath.Base(path)
+		isTokenFile := slices.Contains(named, path) || strings.HasSuffix(label, "token")
 		switch {
 		case text == "":
 		case strings.Contains(label, "pgpass") || path == env["PGPASSFILE"]:
 			s.learnPgpass(text)
-		case !strings.Contains(text, "\n") && (slices.Contains(named, path) || strings.HasSuffix(label, "token")):
+		case isTokenFile && !strings.Contains(text, "\n"):
 			s.learn(label, text)
 		default:
 			s.learn(label, fileSecrets(text)...)

@@ -224,7 +224,7 @@ func FuzzCredentialFile(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		withoutCredentials(text)
 		configMirrors(text)
-		s := collect(t, Options{Values: fileSecrets(text)})
+		s := withValues(t, fileSecrets(text)...)
 		for secret := range s.labels {
 			if !s.Holds([]byte(secret)) && !HasPlaceholder(secret) {
 				t.Errorf("%q was learned but is not found", secret)

@@ -6,43 +6,53 @@ import (
 	"strings"
 )
 
-// gitSetting is a pair of GIT_CONFIG_KEY_n and GIT_CONFIG_VALUE_n.
-type gitSetting struct{ key, value string }
+// GitSetting is a pair of GIT_CONFIG_KEY_n and GIT_CONFIG_VALUE_n.
+type GitSetting struct{ Key, Value string }
 
 func isGitSetting(name string) bool {
 	return name == "GIT_CONFIG_COUNT" || hasAnyPrefix(name, "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_")
 }
 
-func gitSettings(env environment) []gitSetting {
+// GitSettings returns the settings that env gives git, in order. A missing key is left empty.
+func GitSettings(env map[string]string) []GitSetting {
 	count, _ := strconv.Atoi(env["GIT_CONFIG_COUNT"])
-	var settings []gitSetting
+	var settings []GitSetting
 	for i := range min(count, len(env)) {
 		n := strconv.Itoa(i)
-		settings = append(settings, gitSetting{env["GIT_CONFIG_KEY_"+n], env["GIT_CONFIG_VALUE_"+n]})
+		settings = append(settings, GitSetting{env["GIT_CONFIG_KEY_"+n], env["GIT_CONFIG_VALUE_"+n]})
 	}
 	return settings
 }
 
-func (g gitSetting) secrets() []string {
-	lastPart := g.key[strings.LastIndexByte(g.key, '.')+1:]
-	return append(embeddedSecrets(g.key), InVariable(lastPart, g.value)...)
+// GitEnviron returns the variables that give git these settings, or nil if there are none.
+func GitEnviron(settings []GitSetting) []string {
+	if len(settings) == 0 {
+		return nil
+	}
+	var environ []string
+	for i, setting := range settings {
+		environ = append(environ,
+			fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting.Key),
+			fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting.Value))
+	}
+	return append(environ, fmt.Sprintf("GIT_CONFIG_COUNT=%d", len(settings)))
 }
 
-// filterGitSettings passes on the harmless settings and numbers them anew: git dies on a gap.
+func (g GitSetting) secrets() []string {
+	lastPart := g.Key[strings.LastIndexByte(g.Key, '.')+1:]
+	return append(embeddedSecrets(g.Key), InVariable(lastPart, g.Value)...)
+}
+
+// filterGitSettings passes on the harmless settings and renumbers them, since git fails on a gap.
 func (s *Set) filterGitSettings(env environment) {
-	kept := 0
-	for i, setting := range gitSettings(env) {
-		setting.key = withoutLogins(setting.key)
-		if setting.key == "" || len(setting.secrets()) > 0 || s.matcher.holds(setting.key+" "+setting.value) {
+	var kept []GitSetting
+	for i, setting := range GitSettings(env) {
+		setting.Key = withoutLogins(setting.Key)
+		if setting.Key == "" || len(setting.secrets()) > 0 || s.matcher.holds(setting.Key+" "+setting.Value) {
 			s.withheld = append(s.withheld, fmt.Sprintf("GIT_CONFIG_VALUE_%d", i))
 			continue
 		}
-		s.environ = append(s.environ,
-			fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", kept, setting.key),
-			fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", kept, setting.value))
-		kept++
+		kept = append(kept, setting)
 	}
-	if kept > 0 {
-		s.environ = append(s.environ, fmt.Sprintf("GIT_CONFIG_COUNT=%d", kept))
-	}
+	s.environ = append(s.environ, GitEnviron(kept)...)
 }

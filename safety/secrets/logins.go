@@ -15,7 +15,7 @@ type login struct {
 func findLogins(text string) []login {
 	var logins []login
 	at := 0
-	// Proxy variables and Go's MySQL driver do without the scheme.
+	// Proxy variables and Go's MySQL driver leave out the scheme.
 	if found, ok := loginAt(text, 0); ok && strings.ContainsAny(found.host, ":(") && consistsOf(found.user, isDotted) {
 		logins, at = append(logins, found), found.end
 	}
@@ -35,14 +35,15 @@ func findLogins(text string) []login {
 func loginAt(text string, start int) (login, bool) {
 	const longestLeadIn = 64
 	rest, leadIn := text[start:], text[max(0, start-longestLeadIn):start]
-	// A quote can end only a URL that one has opened.
+	// A quote ends the URL only if an earlier quote on the line may have opened it.
 	stops := " \t\r\n"
 	if strings.Contains(leadIn[strings.LastIndexByte(leadIn, '\n')+1:], `"`) {
 		stops += `"`
 	}
 	authority := upTo(rest, "/"+stops)
 	if _, port, _ := strings.Cut(authority, ":"); !strings.Contains(authority, "@") && !isPort(port) {
-		// Not a port, so a password with an unescaped slash, or space if the text is the URL.
+		// What follows the colon is no port, so it may be a password with an unescaped slash.
+		// If the whole text is the URL, the password may have spaces too.
 		const longestLogin = 256
 		if scheme, ok := strings.CutSuffix(leadIn, "://"); ok && start == len(leadIn) && consistsOf(scheme, isKey) {
 			stops = "\r\n"
@@ -92,26 +93,28 @@ func SplitURL(address string) (clean, secret string) {
 // InLogin returns the secret of an HTTP login: the password, or a token that stands in the user's place
 // with no password or a dummy one.
 func InLogin(user, password string) string {
-	const shortestToken = 20
+	const minUserToken = 20
 	isDummy := len(password) <= 1 || password == "x-oauth-basic"
-	if isDummy && len(user) >= shortestToken {
+	if isDummy && len(user) >= minUserToken {
 		return user
 	}
 	return password
 }
 
 func isPort(text string) bool {
-	return len(text) <= len("65535") && consistsOf(text, isDigit) || hasAnyPrefix(text, "$", "{")
+	isNumeric := len(text) <= len("65535") && consistsOf(text, isDigit)
+	return isNumeric || hasAnyPrefix(text, "$", "{")
 }
 
-// isStock recognises postgres:postgres@localhost, the login of a job's throwaway service, which its tests need.
+// isStock recognises postgres:postgres@localhost, the login of a throwaway service that a job's tests need.
 func (l login) isStock() bool {
 	host := upTo(l.host, ":")
 	isLocal := host == "127.0.0.1" || !strings.ContainsAny(host, ".[")
-	return isLocal && (l.password == l.user || l.password == "password") && !worthHiding(l.password)
+	isDefault := l.password == l.user || l.password == "password"
+	return isLocal && isDefault && !worthHiding(l.password)
 }
 
-// loginSecrets returns the passwords in text's URLs, as written and as meant.
+// loginSecrets returns the passwords in text's URLs, both as written and unescaped.
 func loginSecrets(text string) []string {
 	var secrets []string
 	for _, found := range findLogins(text) {
@@ -119,15 +122,16 @@ func loginSecrets(text string) []string {
 		if decoded, err := url.PathUnescape(found.password); err == nil {
 			secrets = append(secrets, decoded)
 		}
-		// A long user name is a token if the password is only there for form's sake.
-		if isOpaque(found.user) || looksRandom(found.user) && !looksRandom(found.password) {
+		// A random user name is a token if the password is only a dummy.
+		onlyUserIsRandom := looksRandom(found.user) && !looksRandom(found.password)
+		if onlyUserIsRandom || isOpaque(found.user) {
 			secrets = append(secrets, found.user)
 		}
 	}
 	return secrets
 }
 
-// withoutLogins removes the passwords from text's URLs and leaves their places.
+// withoutLogins removes each secret "user:password@" from text's URLs, and keeps the rest of them.
 func withoutLogins(text string) string {
 	var out strings.Builder
 	copied := 0

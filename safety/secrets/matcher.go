@@ -18,15 +18,17 @@ const (
 // rules out nearly all of them, so the cost does not depend on the number of secrets.
 type matcher struct {
 	filter [1 << filterBits / 64]uint64
-	// needles are filed under their first keySize bytes.
+	// needles are indexed by their first keySize bytes.
 	needles map[string][]needle
 	longest int
 }
 
-// needle is a form of a known value, a token shape, or one of our own placeholders.
+// needle is something to search for: a form (one encoding) of a known value, a token shape,
+// or one of our own placeholders.
 type needle struct {
+	// placeholder is empty if the needle is itself a placeholder, which the search skips.
 	placeholder string
-	// head and rest make up the form; the needle is filed under the start of rest.
+	// head and rest make up the form; the needle is indexed by the start of rest.
 	head, rest string
 	shape      *shape
 }
@@ -59,7 +61,7 @@ func newMatcher(labels map[string]string) *matcher {
 	return m
 }
 
-// withShapes makes m find tokens that it knows only by their look.
+// withShapes makes m also find tokens by their format, without knowing their values.
 func (m *matcher) withShapes() *matcher {
 	for i := range shapes {
 		name := placeholder(shapes[i].name)
@@ -84,8 +86,8 @@ func findTokens(text string) []string {
 	return tokens
 }
 
-// add files n under the text that it opens with. An opening that is one byte short of a gram
-// may go on with any printable byte.
+// add indexes n by the text that it starts with. If that is one byte short of a gram,
+// any printable byte may follow.
 func (m *matcher) add(opening string, n needle) {
 	admit := func(gram uint32) { m.filter[slot(gram)/64] |= 1 << (slot(gram) % 64) }
 	if len(opening) >= gramSize {
@@ -168,7 +170,7 @@ func (n needle) match(text string, i int) (start, end int) {
 	return i, i
 }
 
-// merged sorts spans and joins those that overlap, under the name of the first.
+// merged sorts spans and joins those that overlap, keeping the first one's placeholder.
 func merged(spans []Span) []Span {
 	slices.SortStableFunc(spans, func(a, b Span) int { return cmp.Or(a.Start-b.Start, b.End-a.End) })
 	joined := spans[:0]

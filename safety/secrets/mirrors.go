@@ -27,16 +27,17 @@ func findMirrors(env environment, configs []config, workspace string) []string {
 
 func isMirrorVariable(variable string) bool {
 	name := strings.ToUpper(variable)
-	isPackageTool := hasAnyPrefix(name, "GOPROXY", "GOSUMDB", "NPM_", "PNPM_", "YARN_", "COREPACK_", "BUN_", "NODE", "NVM_",
-		"PIP_", "PIPENV_", "UV_", "POETRY_", "PDM_", "PYPI_", "CONDA_", "CARGO_", "RUSTUP_", "MAVEN_", "MVNW_", "GRADLE_",
-		"BUNDLE_", "GEM_", "NUGET_", "COMPOSER_", "HEX_", "ELECTRON_")
+	isPackageTool := hasAnyPrefix(name, "GOPROXY", "GOSUMDB", "NPM_", "PNPM_", "YARN_", "COREPACK_", "BUN_", "NODE",
+		"NVM_", "PIP_", "PIPENV_", "UV_", "POETRY_", "PDM_", "PYPI_", "CONDA_", "CARGO_", "RUSTUP_",
+		"MAVEN_", "MVNW_", "GRADLE_", "BUNDLE_", "GEM_", "NUGET_", "COMPOSER_", "HEX_", "ELECTRON_")
 	return isPackageTool && namesMirror(name) && !IsSecretName(name)
 }
 
 func namesMirror(setting string) bool {
 	return slices.ContainsFunc(splitWords(setting), func(word string) bool {
 		switch word {
-		case "GOPROXY", "GOSUMDB", "REGISTRY", "INDEX", "LINKS", "MIRROR", "REPOURL", "DIST", "SOURCES", "CHANNEL", "CHANNELS":
+		case "GOPROXY", "GOSUMDB", "REGISTRY", "INDEX", "LINKS", "MIRROR", "REPOURL", "DIST", "SOURCES",
+			"CHANNEL", "CHANNELS":
 			return true
 		}
 		return false
@@ -92,6 +93,7 @@ func urlHosts(text string) []string {
 	return hosts
 }
 
+// isWithin reports whether path lies in folder once links are followed. It is false if either is missing.
 func isWithin(folder, path string) bool {
 	folder, folderErr := filepath.EvalSymlinks(folder)
 	path, pathErr := filepath.EvalSymlinks(path)

@@ -39,12 +39,13 @@ func mentionsSecret(words []string) bool {
 	return mentionsPassword(words) || previous == "SALT"
 }
 
-// isSecretWord knows the words that only sometimes mean a secret, by the word before them.
+// isSecretWord reports whether a word of a name means a secret. For some words that depends on the one before.
 func isSecretWord(previous, word string) bool {
 	after := func(words ...string) bool { return slices.Contains(words, previous) }
 	switch word {
 	case "KEY", "KEYS":
-		return !after("PUBLIC", "PUB", "PUBLISHABLE", "INTEGRITY", "CACHE", "RESTORE", "SORT", "PARTITION", "FOREIGN", "PROJECT", "ISSUE")
+		return !after("PUBLIC", "PUB", "PUBLISHABLE", "INTEGRITY", "CACHE", "RESTORE",
+			"SORT", "PARTITION", "FOREIGN", "PROJECT", "ISSUE")
 	case "TOKENS":
 		return !after("MAX", "MIN", "NUM", "INPUT", "OUTPUT", "NEW")
 	case "AUTH", "PASS":
@@ -60,6 +61,12 @@ func isSecretWord(previous, word string) bool {
 	return false
 }
 
+// secretCompounds mean a secret whether they are written as one word or as two.
+var secretCompounds = []string{
+	"STOREPASS", "KEYPASS", "DBPASS", "APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY", "ACCOUNTKEY", "AUTHKEY",
+	"SSHKEY", "LICENSEKEY", "MASTERKEY", "CONNECTIONSTRING",
+}
+
 // mentionsPassword looks for the words that leave no doubt, also run together as in PGPASSWORD.
 func mentionsPassword(words []string) bool {
 	previous := ""
@@ -67,8 +74,7 @@ func mentionsPassword(words []string) bool {
 		if hasAnySuffix(word, "TOKEN", "SECRET", "PASSWORD", "PASSWORDS", "PASSWD", "PASSPHRASE") {
 			return true
 		}
-		if hasAnySuffix(word, "KEY", "PASS", "STRING") && hasAnySuffix(previous+word, "STOREPASS", "KEYPASS", "DBPASS", "APIKEY",
-			"ACCESSKEY", "SECRETKEY", "PRIVATEKEY", "ACCOUNTKEY", "AUTHKEY", "SSHKEY", "LICENSEKEY", "MASTERKEY", "CONNECTIONSTRING") {
+		if hasAnySuffix(word, "KEY", "PASS", "STRING") && hasAnySuffix(previous+word, secretCompounds...) {
 			return true
 		}
 		previous = word
@@ -84,8 +90,9 @@ func describesSecret(words []string) bool {
 	case "FILE", "PATH", "DIR", "HOST", "PORT", "DOMAIN", "NAME", "USER", "USERNAME", "EMAIL", "TYPE", "METHOD", "MODE",
 		"PROVIDER", "BACKEND", "HELPER", "STORE", "ALGORITHM", "ENABLED", "DISABLED", "REQUIRED", "TTL", "TIMEOUT",
 		"EXPIRY", "EXPIRATION", "LENGTH", "SIZE", "LIMIT", "COUNT", "PREFIX", "REGION", "VERSION", "ISSUER", "AUDIENCE",
-		"SCOPE", "SCOPES", "ALIAS", "FORMAT", "CHECKING", "PROVIDERS", "PROCESS", "SOURCE", "COMMAND", "STRATEGY", "DRIVER",
-		"SCHEME", "SAMESITE", "LIFETIME", "EXPIRES", "SECONDS", "MINUTES", "DAYS", "RATE", "THRESHOLD", "BUDGET", "PATHS":
+		"SCOPE", "SCOPES", "ALIAS", "FORMAT", "CHECKING", "PROVIDERS", "PROCESS", "SOURCE", "COMMAND", "STRATEGY",
+		"DRIVER", "SCHEME", "SAMESITE", "LIFETIME", "EXPIRES", "SECONDS", "MINUTES", "DAYS", "RATE", "THRESHOLD",
+		"BUDGET", "PATHS":
 		return true
 	}
 	return false
@@ -125,17 +132,17 @@ func isProse(variable string) bool {
 func namesIdentifier(variable string) bool {
 	return slices.ContainsFunc(splitWords(variable), func(word string) bool {
 		switch word {
-		case "ID", "UID", "UUID", "SHA", "HASH", "CHECKSUM", "DIGEST", "INTEGRITY", "FINGERPRINT", "PUBLIC", "PUBLISHABLE",
-			"NAME", "HOSTNAME", "VERSION", "CACHE", "CA":
+		case "ID", "UID", "UUID", "SHA", "HASH", "CHECKSUM", "DIGEST", "INTEGRITY", "FINGERPRINT", "PUBLIC",
+			"PUBLISHABLE", "NAME", "HOSTNAME", "VERSION", "CACHE", "CA":
 			return true
 		}
 		return false
 	})
 }
 
-// isPublished knows the variables of runners and official images that only seem secret.
+// isPublished recognises the variables of runners and official images that only seem secret.
 func isPublished(variable, value string) bool {
 	isFingerprints := strings.Trim(value, "0123456789ABCDEF \t") == ""
-	return ci.IsPublicVariable(variable) || variable == "MEMORY_PRESSURE_WRITE" ||
-		strings.HasPrefix(variable, "GPG_KEY") && isFingerprints
+	isPublicKey := strings.HasPrefix(variable, "GPG_KEY") && isFingerprints
+	return isPublicKey || ci.IsPublicVariable(variable) || variable == "MEMORY_PRESSURE_WRITE"
 }

@@ -13,13 +13,14 @@ func innerSecrets(value string) []string {
 	if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && consistsOf(string(decoded), isText) {
 		parts = append(parts, string(decoded))
 	}
-	if quote := value[0]; (quote == '"' || quote == '\'') && value[len(value)-1] == quote {
+	if isQuote(value[0]) && value[len(value)-1] == value[0] {
 		parts = append(parts, value[1:len(value)-1])
 	}
 	if unescaped := strings.ReplaceAll(value, `\n`, "\n"); strings.Contains(unescaped, "\n") && value[0] != '{' {
 		return append(parts, keyLines(unescaped)...)
 	}
-	if user, password, ok := strings.Cut(value, ":"); ok && consistsOf(user, isLoginName) && !hasAnyPrefix(password, "//", " ") {
+	user, password, hasColon := strings.Cut(value, ":")
+	if hasColon && consistsOf(user, isLoginName) && !hasAnyPrefix(password, "//", " ") {
 		parts = append(parts, password)
 	}
 	if scheme, token, ok := strings.Cut(value, " "); ok && isAuthScheme(scheme) {
@@ -74,10 +75,11 @@ func optionSecrets(value string) []string {
 		if i+1 < len(fields) && announcesSecret(field, fields[i+1]) {
 			secrets = append(secrets, upTo(fields[i+1], ","))
 		}
-		// Any mark but a semicolon may as well belong to the password.
+		// Any separator but a semicolon may also be part of the password, so try both readings.
 		for _, pair := range append(splitAtAny(field, ";&?,"), splitAtAny(field, ";")...) {
 			key, secret, _ := strings.Cut(pair, "=")
-			if !isSwitch(secret) && !isReference(secret) && !isAuthScheme(secret) && !strings.HasSuffix(secret, ":") && isSecretOption(key) {
+			harmless := isSwitch(secret) || isReference(secret) || isAuthScheme(secret) || hasAnySuffix(secret, ":")
+			if !harmless && isSecretOption(key) {
 				decoded, _ := url.PathUnescape(secret)
 				secrets = append(secrets, secret, decoded)
 			}
@@ -91,7 +93,8 @@ func announcesSecret(word, next string) bool {
 	if isAuthScheme(word[strings.LastIndexAny(word, "=:")+1:]) {
 		return len(next) >= shortestToken || strings.HasSuffix(next, "=")
 	}
-	isLabel := strings.HasPrefix(word, "--") && !strings.Contains(word, "=") || strings.HasSuffix(word, ":")
+	isBareOption := strings.HasPrefix(word, "--") && !strings.Contains(word, "=")
+	isLabel := isBareOption || strings.HasSuffix(word, ":")
 	return isLabel && isSecretOption(word) && worthHiding(next) && next[0] != '-'
 }
 

@@ -7,8 +7,8 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/ci"
 )
 
-// This file is the one account of where credentials are kept. The sandbox hides these places, redaction
-// learns their values, and the gate reviews a call that reads them. A list's entries stand between spaces.
+// This file is the only list of where credentials are kept. The sandbox hides these places, redaction
+// learns their values, and the gate reviews a call that reads them. Entries are separated by spaces.
 
 const (
 	// homeFolders and homeFiles hold credentials. Those in the job's own home are hidden from commands.

@@ -56,7 +56,7 @@ func TestEverySpellingIsRedacted(t *testing.T) {
 	for _, secret := range []string{
 		canary("long", 93), "hunter22", `p@ss w/rd+"x"&<y>'z'`, `#$%&'()*\?~>>>???`, `%41\n\\x-77`, "pässwörd-密码", "two\nlines-77",
 	} {
-		s := collect(t, Options{Values: []string{secret}})
+		s := withValues(t, secret)
 		for name, text := range spellings(secret) {
 			got := s.Redact("before " + text + " after")
 			if !HasPlaceholder(got) || !strings.HasPrefix(got, "before ") || !strings.HasSuffix(got, " after") || !s.Holds([]byte(text)) {
@@ -160,7 +160,7 @@ func TestHasPlaceholder(t *testing.T) {
 }
 
 func TestRepetitiveTextTakesLinearTime(t *testing.T) {
-	s := collect(t, Options{Values: []string{strings.Repeat("a1", 500) + "b"}})
+	s := withValues(t, strings.Repeat("a1", 500)+"b")
 	for _, unit := range []string{
 		"a1", "a1\n", "sk-", "ghp_a", "eyJ", "eyJ.", "://a:", "://a:b", "TOKEN=", "A_TOKEN=a1B", "-----BEGIN PRIVATE KEY-----", placeholderStart,
 		"token: ", "password='", "key=\"", "token: |\n ", "# key: a b ", "<token><![CDATA[", "token=a&", "--token ", "token=\"\n",
@@ -221,7 +221,7 @@ func FuzzRedact(f *testing.F) {
 	f.Add("abc123[", "abc123", `\`)
 	f.Add("a&b'c\"d e", "ghp_"+canary("fuzz", 36), privateKey("fuzz"))
 	f.Fuzz(func(t *testing.T, secret, before, after string) {
-		s := collect(t, Options{Values: []string{secret}})
+		s := withValues(t, secret)
 		got := s.Redact(before + secret + after)
 		if s.Redact(got) != got || s.Holds([]byte(got)) {
 			t.Errorf("%q still holds a secret", got)

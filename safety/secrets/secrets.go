@@ -20,10 +20,8 @@ type Options struct {
 	Tracked func(path string) bool
 	// PassEnv names variables that commands get whatever they hold. They are still redacted.
 	PassEnv []string
-	// Never names the model's keys, whose values pass under no name.
+	// Never names the variables with the model's keys. Commands get those values in no variable, despite PassEnv.
 	Never []string
-	// Values are further secrets.
-	Values []string
 }
 
 func (o Options) namesModelKey(variable string) bool {
@@ -42,7 +40,7 @@ type Set struct {
 }
 
 // Collect gathers secrets from the environment and from credential files. A file that
-// cannot be read is passed over, since commands cannot read it either. Call Close when done.
+// cannot be read is skipped, since commands cannot read it either. Call Close when done.
 func Collect(o Options) *Set {
 	s := &Set{labels: map[string]string{}, passed: o.PassEnv}
 	env := newEnvironment(o.Environ)
@@ -56,7 +54,7 @@ func Collect(o Options) *Set {
 		}
 		s.learn(v.name, v.secrets...)
 	}
-	for _, setting := range gitSettings(env) {
+	for _, setting := range GitSettings(env) {
 		s.learn("GIT_CONFIG", setting.secrets()...)
 	}
 	for _, home := range env.homes() {
@@ -66,7 +64,6 @@ func Collect(o Options) *Set {
 	for _, c := range configs {
 		s.learn(filepath.Base(c.path), c.secrets...)
 	}
-	s.learn("secret", o.Values...)
 	s.matcher = newMatcher(s.labels).withShapes()
 
 	s.filterEnvironment(variables, o, modelKeys)
@@ -125,8 +122,8 @@ func (s *Set) Close() error { return os.RemoveAll(s.standInDir) }
 // learn records values and the secrets inside them. The first label for a value stays.
 func (s *Set) learn(label string, values ...string) {
 	// Enough for a password in a login in a JSON file in base64.
-	const deepest = 5
-	for range deepest {
+	const maxDepth = 5
+	for range maxDepth {
 		var parts []string
 		for _, value := range values {
 			value = strings.TrimSpace(value)

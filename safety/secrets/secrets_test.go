@@ -54,6 +54,13 @@ func collect(t testing.TB, o Options) *Set {
 	return s
 }
 
+// withValues returns a Set that knows only these secrets.
+func withValues(t testing.TB, values ...string) *Set {
+	s := collect(t, Options{})
+	s.Add(values...)
+	return s
+}
+
 // writeFiles returns a new folder that holds the files.
 func writeFiles(t testing.TB, files map[string]string) string {
 	t.Helper()

@@ -29,7 +29,10 @@ func findCredentials(text string) []credential {
 			name, at = attributePair(text, at)
 		}
 		separator, start := separatorAt(text, at, name)
-		if separator == 0 || isSection || !IsSecretName(name) && !isBundlerLogin(name, "") {
+		if separator == 0 || isSection {
+			continue
+		}
+		if !IsSecretName(name) && !isBundlerLogin(name, "") {
 			continue
 		}
 		value := valueAt(text, start, separator)
@@ -70,14 +73,18 @@ func separatorAt(text string, at int, name string) (separator byte, start int) {
 	}
 	blanks := span(text[at:], isBlank)
 	at += blanks
-	switch {
-	case at == len(text):
+	if at == len(text) {
 		return 0, at
-	case text[at] == '=' || text[at] == ':' && !strings.HasPrefix(text[at:], "://"):
+	}
+	isColon := text[at] == ':' && !strings.HasPrefix(text[at:], "://")
+	switch {
+	case text[at] == '=' || isColon:
 		return text[at], at + 1 + span(text[at+1:], isBlank)
 	case text[at] == '>' && strings.HasSuffix(text[:at-len(name)], "<"):
 		return '>', at + 1
-	case blanks > 0 && (name == "password" || text[at] == '"'):
+	case blanks == 0:
+		return 0, at
+	case name == "password" || text[at] == '"':
 		return ' ', at
 	}
 	return 0, at
@@ -98,8 +105,10 @@ func valueAt(text string, start int, separator byte) credential {
 		return quotedAt(text, start)
 	case separator == ':' && hasAnyPrefix(rest, "|", ">"):
 		return blockAt(text, start)
-	case separator == ':' && hasAnyPrefix(rest, "{", "[", "true", "false", "null") || hasAnyPrefix(rest, `["`, "[\n", "{ "):
-		// Not a scalar string; what is nested in it has names of its own.
+	case separator == ':' && hasAnyPrefix(rest, "{", "[", "true", "false", "null"):
+		// Not a string. What is nested in it has names of its own.
+	case hasAnyPrefix(rest, `["`, "[\n", "{ "):
+		// Likewise for TOML's arrays and tables.
 	case separator == ' ':
 		raw = upTo(rest, " \t\r\n")
 	default:

@@ -5,12 +5,12 @@ import (
 	"strings"
 )
 
-// shape is a kind of secret that can be told by its look.
+// shape is a kind of secret that can be recognised by its format.
 type shape struct {
 	name string
 	// prefixes are separated by spaces; each has at least three bytes.
 	prefixes string
-	// A token goes on for at least shortest bytes that body accepts.
+	// After its prefix, a token has at least minLength bytes that body accepts.
 	body     func(byte) bool
 	shortest int
 	// special, if set, is used instead of body. See match for its contract.
@@ -22,10 +22,16 @@ var pemKey = shape{name: "private-key", prefixes: "PRIVATE"}
 
 var shapes = [...]shape{
 	{name: "github-token", prefixes: "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", body: isToken, shortest: 30},
-	{name: "gitlab-token", prefixes: "glpat- glcbt- gldt- glrt- glptt- gloas- glft- glagent-", body: isDotted, shortest: 20},
+	{
+		name: "gitlab-token", prefixes: "glpat- glcbt- gldt- glrt- glptt- gloas- glft- glagent-",
+		body: isDotted, shortest: 20,
+	},
 	{name: "aws-key", prefixes: "AKIA ASIA", special: matchAWSKey},
 	{name: "api-key", prefixes: "sk-", body: isToken, shortest: 32},
-	{name: "api-key", prefixes: "gsk_ xai- pplx- r8_ hf_ npm_ shpat_ dop_v1_ rubygems_ sntrys_ lin_api_", body: isAlnum, shortest: 30},
+	{
+		name: "api-key", prefixes: "gsk_ xai- pplx- r8_ hf_ npm_ shpat_ dop_v1_ rubygems_ sntrys_ lin_api_",
+		body: isAlnum, shortest: 30,
+	},
 	{name: "api-key", prefixes: "pypi-AgE dckr_pat_ hvs. hvb. glsa_ AGE-SECRET-KEY-1", body: isToken, shortest: 24},
 	{name: "sendgrid-key", prefixes: "SG.", body: isDotted, shortest: 60},
 	{name: "stripe-key", prefixes: "sk_live_ rk_live_ sk_test_ whsec_", body: isAlnum, shortest: 20},
@@ -51,13 +57,23 @@ func (s *shape) match(text string, i int) (start, end int) {
 		}
 		body := strings.TrimRight(rest[:span(rest, s.body)], ".")
 		end = i + len(prefix) + len(body)
-		// A long prefix is proof enough; a short one also starts ordinary names.
-		if len(body) >= s.shortest && (hasRandomPart(body) || len(prefix) > 3 && (isVaried(body) || isOpaque(body))) {
+		if len(body) >= s.shortest && isTokenBody(prefix, body) {
 			return i, end
 		}
 		return end, end
 	}
 	return i, i
+}
+
+// isTokenBody is stricter after a short prefix, which also starts ordinary names.
+func isTokenBody(prefix, body string) bool {
+	if hasRandomPart(body) {
+		return true
+	}
+	if len(prefix) <= 3 {
+		return false
+	}
+	return isVaried(body) || isOpaque(body)
 }
 
 func hasRandomPart(body string) bool {
@@ -69,9 +85,11 @@ func isVaried(body string) bool {
 	return consistsOf(body, isAlnum) && strings.Trim(body, body[:1]) != "" && strings.ContainsAny(body, "0123456789")
 }
 
-// startsWord also holds after the escapes \n and %3D, which end in a letter or digit.
+// startsWord is also true after escapes such as \n and %3D, although they end in a letter or digit.
 func startsWord(text string, i int) bool {
-	return i == 0 || !isAlnum(text[i-1]) || i >= 2 && text[i-2] == '\\' || i >= 3 && text[i-3] == '%'
+	afterBackslash := i >= 2 && text[i-2] == '\\'
+	afterPercent := i >= 3 && text[i-3] == '%'
+	return i == 0 || !isAlnum(text[i-1]) || afterBackslash || afterPercent
 }
 
 func matchAWSKey(text string, i int) (start, end int) {
@@ -79,7 +97,8 @@ func matchAWSKey(text string, i int) (start, end int) {
 	key := text[i:min(i+length+1, len(text))]
 	key = key[:span(key, isAlnum)]
 	isUpperOrDigit := func(c byte) bool { return isUpper(c) || isDigit(c) }
-	if len(key) != length || span(key, isUpperOrDigit) < length || !startsWord(text, i) || strings.HasSuffix(key, "EXAMPLE") {
+	wellFormed := len(key) == length && consistsOf(key, isUpperOrDigit)
+	if !wellFormed || !startsWord(text, i) || strings.HasSuffix(key, "EXAMPLE") {
 		return i, i
 	}
 	return i, i + length
@@ -99,7 +118,7 @@ func matchJWT(text string, i int) (start, end int) {
 	return i, end
 }
 
-// matchURLPassword passes over the user:pass@ of examples, and over what a shell would run.
+// matchURLPassword skips the user:pass@ of examples, and anything that a shell could run as a command.
 func matchURLPassword(text string, i int) (start, end int) {
 	found, ok := loginAt(text, i+len("://"))
 	if !ok || !looksRandom(found.password) || strings.ContainsAny(found.password, "{}[]()$'`;|&<>\" \t") {
@@ -113,7 +132,8 @@ func matchURLPassword(text string, i int) (start, end int) {
 func matchAssignment(text string, i int) (start, end int) {
 	const longestName = 64
 	first := i
-	for first > max(0, i-longestName) && (isUpper(text[first-1]) || text[first-1] == '_') {
+	isUpperOrUnderscore := func(c byte) bool { return isUpper(c) || c == '_' }
+	for first > max(0, i-longestName) && isUpperOrUnderscore(text[first-1]) {
 		first--
 	}
 	name := text[first : i+len("KEY")]
@@ -126,7 +146,8 @@ func matchAssignment(text string, i int) (start, end int) {
 	}
 	end = start + span(text[start:], func(c byte) bool { return isKey(c) && c != '=' })
 	value := text[start:end]
-	if !hasRandomPart(value) && !isOpaque(value) || isPath(value) || strings.Contains(value, "EXAMPLE") || hasAnyPrefix(text[end:], "(", ".") {
+	isGenerated := hasRandomPart(value) || isOpaque(value)
+	if !isGenerated || isPath(value) || strings.Contains(value, "EXAMPLE") || hasAnyPrefix(text[end:], "(", ".") {
 		return i, i
 	}
 	return start, end
@@ -134,24 +155,28 @@ func matchAssignment(text string, i int) (start, end int) {
 
 // keyLinesAfter returns the base64 lines after a PEM header, also where each is quoted,
 // numbered or ended by \n. A header without such lines is source code that handles keys.
-// What stands between the lines is left to be seen, as it could be a command.
+// The text between the lines stays visible, as it could be a command.
 func keyLinesAfter(text string, i int) (lines []Span) {
 	const (
 		shortestLine = 40
 		firstGap     = 160 // room for the headers of an encrypted key
 		laterGap     = 80
 	)
-	if !hasAnyPrefix(text[i:], "PRIVATE KEY-----", "PRIVATE KEY BLOCK-----") || !strings.Contains(text[max(0, i-20):i], "BEGIN ") {
+	endsHeader := hasAnyPrefix(text[i:], "PRIVATE KEY-----", "PRIVATE KEY BLOCK-----")
+	if !endsHeader || !strings.Contains(text[max(0, i-20):i], "BEGIN ") {
 		return nil
 	}
 	for at, limit := i+len("PRIVATE KEY-----"), i+firstGap; at < min(limit, len(text)); {
 		length := span(text[at:], isBase64)
-		switch run := text[at : at+length]; {
+		run := text[at : at+length]
+		isFullLine := length >= shortestLine && looksRandom(run)
+		isLastLine := !isFullLine && lines != nil && isOpaque(run)
+		switch {
 		case hasAnyPrefix(text[at:], "-----END", "-----BEGIN"):
 			return lines
 		case text[at] == '\\':
 			length = len(`\n`)
-		case length >= shortestLine && looksRandom(run) || lines != nil && isOpaque(run):
+		case isFullLine || isLastLine:
 			lines = append(lines, Span{at, at + length, placeholder(pemKey.name)})
 			limit = at + length + laterGap
 		}

@@ -81,7 +81,7 @@ func openings(prefix, form string) []string {
 const (
 	// longestGap bounds a line break with the next line's indentation.
 	longestGap = 40
-	// telling is the length from which the start of a form counts as the form. That
+	// telling is how many of a long form's first bytes count as a match. That
 	// catches long secrets that were cut short, and bounds the cost of a failed match.
 	telling = 256
 )
@@ -97,9 +97,11 @@ func matchLength(text, form string) int {
 		c, width := unescape(text[at:])
 		switch want := form[matched]; {
 		case c == want:
-		case text[at] == want || text[at] == '+' && want == ' ':
+		case text[at] == want:
 			width = 1
-		case matched > 0 && (c == '\n' || c == '\r' || at > end && isBlank(c)):
+		case text[at] == '+' && want == ' ':
+			width = 1
+		case matched > 0 && isLineWrap(c, at > end):
 			at += width
 			continue
 		default:
@@ -113,6 +115,12 @@ func matchLength(text, form string) int {
 		return end
 	}
 	return 0
+}
+
+// isLineWrap reports whether c is a line break, or indentation that follows one.
+func isLineWrap(c byte, afterBreak bool) bool {
+	isIndent := afterBreak && isBlank(c)
+	return isIndent || c == '\n' || c == '\r'
 }
 
 // unescape returns the byte that text starts with, and how many bytes spell it.

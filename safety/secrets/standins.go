@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// writeStandIns leads each tool whose configuration is hidden to a copy without credentials.
-// If the copy cannot be made, the tool meets the sandbox's refusal, which names its own cure.
+// writeStandIns points each tool whose configuration is hidden at a copy without credentials. If the
+// copy cannot be made, the sandbox refuses the tool the original, with a message that says what to do.
 func (s *Set) writeStandIns(configs []config, env environment) {
 	for _, t := range tools {
 		own := slices.DeleteFunc(slices.Clone(configs), func(c config) bool { return c.tool != t })
@@ -49,17 +49,19 @@ func (s *Set) writeStandIn(own []config, env environment) (original, standIn str
 	if first.tool.isGit() && len(own) > 1 && !own[1].included && env[first.tool.variable] == "" {
 		// Git reads both of its default files, but only one that a variable names.
 		both := copies[own[1].path] + ".both"
-		text := "[include]\npath = " + strconv.Quote(copies[first.path]) + "\npath = " + strconv.Quote(copies[own[1].path]) + "\n"
+		text := "[include]\n" + includeLine(copies[first.path]) + includeLine(copies[own[1].path])
 		return own[1].path, both, os.WriteFile(both, []byte(text), 0o600)
 	}
 	return first.path, copies[first.path], nil
 }
 
+func includeLine(path string) string { return "path = " + strconv.Quote(path) + "\n" }
+
 func (c config) writeCopy(copies map[string]string, env environment) error {
 	var text strings.Builder
 	for line := range strings.Lines(withoutCredentials(c.text)) {
 		if included, ok := copies[c.includedBy(line, env)]; ok {
-			line = "path = " + strconv.Quote(included) + "\n"
+			line = includeLine(included)
 		}
 		text.WriteString(line)
 	}
@@ -83,7 +85,8 @@ func linkSiblings(path string, copies map[string]string) error {
 		if copies[sibling] != "" || strings.HasPrefix(entry.Name(), "credentials") {
 			continue
 		}
-		if err := os.Symlink(sibling, filepath.Join(filepath.Dir(copies[path]), entry.Name())); err != nil && !os.IsExist(err) {
+		link := filepath.Join(filepath.Dir(copies[path]), entry.Name())
+		if err := os.Symlink(sibling, link); err != nil && !os.IsExist(err) {
 			return err
 		}
 	}

@@ -31,7 +31,7 @@ var accountHome = func() string {
 	return account.HomeDir
 }
 
-// homes returns env, and one that stands for the account's home folder if that is another.
+// homes returns env and, if the account's home folder is not HOME, an environment with only that as HOME.
 func (env environment) homes() []environment {
 	if home := accountHome(); home != "" && home != env["HOME"] {
 		return []environment{env, {"HOME": home}}
@@ -43,7 +43,8 @@ func (env environment) homes() []environment {
 func (env environment) valueFiles() []string { return env.paths(inHome(homeFiles) + valueStores) }
 
 func (env environment) stores() []string {
-	paths := slices.Concat(env.valueFiles(), env.paths(opaqueStores+inHome(homeFolders)+ci.RunnerPaths()), env.secretFiles())
+	unread := env.paths(opaqueStores + inHome(homeFolders) + ci.RunnerPaths())
+	paths := slices.Concat(env.valueFiles(), unread, env.secretFiles())
 	for _, pattern := range env.paths(storePatterns) {
 		matches, _ := filepath.Glob(pattern)
 		// Setup actions unpack toolchains in folders that are named like the step scripts.

@@ -30,14 +30,17 @@ func isNumber(value string) bool {
 	return len(value) <= longestVersion && strings.Trim(value, "v0123456789.-") == ""
 }
 
-// isWord reports whether value could be in a dictionary: short, in one case, and sayable.
+// isWord reports whether value could be in a dictionary: short, in one case or capitalised, and pronounceable.
 func isWord(value string) bool {
 	const longestWord, longestWithEnding, mostConsonants = 12, 16, 4
 	if len(value) > longestWithEnding {
 		return false
 	}
 	lower := strings.ToLower(value)
-	if !consistsOf(lower, isLower) || value[1:] != lower[1:] && value != strings.ToUpper(value) {
+	if !consistsOf(lower, isLower) {
+		return false
+	}
+	if value[1:] != lower[1:] && value != strings.ToUpper(value) {
 		return false
 	}
 	for _, consonants := range splitAtAny(lower, vowels) {
@@ -51,7 +54,8 @@ func isWord(value string) bool {
 	return !strings.HasSuffix(lower[1:], "secret")
 }
 
-// isPath allows for the keys and passwords that happen to start with a slash.
+// isPath reports whether value is a file path. A key or password may start with a slash too, so a
+// value that looks like one counts as a path only if it exists.
 func isPath(value string) bool {
 	if !hasAnyPrefix(value, "/", "./", "../", "~/") {
 		return false
@@ -75,11 +79,11 @@ func isReference(value string) bool {
 	if name, ok := strings.CutPrefix(value, "$"); ok && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == "" {
 		return true
 	}
-	return hasAnyPrefix(value, "${", "{{") && strings.HasSuffix(value, "}") ||
-		strings.HasPrefix(value, "$(") && strings.HasSuffix(value, ")")
+	return isEnclosed(value, "${", "}") || isEnclosed(value, "{{", "}") || isEnclosed(value, "$(", ")")
 }
 
-// isSwitch also covers the fixed password of Java's trust store, which holds only public certificates.
+// isSwitch reports whether value is empty or only turns something on or off. It also covers the
+// fixed password of Java's trust store, which holds only public certificates.
 func isSwitch(value string) bool {
 	if len(value) > len("changeit") {
 		return false
@@ -101,15 +105,19 @@ func looksRandom(s string) bool {
 			seen[s[i]] = true
 			distinct++
 		}
-		if i > 0 && isAlnum(s[i]) && isAlnum(s[i-1]) && (isDigit(s[i]) != isDigit(s[i-1]) || isUpper(s[i]) && isLower(s[i-1])) {
+		if i == 0 || !isAlnum(s[i]) || !isAlnum(s[i-1]) {
+			continue
+		}
+		lowerToUpper := isLower(s[i-1]) && isUpper(s[i])
+		if lowerToUpper || isDigit(s[i]) != isDigit(s[i-1]) {
 			switches++
 		}
 	}
 	return len(s) >= shortestToken && distinct >= 8 && switches >= 3
 }
 
-// isOpaque is the stricter test for a value with nothing else against it. It wants both letter
-// cases, which leaves out hashes and UUIDs, and few syllables, which leaves out names.
+// isOpaque is stricter than looksRandom, for a value that nothing else marks as a secret. It wants
+// both letter cases, which rules out hashes and UUIDs, and few syllables, which rules out names.
 func isOpaque(s string) bool {
 	const shortest = 20
 	if len(s) < shortest || !consistsOf(s, isKey) || !looksRandom(s) {

@@ -18,13 +18,17 @@ const (
 func (s *Set) learnWorkspace(root string, tracked func(string) bool) {
 	for _, path := range credentialFilesIn(root) {
 		secrets := slices.DeleteFunc(workspaceSecrets(path), func(secret string) bool { return !worthHiding(secret) })
-		if len(secrets) == 0 || tracked != nil && tracked(path) {
+		if len(secrets) == 0 {
+			continue
+		}
+		if tracked != nil && tracked(path) {
 			continue
 		}
 		// A value copied from the committed template is in the source code too.
 		base := filepath.Join(filepath.Dir(path), ".env")
 		templates := readSmall(base+".example") + readSmall(base+".sample") + readSmall(base+".template")
-		s.learn(filepath.Base(path), slices.DeleteFunc(secrets, func(secret string) bool { return strings.Contains(templates, secret) })...)
+		secrets = slices.DeleteFunc(secrets, func(secret string) bool { return strings.Contains(templates, secret) })
+		s.learn(filepath.Base(path), secrets...)
 	}
 }
 
@@ -51,7 +55,9 @@ func credentialFilesIn(root string) []string {
 		return nil
 	}
 	// A listing that is cut short may lack these.
-	paths := []string{root + "/.env", root + "/.env.local", root + "/.npmrc", root + "/.envrc", root + "/config/master.key"}
+	paths := []string{
+		root + "/.env", root + "/.env.local", root + "/.npmrc", root + "/.envrc", root + "/config/master.key",
+	}
 	files, folders := list(root)
 	for _, path := range files {
 		if IsCredentialFile(path) && !slices.Contains(paths, path) {
