@@ -23,8 +23,8 @@ type Changes struct {
 	Omitted []string
 }
 
-// edited is a path that may have changed. Before or after is nil if nothing was there.
-type edited struct{ before, after *file }
+// editedFile is a path that may have changed. Before or after is nil if nothing was there.
+type editedFile struct{ before, after *file }
 
 // Changes works out what the run has changed so far. It may be called more than once. holdsSecret may be nil.
 func (run *Run) Changes(ctx context.Context, holdsSecret func([]byte) bool) (Changes, error) {
@@ -34,7 +34,7 @@ func (run *Run) Changes(ctx context.Context, holdsSecret func([]byte) bool) (Cha
 	run.mu.Lock()
 	defer run.mu.Unlock()
 	run.tripwire.watchNew()
-	changes, err := run.snapshot.changes(ctx, holdsSecret, run.tripwire.overlooks)
+	changes, err := run.snapshot.changes(ctx, holdsSecret, run.tripwire.isUnwatched)
 	if err != nil {
 		return Changes{}, fmt.Errorf("cannot work out what the run changed: %w", err)
 	}
@@ -48,7 +48,7 @@ func (s *snapshot) changes(
 	s.inPatch = map[string]bool{}
 	now, err := takeInventory(ctx, s.repo, s.shadow())
 	if err == nil {
-		err = s.keeper.rescue(false)
+		err = s.saver.copyHeld(false)
 	}
 	if err != nil {
 		return result, err
@@ -68,8 +68,8 @@ func (s *snapshot) changes(
 		}
 	}
 	err = s.diff(ctx, edits, holdsSecret, &result)
-	for err != nil && blamed(err, edits) != "" { // one file must not cost the whole patch
-		name := blamed(err, edits)
+	for err != nil && fileNamedIn(err, edits) != "" { // one file must not cost the whole patch
+		name := fileNamedIn(err, edits)
 		omitted[name] = strings.Join(strings.Fields(err.Error()), " ")
 		delete(edits, name)
 		err = s.diff(ctx, edits, holdsSecret, &result)
@@ -82,9 +82,9 @@ func (s *snapshot) changes(
 	return result, err
 }
 
-// blamed returns the edited file that git's error names, such as one that is not in the encoding
+// fileNamedIn returns the edited file that git's error names, such as one that is not in the encoding
 // that its attributes say.
-func blamed(err error, edits map[string]edited) string {
+func fileNamedIn(err error, edits map[string]editedFile) string {
 	text := err.Error()
 	for _, name := range slices.Sorted(maps.Keys(edits)) {
 		if strings.Contains(text, "'"+name+"'") {
@@ -95,7 +95,7 @@ func blamed(err error, edits map[string]edited) string {
 }
 
 // compare finds, by their stamps, the files that may have changed.
-func (s *snapshot) compare(now *inventory) map[string]edited {
+func (s *snapshot) compare(now *inventory) map[string]editedFile {
 	// What was listed before counts whatever git has been told to ignore since.
 	var unlisted []*file
 	for _, f := range s.files {
@@ -105,13 +105,13 @@ func (s *snapshot) compare(now *inventory) map[string]edited {
 	}
 	stampFiles(s.repo.Root, unlisted)
 
-	edits := map[string]edited{}
+	edits := map[string]editedFile{}
 	for _, after := range slices.Concat(now.files, unlisted) {
 		before := s.byName[after.name]
 		if s.isUnchanged(before, after) || s.protected.isOutput(s.path(after)) {
 			continue
 		}
-		e := edited{before, after}
+		e := editedFile{before, after}
 		if before != nil && !before.stamp.exists() && !before.sparse {
 			e.before = nil
 		}
@@ -143,7 +143,7 @@ func (s *snapshot) wasIgnored(name string) bool {
 	return false
 }
 
-func (s *snapshot) whyOmitted(name string, e edited) string {
+func (s *snapshot) whyOmitted(name string, e editedFile) string {
 	for _, f := range []*file{e.before, e.after} {
 		if f != nil && f.stamp.Size > maxFileSize {
 			return fmt.Sprintf("it is larger than %d MiB", maxFileSize>>20)
@@ -152,7 +152,7 @@ func (s *snapshot) whyOmitted(name string, e edited) string {
 	switch lower := "/" + strings.ToLower(name) + "/"; {
 	case strings.Contains(lower, "/.git/") || strings.Contains(lower, "/git~1/"):
 		return "git refuses its name"
-	case e.before != nil && e.before.uncommitted && !s.holds(e.before):
+	case e.before != nil && e.before.uncommitted && !s.hasCopy(e.before):
 		return "there is no copy of what it held before"
 	case e.after != nil && e.after.stamp.is(unix.S_IFREG) && unix.Access(s.path(e.after), unix.R_OK) != nil:
 		return "it cannot be read"
@@ -160,8 +160,8 @@ func (s *snapshot) whyOmitted(name string, e edited) string {
 	return ""
 }
 
-// holds reports whether the file's copy is there, and is not a hard link whose content has changed since.
-func (s *snapshot) holds(f *file) bool {
+// hasCopy reports whether the file's copy is there, and is not a hard link whose content has changed since.
+func (s *snapshot) hasCopy(f *file) bool {
 	saved := stampOf(s.copyOf(s.path(f)))
 	if !saved.exists() || saved.Size != f.stamp.Size {
 		return false
@@ -174,7 +174,7 @@ func (s *snapshot) holds(f *file) bool {
 // foldSubmodules replaces the edits in a submodule with a change of its commit, if it moved to a
 // published commit or was added or removed as a whole. Other edits stay, since nobody else could
 // fetch the commit. It returns the dropped files that the commit does not hold, each with a reason.
-func (s *snapshot) foldSubmodules(ctx context.Context, now *inventory, edits map[string]edited) map[string]string {
+func (s *snapshot) foldSubmodules(ctx context.Context, now *inventory, edits map[string]editedFile) map[string]string {
 	omitted := map[string]string{}
 	var folded []string
 	for _, link := range slices.Concat(now.files, s.files) {
@@ -202,7 +202,7 @@ func (s *snapshot) foldSubmodules(ctx context.Context, now *inventory, edits map
 			}
 		}
 		if before == nil || after == nil || before.staged != after.staged {
-			edits[link.name] = edited{before, after}
+			edits[link.name] = editedFile{before, after}
 		}
 	}
 	return omitted

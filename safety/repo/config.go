@@ -12,8 +12,8 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 )
 
-// entry is one setting of a git config file.
-type entry struct {
+// configEntry is one setting of a git config file.
+type configEntry struct {
 	// Key is section.subsection.name, with the section and name in lower case.
 	Key, Value string
 	// header and text are the places in the file of the section's header and of the setting.
@@ -23,7 +23,7 @@ type entry struct {
 
 type span struct{ start, end int }
 
-func (e entry) parts() (section, subsection, name string) {
+func (e configEntry) parts() (section, subsection, name string) {
 	section, name, _ = strings.Cut(e.Key, ".")
 	if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
 		return section, name[:dot], name[dot+1:]
@@ -31,20 +31,20 @@ func (e entry) parts() (section, subsection, name string) {
 	return section, "", name
 }
 
-func (e entry) isInclude() bool {
+func (e configEntry) isInclude() bool {
 	section, _, name := e.parts()
 	inIncludeSection := section == "include" || section == "includeif"
 	return inIncludeSection && name == "path"
 }
 
 // line returns the setting as it is written in a config file.
-func (e entry) line() string {
+func (e configEntry) line() string {
 	_, _, name := e.parts()
 	return name + " = " + quoteConfig(e.Value)
 }
 
 // block returns the setting under a section header of its own.
-func (e entry) block() string {
+func (e configEntry) block() string {
 	section, subsection, _ := e.parts()
 	if subsection != "" {
 		section += " " + quoteConfig(subsection)
@@ -57,7 +57,7 @@ func quoteConfig(text string) string {
 }
 
 // config is a list of settings, in which later ones override earlier ones.
-type config []entry
+type config []configEntry
 
 func (c config) get(key string) string {
 	for _, e := range slices.Backward(c) {
@@ -80,7 +80,7 @@ func (r *Repo) loadConfig() config {
 		files = append(files, r.userGitFile("config"), r.expand("", "~/.gitconfig"))
 	}
 	if r.hasGit() {
-		files = append(files, r.common("config"), r.own("config.worktree"))
+		files = append(files, r.commonPath("config"), r.gitPath("config.worktree"))
 	}
 	var all config
 	for _, file := range files {
@@ -95,7 +95,7 @@ func (r *Repo) userGitFile(name string) string {
 
 // appendConfig adds a file's settings and those of its includes, each file once.
 func (r *Repo) appendConfig(all config, file string) config {
-	if slices.ContainsFunc(all, func(e entry) bool { return e.file == file }) {
+	if slices.ContainsFunc(all, func(e configEntry) bool { return e.file == file }) {
 		return all
 	}
 	data, _ := readFile(file)
@@ -110,34 +110,34 @@ func (r *Repo) appendConfig(all config, file string) config {
 	return all
 }
 
-func (r *Repo) included(e entry) string { return r.expand(filepath.Dir(e.file), e.Value) }
+func (r *Repo) included(e configEntry) string { return r.expand(filepath.Dir(e.file), e.Value) }
 
 func (r *Repo) environmentConfig() config {
 	var entries config
 	for _, setting := range secrets.GitSettings(r.env) {
 		if setting.Key != "" {
-			entries = append(entries, entry{Key: normalKey(setting.Key), Value: setting.Value})
+			entries = append(entries, configEntry{Key: normalKey(setting.Key), Value: setting.Value})
 		}
 	}
 	return entries
 }
 
 func normalKey(key string) string {
-	section, subsection, name := entry{Key: key}.parts()
+	section, subsection, name := configEntry{Key: key}.parts()
 	if subsection == "" {
 		return strings.ToLower(key)
 	}
 	return strings.ToLower(section) + "." + subsection + "." + strings.ToLower(name)
 }
 
-// edit replaces a span of a config file.
-type edit struct {
+// textEdit replaces a span of a config file.
+type textEdit struct {
 	span
 	text string
 }
 
-func applyEdits(data []byte, edits []edit) []byte {
-	slices.SortFunc(edits, func(a, b edit) int { return a.start - b.start })
+func applyEdits(data []byte, edits []textEdit) []byte {
+	slices.SortFunc(edits, func(a, b textEdit) int { return a.start - b.start })
 	var out []byte
 	done := 0
 	for _, e := range slices.Compact(edits) {
@@ -170,7 +170,7 @@ func parseConfig(data []byte) (config, error) {
 			value := p.value()
 			if p.failed = p.failed || name == ""; !p.failed {
 				key := section + "." + name
-				entries = append(entries, entry{Key: key, Value: value, header: header, text: span{start, p.at}})
+				entries = append(entries, configEntry{Key: key, Value: value, header: header, text: span{start, p.at}})
 			}
 		}
 	}

@@ -14,22 +14,22 @@ import (
 
 // credential is a config entry that holds a secret or leads to one.
 type credential struct {
-	entry
-	// clean is the value that stands in for it during the run. If empty, the entry is taken out.
-	clean   string
-	secrets []string
+	configEntry
+	// cleanValue is the value that stands in for it during the run. If empty, the entry is taken out.
+	cleanValue string
+	secrets    []string
 	// needsJobToken is true of the helper that GitLab's runner sets up.
 	needsJobToken bool
 }
 
-// granted returns the setting that gives an unconfined command the credential back.
-func (c credential) granted() entry {
-	if c.clean != "" {
+// unconfinedEntry returns the setting that gives an unconfined command the credential back.
+func (c credential) unconfinedEntry() configEntry {
+	if c.cleanValue != "" {
 		if _, _, name := c.parts(); name == "pushurl" || name == "url" {
-			return entry{Key: "url." + c.Value + ".insteadof", Value: c.clean}
+			return configEntry{Key: "url." + c.Value + ".insteadof", Value: c.cleanValue}
 		}
 	}
-	return c.entry
+	return c.configEntry
 }
 
 // credentialsIn finds the credentials in the text of a config file.
@@ -49,8 +49,8 @@ func (r *Repo) credentialsIn(file string, data []byte) []credential {
 	return found
 }
 
-func asCredential(e entry) (credential, bool) {
-	c := credential{entry: e}
+func asCredential(e configEntry) (credential, bool) {
+	c := credential{configEntry: e}
 	section, subsection, name := e.parts()
 	if _, secret := secrets.SplitURL(subsection); secret != "" {
 		c.secrets = []string{secret}
@@ -71,7 +71,7 @@ func asCredential(e entry) (credential, bool) {
 		return c, len(c.secrets) > 0 || c.needsJobToken
 	}
 	clean, secret := secrets.SplitURL(e.Value)
-	c.clean, c.secrets = clean, []string{secret}
+	c.cleanValue, c.secrets = clean, []string{secret}
 	return c, secret != ""
 }
 
@@ -93,9 +93,9 @@ func headerSecrets(header string) []string {
 
 // includedCredential treats an include as a credential if its file holds one. A file of the CI runner's
 // always counts: commands cannot read those, and git fails on an include that it cannot read.
-func (r *Repo) includedCredential(e entry) (credential, bool) {
+func (r *Repo) includedCredential(e configEntry) (credential, bool) {
 	file := r.included(e)
-	c, found := credential{entry: e}, r.job.IsRunnersGitConfig(file)
+	c, found := credential{configEntry: e}, r.job.IsRunnersGitConfig(file)
 	for _, inner := range r.appendConfig(nil, file) {
 		if held, ok := asCredential(inner); ok {
 			c.secrets, c.needsJobToken = append(c.secrets, held.secrets...), c.needsJobToken || held.needsJobToken
@@ -110,8 +110,8 @@ func (r *Repo) configFiles() []string {
 	if !r.hasGit() {
 		return nil
 	}
-	files := []string{r.common("config"), r.own("config.worktree")}
-	for pending := []string{r.own("modules")}; len(pending) > 0; pending = pending[1:] {
+	files := []string{r.commonPath("config"), r.gitPath("config.worktree")}
+	for pending := []string{r.gitPath("modules")}; len(pending) > 0; pending = pending[1:] {
 		dir := pending[0]
 		if host.Exists(filepath.Join(dir, "HEAD")) {
 			files = append(files, filepath.Join(dir, "config"))

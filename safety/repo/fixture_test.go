@@ -39,7 +39,8 @@ func newFixture(tb testing.TB, script string) *fixture {
 	}}
 	f.must(os.MkdirAll(f.dir, 0o755))
 	f.must(writeState(base+"/home/.gitconfig",
-		"[user]\nname = t\nemail = t@example.invalid\n[protocol \"file\"]\nallow = always\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"))
+		"[user]\nname = t\nemail = t@example.invalid\n[protocol \"file\"]\nallow = always\n"+
+			"[gc]\nauto = 0\n[maintenance]\nauto = false\n"))
 	f.sh(script)
 	return f
 }
@@ -106,8 +107,8 @@ const (
 	twoLineSecret = "first-half\nsecond-half"
 )
 
-// trip returns the violations as "CHANGE PATH", joined by commas.
-func (f *fixture) trip(run *Run) string {
+// violations returns the violations as "CHANGE PATH", joined by commas.
+func (f *fixture) violations(run *Run) string {
 	f.Helper()
 	violations, err := run.Tripwire(nil)
 	f.must(err)

@@ -35,16 +35,16 @@ type git struct {
 	dir, work string
 }
 
-// live is git on the user's own git directory, whose config a command may have written. Use it
+// liveGit returns git on the user's own git directory, whose config a command may have written. Use it
 // only for plumbing that reads refs, commits and the index: those run no filter or driver, and
 // what they could run (fsmonitor, a lazy fetch) is turned off.
-func (r *Repo) live() git { return git{r, r.GitDirs[0], r.Root} }
+func (r *Repo) liveGit() git { return git{r, r.GitDirs[0], r.Root} }
 
-// in returns the same git with another work tree.
-func (g git) in(work string) git { return git{g.repo, g.dir, work} }
+// withWorkTree returns the same git with another work tree.
+func (g git) withWorkTree(work string) git { return git{g.repo, g.dir, work} }
 
 func (g git) run(ctx context.Context, input string, args ...string) ([]byte, error) {
-	program, err := g.repo.program()
+	program, err := g.repo.gitProgram()
 	if err != nil {
 		return nil, err
 	}

@@ -71,7 +71,8 @@ func takeInventory(ctx context.Context, r *Repo, blank git) (*inventory, error) 
 			dir, nested := strings.CutSuffix(r.Root+"/"+f.name, "/")
 			isSubmodule := f.staged.mode == gitlinkMode && host.Exists(dir+"/.git") && host.RealPath(dir) == dir
 			if nested || isSubmodule {
-				inv.checkouts = append(inv.checkouts, &checkout{Repo: r.at(dir), prefix: path.Clean(f.name) + "/"})
+				inner := &checkout{Repo: r.openNested(dir), prefix: path.Clean(f.name) + "/"}
+				inv.checkouts = append(inv.checkouts, inner)
 			}
 			if !nested {
 				inv.files = append(inv.files, f)
@@ -98,13 +99,13 @@ func (c *checkout) list(ctx context.Context, blank git) error {
 		args = append(args[:len(args)-1], "--exclude-per-directory=.gitignore", "--exclude-from="+excludes)
 	}
 	if c.hasGit() {
-		written := stampOf(c.own("index")).Modified
-		if out, err := c.live().run(ctx, "", args...); err == nil {
-			c.git = c.live()
+		written := stampOf(c.gitPath("index")).Modified
+		if out, err := c.liveGit().run(ctx, "", args...); err == nil {
+			c.git = c.liveGit()
 			return c.parse(string(out), written)
 		}
 	}
-	c.git = blank.in(c.Root)
+	c.git = blank.withWorkTree(c.Root)
 	out, err := c.git.run(ctx, "", args...)
 	if err != nil {
 		return err
@@ -207,14 +208,14 @@ func inParallel[T any](items []T, work func(part []T) error) error {
 	return group.Wait()
 }
 
-// change is one record of git's raw diff format.
-type change struct {
+// rawChange is one record of git's raw diff format.
+type rawChange struct {
 	name, status string
 	old, new     blob
 }
 
-// parseChanges reads the records at the start of a diff made with --raw -z --no-renames.
-func parseChanges(out []byte) (changes []change, rest []byte) {
+// parseRawDiff reads the records at the start of a diff made with --raw -z --no-renames.
+func parseRawDiff(out []byte) (changes []rawChange, rest []byte) {
 	for len(out) > 0 && out[0] == ':' {
 		parts := bytes.SplitN(out[1:], []byte{0}, 3)
 		fields := strings.Fields(string(parts[0]))
@@ -222,7 +223,7 @@ func parseChanges(out []byte) (changes []change, rest []byte) {
 			break
 		}
 		before, after := blob{fields[0], fields[2]}, blob{fields[1], fields[3]}
-		changes = append(changes, change{string(parts[1]), fields[4], before, after})
+		changes = append(changes, rawChange{string(parts[1]), fields[4], before, after})
 		out = parts[2]
 	}
 	return changes, bytes.TrimPrefix(out, []byte{0})

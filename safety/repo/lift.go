@@ -25,10 +25,10 @@ const (
 		"if it was killed, its next run puts them back\n"
 )
 
-// lifted holds the credentials that were taken out of git's config for the run. It is saved as a JSON
+// liftedCredentials holds the credentials that were taken out of git's config for the run. It is saved as a JSON
 // journal before any config file is written, so that they survive a kill at any point. A later release
 // may read the journal, so its keys must not change.
-type lifted struct {
+type liftedCredentials struct {
 	Files []liftedFile `json:"Files"`
 
 	repo        *Repo
@@ -42,15 +42,15 @@ type liftedFile struct {
 	Lifted   []byte `json:"Lifted"` // the text without the credentials
 }
 
-func readJournal(path string) *lifted {
-	l := &lifted{journal: path}
+func readJournal(path string) *liftedCredentials {
+	l := &liftedCredentials{journal: path}
 	data, _ := readFile(path)
 	_ = json.Unmarshal(data, l) // a torn journal means that nothing was lifted yet
 	return l
 }
 
 // isNeeded reports whether any of the files still lacks its credentials.
-func (l *lifted) isNeeded() bool {
+func (l *liftedCredentials) isNeeded() bool {
 	return slices.ContainsFunc(l.Files, func(f liftedFile) bool {
 		data, _ := readFile(f.Path)
 		return bytes.Contains(data, []byte(liftedNote))
@@ -63,10 +63,10 @@ func (run *Run) liftCredentials() error {
 		run.repairs = append(run.repairs,
 			"put back the git credentials that a killed run had lifted from this checkout")
 	}
-	if err := left.putBack(true); err != nil {
+	if err := left.restore(true); err != nil {
 		return err
 	}
-	l := &lifted{repo: r, journal: left.journal}
+	l := &liftedCredentials{repo: r, journal: left.journal}
 	run.lifted = l
 	for _, path := range r.configFiles() {
 		data, _ := readFile(path)
@@ -95,16 +95,16 @@ func (run *Run) liftCredentials() error {
 }
 
 func withoutCredentials(data []byte, found []credential) []byte {
-	var edits []edit
+	var edits []textEdit
 	for _, c := range found {
 		standIn := ""
-		if c.clean != "" {
-			standIn = entry{Key: c.Key, Value: c.clean}.line()
+		if c.cleanValue != "" {
+			standIn = configEntry{Key: c.Key, Value: c.cleanValue}.line()
 		}
-		edits = append(edits, edit{c.text, standIn})
+		edits = append(edits, textEdit{c.text, standIn})
 		_, subsection, _ := c.parts()
 		if _, secret := secrets.SplitURL(subsection); secret != "" {
-			edits = append(edits, edit{c.header, ""})
+			edits = append(edits, textEdit{c.header, ""})
 		}
 	}
 	return appendLines(applyEdits(data, edits), liftedNote)
@@ -117,9 +117,9 @@ func appendLines(data []byte, lines string) []byte {
 	return append(data, lines...)
 }
 
-// putBack returns the credentials to their files. After a killed run it leaves alone a file that
+// restore returns the credentials to their files. After a killed run it leaves alone a file that
 // has been recreated since.
-func (l *lifted) putBack(afterKill bool) error {
+func (l *liftedCredentials) restore(afterKill bool) error {
 	for _, f := range l.Files {
 		now, _ := readFile(f.Path)
 		recreated := afterKill && !bytes.Contains(now, []byte(liftedNote))
@@ -145,24 +145,25 @@ func (r *Repo) withCredentials(f liftedFile, now []byte) []byte {
 	now = bytes.ReplaceAll(now, []byte(liftedNote), nil)
 	entries, _ := parseConfig(now)
 	newer := r.credentialsIn(f.Path, now)
-	var edits []edit
+	var edits []textEdit
 	var blocks strings.Builder
 	for _, c := range r.credentialsIn(f.Path, f.Original) {
-		isStandIn := func(e entry) bool { return e.Key == c.Key && e.Value == c.clean }
-		if c.clean == "" {
-			if !slices.ContainsFunc(newer, func(n credential) bool { return n.purpose() == c.purpose() }) {
+		isStandIn := func(e configEntry) bool { return e.Key == c.Key && e.Value == c.cleanValue }
+		isReplacement := func(n credential) bool { return n.keyWithoutSecret() == c.keyWithoutSecret() }
+		if c.cleanValue == "" {
+			if !slices.ContainsFunc(newer, isReplacement) {
 				blocks.WriteString(c.block())
 			}
 		} else if i := slices.IndexFunc(entries, isStandIn); i >= 0 {
-			edits = append(edits, edit{entries[i].text, c.line()})
+			edits = append(edits, textEdit{entries[i].text, c.line()})
 			entries = slices.Delete(entries, i, i+1)
 		}
 	}
 	return appendLines(applyEdits(now, edits), blocks.String())
 }
 
-// purpose is the same for a credential and for the one that a later job writes in its place.
-func (c credential) purpose() string {
+// keyWithoutSecret is the same for a credential and for the one that a later job writes in its place.
+func (c credential) keyWithoutSecret() string {
 	clean, _ := secrets.SplitURL(c.Key)
 	return clean
 }
@@ -174,7 +175,7 @@ func (r *Repo) rewrite(path string, data []byte) error {
 	}
 	v := readVersion(path)
 	v.data = string(data)
-	return r.write(path, v, nil)
+	return r.writeVersion(path, v, nil)
 }
 
 // Secrets returns the credentials that were found in the checkout's config.
@@ -195,12 +196,12 @@ func (run *Run) UnconfinedEnv() []string {
 		settings = append(settings, secrets.GitSetting{Key: e.Key, Value: e.Value})
 	}
 	for _, c := range run.lifted.credentials {
-		granted := c.granted()
-		if granted.isInclude() {
-			granted.Value = run.repo.included(granted)
+		restored := c.unconfinedEntry()
+		if restored.isInclude() {
+			restored.Value = run.repo.included(restored)
 		}
 		// Submodules repeat the credential, and a server refuses a header that comes twice.
-		setting := secrets.GitSetting{Key: granted.Key, Value: granted.Value}
+		setting := secrets.GitSetting{Key: restored.Key, Value: restored.Value}
 		if !slices.Contains(settings, setting) {
 			settings = append(settings, setting)
 		}

@@ -13,15 +13,15 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
-// forge is a git server that only notes how each request was authorised.
-type forge struct {
+// gitServer only records how each request was authorised.
+type gitServer struct {
 	*httptest.Server
 	mu   sync.Mutex
 	seen []string
 }
 
-func newForge(t *testing.T) *forge {
-	f := &forge{}
+func newGitServer(t *testing.T) *gitServer {
+	f := &gitServer{}
 	f.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		given := r.Header.Values("Authorization")
 		if len(given) == 0 {
@@ -39,7 +39,7 @@ func newForge(t *testing.T) *forge {
 }
 
 // tokenSent returns the token that git gives the remote, once for each header that holds it.
-func (g *forge) tokenSent(f *fixture, env ...string) string {
+func (g *gitServer) tokenSent(f *fixture, env ...string) string {
 	_, _ = f.try(f.dir, `GIT_TERMINAL_PROMPT=0 git ls-remote origin`, env...)
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -48,7 +48,7 @@ func (g *forge) tokenSent(f *fixture, env ...string) string {
 	return joined(seen)
 }
 
-func basic(token string) string {
+func basicAuth(token string) string {
 	return base64.StdEncoding.EncodeToString([]byte("x-access-token:" + token))
 }
 
@@ -61,20 +61,22 @@ var checkouts = map[string]string{
 		git config includeIf.gitdir:/github/workspace/.git.path /github/runner_temp/git-credentials-1.config`,
 	"GitLab URL":       `git remote set-url origin "http://gitlab-ci-token:$TOKEN@${URL#http://}/o/r.git"`,
 	"GitLab insteadOf": `git config "url.http://gitlab-ci-token:$TOKEN@${URL#http://}.insteadOf" "$URL"`,
-	"GitLab include": `git config -f ../runner/ext.conf "url.http://gitlab-ci-token:$TOKEN@${URL#http://}.insteadOf" "$URL"
+	"GitLab include": `
+		git config -f ../runner/ext.conf "url.http://gitlab-ci-token:$TOKEN@${URL#http://}.insteadOf" "$URL"
 		git config include.path ../../runner/ext.conf`,
-	"helper":        `git config credential.helper "!f() { echo username=u; echo password=$TOKEN; }; f"`,
-	"CRLF and tabs": `printf '[HTTP "%s/"] ExtraHeader\t= "Authorization: Basic %s" ; note\r\n[user]\r\nname = n' "$URL" "$BASIC" >> .git/config`,
+	"helper": `git config credential.helper "!f() { echo username=u; echo password=$TOKEN; }; f"`,
+	"CRLF and tabs": `printf '[HTTP "%s/"] ExtraHeader\t= "Authorization: Basic %s" ; note\r\n[user]\r\nname = n' \
+		"$URL" "$BASIC" >> .git/config`,
 }
 
-func (f *fixture) checkOut(g *forge, script, token string) {
+func (f *fixture) checkOut(g *gitServer, script, token string) {
 	f.Helper()
 	f.sh(`mkdir -p ../runner; git config remote.origin.url "$URL/o/r.git"`+"\n"+script,
-		"URL="+g.URL, "TOKEN="+token, "BASIC="+basic(token), "TOKEN_NAME="+token[:3])
+		"URL="+g.URL, "TOKEN="+token, "BASIC="+basicAuth(token), "TOKEN_NAME="+token[:3])
 }
 
-// abandon ends a run as a kill does.
-func abandon(run *Run) {
+// simulateKill ends a run as a kill does.
+func simulateKill(run *Run) {
 	run.closed = true
 	run.lock.Close()
 	run.folder.lock.Close()
@@ -84,7 +86,7 @@ func TestCheckoutToken(t *testing.T) {
 	for name, script := range checkouts {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f, g := newFixture(t, committed), newForge(t)
+			f, g := newFixture(t, committed), newGitServer(t)
 			f.checkOut(g, script, secret)
 			f.sh(`chmod 640 .git/config`)
 			config := f.contents(f.dir)[".git/config"]
@@ -95,8 +97,10 @@ func TestCheckoutToken(t *testing.T) {
 			equal(t, "token when unconfined", g.tokenSent(f, run.UnconfinedEnv()...), secret)
 			equal(t, "known as a secret", slices.Contains(run.Secrets(), secret), true)
 			equal(t, "in the facts", strings.Contains(joined(run.repo.Facts().Remotes)+run.repo.Name, secret), false)
-			equal(t, "where commands read", f.sh(`grep -rlE "`+secret+"|"+basic(secret)+`" . || true; git config -l | grep runner || true; git status --short`), "")
-			equal(t, "violations", f.trip(run), "")
+			readable := f.sh(`grep -rlE "` + secret + "|" + basicAuth(secret) + `" . || true
+				git config -l | grep runner || true; git status --short`)
+			equal(t, "where commands read", readable, "")
+			equal(t, "violations", f.violations(run), "")
 			f.must(run.Close())
 			equal(t, "config", f.contents(f.dir)[".git/config"], config)
 			equal(t, "mode", stampOf(f.dir+"/.git/config").perm(), 0o640)
@@ -104,12 +108,12 @@ func TestCheckoutToken(t *testing.T) {
 
 			run = f.begin()
 			f.sh(`git config user.email kept@example.invalid`)
-			equal(t, "violations", f.trip(run), "")
+			equal(t, "violations", f.violations(run), "")
 			f.must(run.Close())
 			equal(t, "token after the config changed", g.tokenSent(f), secret)
 			equal(t, "the change", f.sh(`git config user.email`), "kept@example.invalid")
 
-			abandon(f.begin())
+			simulateKill(f.begin())
 			equal(t, "token after a kill", g.tokenSent(f), "")
 			run = f.begin()
 			equal(t, "repairs", len(run.Repairs()), 2)
@@ -124,9 +128,9 @@ func TestARepairKeepsALaterJobsToken(t *testing.T) {
 	for _, name := range []string{"GitHub header", "GitHub include", "GitLab URL", "GitLab insteadOf"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f, g := newFixture(t, committed), newForge(t)
+			f, g := newFixture(t, committed), newGitServer(t)
 			f.checkOut(g, checkouts[name], secret)
-			abandon(f.begin())
+			simulateKill(f.begin())
 			f.checkOut(g, checkouts[name], "newer-token")
 			f.must(f.begin().Close())
 			equal(t, "token", g.tokenSent(f), "newer-token")
@@ -136,9 +140,9 @@ func TestARepairKeepsALaterJobsToken(t *testing.T) {
 
 func TestARepairLeavesANewCloneAlone(t *testing.T) {
 	t.Parallel()
-	f, g := newFixture(t, committed), newForge(t)
+	f, g := newFixture(t, committed), newGitServer(t)
 	f.checkOut(g, checkouts["GitHub header"], secret)
-	abandon(f.begin())
+	simulateKill(f.begin())
 	f.sh(`rm -rf .git; git init -q`)
 	f.must(f.begin().Close())
 	equal(t, "config", f.sh(`git config -l | grep -c extraheader || true`), "0")
@@ -146,7 +150,7 @@ func TestARepairLeavesANewCloneAlone(t *testing.T) {
 
 func TestSubmodulesShareTheToken(t *testing.T) {
 	t.Parallel()
-	f, g := newFixture(t, withSubmodule), newForge(t)
+	f, g := newFixture(t, withSubmodule), newGitServer(t)
 	f.checkOut(g, checkouts["GitHub header"]+"\ncd lib\n"+checkouts["GitHub header"], secret)
 	want := f.contents(f.dir)
 	run := f.begin()
@@ -158,9 +162,12 @@ func TestSubmodulesShareTheToken(t *testing.T) {
 
 func TestUnconfinedEnv(t *testing.T) {
 	t.Parallel()
-	f, g := newFixture(t, committed+`printf '#!/bin/sh\ntouch ../ran\n' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit`), newForge(t)
-	f.checkOut(g, `git config credential.helper '!f() { echo username=u; echo "password=${CI_JOB_TOKEN}"; }; f'`, secret)
-	env := f.begin("CI_JOB_TOKEN="+secret, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=user.name", "GIT_CONFIG_VALUE_0=job").UnconfinedEnv()
+	const hook = `printf '#!/bin/sh\ntouch ../ran\n' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit`
+	f, g := newFixture(t, committed+hook), newGitServer(t)
+	const helper = `git config credential.helper '!f() { echo username=u; echo "password=${CI_JOB_TOKEN}"; }; f'`
+	f.checkOut(g, helper, secret)
+	run := f.begin("CI_JOB_TOKEN="+secret, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=user.name", "GIT_CONFIG_VALUE_0=job")
+	env := run.UnconfinedEnv()
 	equal(t, "token", g.tokenSent(f, env...), secret)
 	equal(t, "the job's own settings", f.sh(`git commit -qm x --allow-empty; git log -1 --format=%an`, env...), "job")
 	equal(t, "the hook ran", host.Exists(f.base+"/ran"), false)
@@ -170,7 +177,8 @@ func TestUnconfinedEnv(t *testing.T) {
 func TestConfigWithoutCredentialsIsNotWritten(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, committed+`git remote add origin ssh://git@host/o/r; git remote add b https://me@host/r
-		git config http.extraheader 'X-Trace: 1'; git config credential.helper store; git config include.path ../team; git config -f team user.name n`)
+		git config http.extraheader 'X-Trace: 1'; git config credential.helper store; git config include.path ../team
+		git config -f team user.name n`)
 	before := stampOf(f.dir + "/.git/config")
 	run := f.begin()
 	f.must(run.Close())

@@ -18,8 +18,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// adviceMark comes before the command that ends a line of Lost.
-const adviceMark = "; to get it back, run: "
+// recoveryPrefix comes before the command that ends a line of Lost.
+const recoveryPrefix = "; to get it back, run: "
 
 // Lost has a line for each kind of thing from before the run that is no longer there: uncommitted
 // work, branches, tags, stashes, a git directory. Where it can be recovered, the line ends in the
@@ -31,56 +31,56 @@ func (run *Run) Lost() []string {
 	}
 	run.mu.Lock()
 	defer run.mu.Unlock()
-	return run.assess()
+	return run.findLost()
 }
 
-func (run *Run) assess() []string {
+func (run *Run) findLost() []string {
 	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
 	defer cancel()
 	s := run.snapshot
-	failure := s.keeper.rescue(false)
+	failure := s.saver.copyHeld(false)
 	lines := slices.Concat(s.lostHistory(ctx), s.lostFiles(ctx))
 	if len(lines) > 0 {
-		failure = errors.Join(failure, s.keeper.rescue(true))
+		failure = errors.Join(failure, s.saver.copyHeld(true))
 	}
 	if failure = errors.Join(failure, ctx.Err()); failure != nil {
 		lines = append(lines, fmt.Sprintf("cannot tell in full what was lost (%v); "+
 			"what was saved before the run is in %s", failure, s.copyOf(s.repo.Root)))
 	}
-	run.assessed, run.lostWork = true, run.lostWork || len(lines) > 0
+	run.checkedLost, run.lostWork = true, run.lostWork || len(lines) > 0
 	return lines
 }
 
 func (s *snapshot) lostFiles(ctx context.Context) (lines []string) {
 	var saved, unsaved []*file
 	for _, f := range s.destroyedFiles(ctx) {
-		if s.holds(f) {
+		if s.hasCopy(f) {
 			saved = append(saved, f)
 		} else {
 			unsaved = append(unsaved, f)
 		}
 	}
 	if len(saved) > 0 {
-		line := "uncommitted work in " + nameSome(saved) + " was deleted or overwritten"
+		line := "uncommitted work in " + listNames(saved) + " was deleted or overwritten"
 		archive := filepath.Join(s.dir, "lost.tar")
 		if err := s.writeArchive(archive, saved); err != nil {
 			_ = os.Remove(archive) // a part of it would mislead
 			line += "; copy it back from " + s.copyOf(s.repo.Root)
 		} else {
 			root := shellQuote(s.repo.Root)
-			line += adviceMark + fmt.Sprintf("mkdir -p %s && tar -xpf %s -C %s", root, shellQuote(archive), root)
+			line += recoveryPrefix + fmt.Sprintf("mkdir -p %s && tar -xpf %s -C %s", root, shellQuote(archive), root)
 		}
 		lines = append(lines, line)
 	}
 	if len(unsaved) > 0 {
-		lines = append(lines, "uncommitted work in "+nameSome(unsaved)+
+		lines = append(lines, "uncommitted work in "+listNames(unsaved)+
 			" was deleted or overwritten, and was too large or unreadable to be copied")
 	}
 	return lines
 }
 
 // touchedFiles returns the saved files that may no longer be as they were.
-func (s *snapshot) touchedFiles() (touched []edited) {
+func (s *snapshot) touchedFiles() (touched []editedFile) {
 	var before, after []*file
 	for _, f := range s.files {
 		if f.uncommitted {
@@ -96,9 +96,9 @@ func (s *snapshot) touchedFiles() (touched []edited) {
 			continue
 		}
 		// Where content cannot be compared, a new mode or link must not pass for a write.
-		canCompare := f.stamp.Size <= maxFileSize && s.holds(f)
+		canCompare := f.stamp.Size <= maxFileSize && s.hasCopy(f)
 		if canCompare || f.stamp.identity() != after[i].stamp.identity() {
-			touched = append(touched, edited{f, after[i]})
+			touched = append(touched, editedFile{f, after[i]})
 		}
 	}
 	return touched
@@ -122,9 +122,9 @@ func (s *snapshot) destroyedFiles(ctx context.Context) []*file {
 		switch {
 		case err == nil && tracked && isCheckoutOf(base, old): // nothing in it was uncommitted
 		case !e.after.stamp.exists() && moved()[e.before.stamp.identity()]: // it was only renamed
-		case err != nil || !s.holds(e.before) || !e.after.stamp.exists():
+		case err != nil || !s.hasCopy(e.before) || !e.after.stamp.exists():
 			destroyed = append(destroyed, e.before)
-		case workDropped(base, old, s.read(e.after)) > s.tolerance(e.before):
+		case droppedShare(base, old, s.read(e.after)) > s.allowedLoss(e.before):
 			destroyed = append(destroyed, e.before)
 		}
 	}
@@ -158,9 +158,9 @@ func isCheckoutOf(committed, content []byte) bool {
 	return sameText(content, committed) || isPointerTo(committed, content)
 }
 
-// workDropped returns the share, from 0 to 1, of before's uncommitted lines that after lacks. Adding
+// droppedShare returns the share, from 0 to 1, of before's uncommitted lines that after lacks. Adding
 // lines and changing their indentation drop nothing; going back to what is committed drops all.
-func workDropped(committed, before, after []byte) float64 {
+func droppedShare(committed, before, after []byte) float64 {
 	if bytes.Equal(before, after) {
 		return 0
 	}
@@ -182,16 +182,16 @@ func workDropped(committed, before, after []byte) float64 {
 	return float64(without(after)) / float64(max(all, 1))
 }
 
-// tolerance is the share of a file's uncommitted lines that may go as an ordinary edit. It is
+// allowedLoss is the share of a file's uncommitted lines that may go as an ordinary edit. It is
 // zero unless the patch shows those lines.
-func (s *snapshot) tolerance(f *file) float64 {
+func (s *snapshot) allowedLoss(f *file) float64 {
 	if s.inPatch[f.name] {
 		return 0.5
 	}
 	return 0
 }
 
-func nameSome(files []*file) string {
+func listNames(files []*file) string {
 	const maxNames = 5
 	var names []string
 	for _, f := range files[:min(maxNames, len(files))] {

@@ -14,7 +14,7 @@ import (
 func (s *snapshot) lostHistory(ctx context.Context) (lines []string) {
 	var gone []string
 	for _, c := range s.checkouts {
-		if !c.isUsable() || withinAny(gone, c.own("")) || !host.Exists(s.copyOf(c.own(""))) {
+		if !c.isUsable() || withinAny(gone, c.gitPath("")) || !host.Exists(s.copyOf(c.gitPath(""))) {
 			continue
 		}
 		now, err := c.readRefs(ctx)
@@ -23,7 +23,7 @@ func (s *snapshot) lostHistory(ctx context.Context) (lines []string) {
 		}
 		headIsMissing := now["HEAD"] != "" && !c.hasObject(ctx, now["HEAD"])
 		if err != nil || headIsMissing {
-			gone = append(gone, c.common(""))
+			gone = append(gone, c.commonPath(""))
 			lines = append(lines, s.lostGitDir(c))
 		} else {
 			lines = slices.Concat(lines, s.lostRefs(ctx, c, now), s.lostStaged(ctx, c))
@@ -33,19 +33,19 @@ func (s *snapshot) lostHistory(ctx context.Context) (lines []string) {
 }
 
 func (r *Repo) hasObject(ctx context.Context, id string) bool {
-	_, err := r.live().run(ctx, "", "cat-file", "-e", id)
+	_, err := r.liveGit().run(ctx, "", "cat-file", "-e", id)
 	return err == nil
 }
 
 func (s *snapshot) lostGitDir(c *checkout) string {
-	dir := c.common("")
+	dir := c.commonPath("")
 	prepare := "mkdir -p " + shellQuote(filepath.Dir(dir))
 	if host.Exists(dir) {
 		template := filepath.Join(s.dir, "damaged-XXXXXX")
 		prepare = fmt.Sprintf("mv %s \"$(mktemp -d %s)\"", shellQuote(dir), shellQuote(template))
 	}
 	return fmt.Sprintf("the git directory %q was deleted or damaged%s%s && cp -R %s %s",
-		dir, adviceMark, prepare, shellQuote(s.copyOf(dir)), shellQuote(dir))
+		dir, recoveryPrefix, prepare, shellQuote(s.copyOf(dir)), shellQuote(dir))
 }
 
 func (s *snapshot) lostRefs(ctx context.Context, c *checkout, now refs) (lines []string) {
@@ -62,14 +62,14 @@ func (s *snapshot) lostRefs(ctx context.Context, c *checkout, now refs) (lines [
 		case strings.HasPrefix(name, stashPrefix):
 			what, restore = "the stash entry "+id[:7]+" was dropped", "stash store -m recovered"
 		case name == "HEAD":
-			if c.branch != "" || c.reaches(ctx, now, id) || c.reaches(ctx, c.refs.under(branchPrefix), id) {
+			if c.branch != "" || c.isReachable(ctx, now, id) || c.isReachable(ctx, c.refs.under(branchPrefix), id) {
 				continue
 			}
 			what, restore = "no ref leads to "+id[:7]+" any more, where HEAD was", "branch before-"+id[:7]
 		case now[name] == "":
 		case strings.HasPrefix(name, "refs/tags/"):
 			what, restore = name+" was moved", beside
-		case c.reaches(ctx, refs{name: now[name]}, id):
+		case c.isReachable(ctx, refs{name: now[name]}, id):
 			continue
 		default:
 			what, restore = name+" no longer holds "+id[:7], beside
@@ -79,13 +79,13 @@ func (s *snapshot) lostRefs(ctx context.Context, c *checkout, now refs) (lines [
 		}
 		// The fetch brings the objects back if they have been pruned.
 		lines = append(lines, fmt.Sprintf("%s%s%s fetch -q --update-shallow --no-tags %s %s && %s %s %s",
-			what, adviceMark, git, shellQuote(s.copyOf(c.common(""))), id, git, restore, id))
+			what, recoveryPrefix, git, shellQuote(s.copyOf(c.commonPath(""))), id, git, restore, id))
 	}
 	return lines
 }
 
-// reaches reports whether the commit is in the history of any of the refs.
-func (r *Repo) reaches(ctx context.Context, from refs, id string) bool {
+// isReachable reports whether the commit is in the history of any of the refs.
+func (r *Repo) isReachable(ctx context.Context, from refs, id string) bool {
 	apart, err := r.commits(ctx, refs{"": id}, from, "--max-count=1")
 	return err == nil && len(apart) == 0 && r.hasObject(ctx, id)
 }
@@ -110,10 +110,10 @@ func (s *snapshot) lostStaged(ctx context.Context, c *checkout) (lines []string)
 	}
 	for _, f := range candidates {
 		work, _ := readContent(s.copyOf(s.path(f)), f.stamp)
-		if !still[f.staged.id] && workDropped(content[f.committed], content[f.staged.id], work) > 0 {
+		if !still[f.staged.id] && droppedShare(content[f.committed], content[f.staged.id], work) > 0 {
 			command := fmt.Sprintf("git --git-dir=%s cat-file blob %s > %s",
-				shellQuote(s.copyOf(c.common(""))), f.staged.id, shellQuote(s.path(f)+".staged"))
-			lines = append(lines, fmt.Sprintf("the staged version of %q left the index", f.name)+adviceMark+command)
+				shellQuote(s.copyOf(c.commonPath(""))), f.staged.id, shellQuote(s.path(f)+".staged"))
+			lines = append(lines, fmt.Sprintf("the staged version of %q left the index", f.name)+recoveryPrefix+command)
 		}
 	}
 	return lines

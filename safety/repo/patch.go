@@ -18,7 +18,7 @@ import (
 
 // diff compares the edited files in the shadow repository, and adds what really differs to result.
 func (s *snapshot) diff(
-	ctx context.Context, edits map[string]edited, holdsSecret func([]byte) bool, result *Changes,
+	ctx context.Context, edits map[string]editedFile, holdsSecret func([]byte) bool, result *Changes,
 ) error {
 	if len(edits) == 0 {
 		return nil
@@ -38,7 +38,7 @@ func (s *snapshot) diff(
 	if err != nil {
 		return err
 	}
-	changes, patch := parseChanges(out)
+	changes, patch := parseRawDiff(out)
 	var ids []string
 	for _, c := range changes {
 		ids = append(ids, c.old.id, c.new.id)
@@ -69,7 +69,7 @@ func (s *snapshot) diff(
 }
 
 // stageBefore fills the shadow's index with the edited files as they were, and returns that tree.
-func (s *snapshot) stageBefore(ctx context.Context, edits map[string]edited) (string, error) {
+func (s *snapshot) stageBefore(ctx context.Context, edits map[string]editedFile) (string, error) {
 	var entries, copies []string
 	// The index is a sorted array: it is cheap to add in order, and to remove from the end.
 	for _, name := range slices.Sorted(maps.Keys(edits)) {
@@ -99,14 +99,14 @@ func (s *snapshot) stageBefore(ctx context.Context, edits map[string]edited) (st
 	if err := g.updateIndex(ctx, entries, "--index-info"); err != nil {
 		return "", err
 	}
-	if err := g.in(filepath.Join(s.dir, filesDir)).addFiles(ctx, copies); err != nil {
+	if err := g.withWorkTree(filepath.Join(s.dir, filesDir)).addFiles(ctx, copies); err != nil {
 		return "", err
 	}
 	tree, err := g.words(ctx, "", "write-tree", "--missing-ok")
 	return strings.Join(tree, ""), err
 }
 
-func (s *snapshot) stageAfter(ctx context.Context, edits map[string]edited) error {
+func (s *snapshot) stageAfter(ctx context.Context, edits map[string]editedFile) error {
 	var entries, present []string
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(edits))) {
 		switch e := edits[name]; {
@@ -121,7 +121,7 @@ func (s *snapshot) stageAfter(ctx context.Context, edits map[string]edited) erro
 	if err := s.shadow().updateIndex(ctx, entries, "--index-info"); err != nil {
 		return err
 	}
-	return s.shadow().in(s.repo.Root).addFiles(ctx, present)
+	return s.shadow().withWorkTree(s.repo.Root).addFiles(ctx, present)
 }
 
 func indexInfo(b blob, name string) string { return b.mode + " " + b.id + "\t" + name }

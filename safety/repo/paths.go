@@ -36,7 +36,8 @@ func IsDependencyFolder(name string) bool { return slices.Contains(dependencyFol
 
 // IsBuildOutput reports whether one path element is named like dependencies or what a build makes again.
 func IsBuildOutput(name string) bool {
-	return IsDependencyFolder(name) || slices.Contains(buildOutput, name) || slices.Contains(buildOutput, path.Ext(name))
+	return IsDependencyFolder(name) || slices.Contains(buildOutput, name) ||
+		slices.Contains(buildOutput, path.Ext(name))
 }
 
 // ChangedInRun reports whether a file was written since Open. File times are coarse, so a write
@@ -73,7 +74,7 @@ func (r *Repo) listIndex() []string {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
 	defer cancel()
-	names, _ := r.live().records(ctx, "ls-files", "-z") // a broken index tracks nothing
+	names, _ := r.liveGit().records(ctx, "ls-files", "-z") // a broken index tracks nothing
 	return names
 }
 
@@ -166,7 +167,7 @@ func (r *Repo) userRules(key, globalName, localName string) []byte {
 	global, _ := readFile(r.globalRules(key, globalName))
 	var local []byte
 	if r.hasGit() {
-		local, _ = readFile(r.common(localName))
+		local, _ = readFile(r.commonPath(localName))
 	}
 	return slices.Concat(global, []byte("\n"), local, []byte("\n"))
 }

@@ -30,8 +30,8 @@ type Protected struct {
 
 	findLinks sync.Once
 	mu        sync.RWMutex
-	// places are further absolute paths to protect: hook folders, included config, the targets of links.
-	places []string
+	// extraPaths are further absolute paths to protect: hook folders, included config, the targets of links.
+	extraPaths []string
 }
 
 // Protected joins the built-in paths, the out folder and the operator's patterns, which read as
@@ -51,9 +51,9 @@ func (r *Repo) Protected(extra []string, outDir string) (*Protected, error) {
 	}
 	for _, e := range r.config {
 		if e.Key == "core.hookspath" && e.Value != os.DevNull {
-			p.addPlace(r.expand(r.Root, e.Value))
+			p.addPath(r.expand(r.Root, e.Value))
 		} else if e.isInclude() {
-			p.addPlace(r.included(e))
+			p.addPath(r.included(e))
 		}
 	}
 	if outDir == "" {
@@ -97,15 +97,15 @@ func (p *Protected) addPattern(pattern string) error {
 	return nil
 }
 
-// addPlace protects what path leads to, unless that is the whole checkout, and reports whether it is new.
-func (p *Protected) addPlace(path string) bool {
-	place := strings.ToLower(host.RealPath(path))
+// addPath protects what path leads to, unless that is the whole checkout, and reports whether it is new.
+func (p *Protected) addPath(path string) bool {
+	target := strings.ToLower(host.RealPath(path))
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if host.Within(place, p.root) || slices.Contains(p.places, place) {
+	if host.Within(target, p.root) || slices.Contains(p.extraPaths, target) {
 		return false
 	}
-	p.places = append(p.places, place)
+	p.extraPaths = append(p.extraPaths, target)
 	return true
 }
 
@@ -128,7 +128,7 @@ func (p *Protected) Beneath(resolvedDir string) bool {
 	if !host.Within(p.repo.Root, resolvedDir) {
 		return false
 	}
-	if p.passesOver(resolvedDir) && !p.leadsTo(resolvedDir) {
+	if p.skipsDir(resolvedDir) && !p.leadsTo(resolvedDir) {
 		return false
 	}
 	return len(newScanner(p).scan([]string{resolvedDir}, true)) > 0
@@ -145,14 +145,14 @@ func (p *Protected) matches(resolved string) bool {
 	if name, ok := p.inGitDir(lower); ok && protectedInGitDir(name) {
 		return true
 	}
-	if p.inPlace(lower) || matchesAny(p.absolute, lower) {
+	if p.inExtraPath(lower) || matchesAny(p.absolute, lower) {
 		return true
 	}
 	if name, ok := relative(p.root, lower); ok {
 		if name == "" {
 			return false
 		}
-		return matchesAny(p.local, name) || builtIn(name)
+		return matchesAny(p.local, name) || isBuiltIn(name)
 	}
 	if name, ok := p.inHome(lower); ok {
 		first, _, _ := strings.Cut(name, "/")
@@ -167,10 +167,10 @@ func (p *Protected) inHome(lower string) (string, bool) {
 	return name, ok && p.home != ""
 }
 
-func (p *Protected) inPlace(lower string) bool {
+func (p *Protected) inExtraPath(lower string) bool {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
-	return withinAny(p.places, lower)
+	return withinAny(p.extraPaths, lower)
 }
 
 // inGitDir returns a path's name within a git directory: the checkout's, or a nested repository's.
@@ -202,7 +202,7 @@ func protectedInGitDir(name string) bool {
 	return false
 }
 
-func builtIn(name string) bool {
+func isBuiltIn(name string) bool {
 	if inDependency(name) || strings.HasPrefix(name, ".git/") {
 		return false
 	}
@@ -238,7 +238,7 @@ func (p *Protected) leadsTo(dir string) bool {
 	}
 	p.mu.RLock()
 	defer p.mu.RUnlock()
-	return host.Within(lower, p.root) || containsAny(lower, p.places) ||
+	return host.Within(lower, p.root) || containsAny(lower, p.extraPaths) ||
 		containsAny(lower, p.absolute) || containsAny(lower, p.gitDirs)
 }
 

@@ -23,15 +23,15 @@ func (r *Repo) readHead(ctx context.Context) (branch, commit string) {
 		return "", ""
 	}
 	if r.config.get("extensions.refstorage") == "reftable" {
-		name, _ := r.live().words(ctx, "", "symbolic-ref", "-q", "HEAD")
-		id, _ := r.live().words(ctx, "", "rev-parse", "-q", "--verify", "HEAD")
+		name, _ := r.liveGit().words(ctx, "", "symbolic-ref", "-q", "HEAD")
+		id, _ := r.liveGit().words(ctx, "", "rev-parse", "-q", "--verify", "HEAD")
 		return strings.TrimPrefix(strings.Join(name, ""), branchPrefix), strings.Join(id, "")
 	}
-	commit = readLine(r.own("HEAD"))
+	commit = readLine(r.gitPath("HEAD"))
 	if name, symbolic := strings.CutPrefix(commit, "ref: "); symbolic {
 		branch = strings.TrimPrefix(name, branchPrefix)
-		if commit = readLine(r.common(name)); commit == "" {
-			before, _, found := strings.Cut(readLine(r.common("packed-refs"))+"\n", " "+name+"\n")
+		if commit = readLine(r.commonPath(name)); commit == "" {
+			before, _, found := strings.Cut(readLine(r.commonPath("packed-refs"))+"\n", " "+name+"\n")
 			if found {
 				commit = before[strings.LastIndexByte(before, '\n')+1:]
 			}
@@ -54,7 +54,7 @@ func (r *Repo) readRefs(ctx context.Context) (refs, error) {
 	if !r.hasGit() {
 		return all, nil
 	}
-	out, err := r.live().run(ctx, "", "for-each-ref", "--format=%(objectname) %(refname)")
+	out, err := r.liveGit().run(ctx, "", "for-each-ref", "--format=%(objectname) %(refname)")
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (r *Repo) readRefs(ctx context.Context) (refs, error) {
 		all["HEAD"] = head
 	}
 	if top, stashed := all["refs/stash"]; stashed {
-		older, _ := r.live().words(ctx, "", "rev-list", "--walk-reflogs", "refs/stash", "--") // it may have no log
+		older, _ := r.liveGit().words(ctx, "", "rev-list", "--walk-reflogs", "refs/stash", "--") // it may have no log
 		delete(all, "refs/stash")
 		for _, id := range append(older, top) {
 			all[stashPrefix+id] = id
@@ -94,5 +94,5 @@ func (r *Repo) commits(ctx context.Context, from, not refs, flags ...string) ([]
 		input.WriteString("^" + id + "\n")
 	}
 	args := append([]string{"rev-list", "--ignore-missing", "--stdin"}, flags...)
-	return r.live().words(ctx, input.String(), args...)
+	return r.liveGit().words(ctx, input.String(), args...)
 }

@@ -42,7 +42,7 @@ type Repo struct {
 	config config // every layer, as it was at the start
 	// remoteHead is the branch that origin/HEAD named at the start.
 	remoteHead string
-	program    func() (string, error)
+	gitProgram func() (string, error)
 	readIndex  sync.Once
 	tracked    []string
 	ignores    ignoreRules
@@ -60,17 +60,17 @@ func Open(dir string, environ []string) (*Repo, error) {
 		return nil, fmt.Errorf("%q is not a folder; give --cwd one that exists", dir)
 	}
 	r := &Repo{env: host.EnvMap(environ), job: ci.NewJob(environ), opened: time.Now()}
-	r.program = sync.OnceValues(findGit)
+	r.gitProgram = sync.OnceValues(findGit)
 	r.Root, r.GitDirs = discover(resolved)
 	r.load()
-	r.Name = r.name()
+	r.Name = r.findName()
 	r.StateDir = r.chooseStateDir()
 	return r, nil
 }
 
 func (r *Repo) load() {
 	if r.hasGit() {
-		_, r.remoteHead, _ = strings.Cut(readLine(r.common(remotePrefix+"origin/HEAD")), remotePrefix+"origin/")
+		_, r.remoteHead, _ = strings.Cut(readLine(r.commonPath(remotePrefix+"origin/HEAD")), remotePrefix+"origin/")
 	}
 	r.config = r.loadConfig()
 	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
@@ -78,9 +78,9 @@ func (r *Repo) load() {
 	r.branch, r.Head = r.readHead(ctx)
 }
 
-// at describes the folder dir as it is now: as a checkout if it is the top level of one.
-func (r *Repo) at(dir string) *Repo {
-	other := &Repo{Root: dir, env: r.env, job: r.job, program: r.program}
+// openNested describes the folder dir as it is now: as a checkout if it is the top level of one.
+func (r *Repo) openNested(dir string) *Repo {
+	other := &Repo{Root: dir, env: r.env, job: r.job, gitProgram: r.gitProgram}
 	if root, gitDirs := discover(dir); root == dir {
 		other.GitDirs = gitDirs
 	}
@@ -108,14 +108,16 @@ func discover(dir string) (root string, gitDirs []string) {
 
 func (r *Repo) hasGit() bool { return len(r.GitDirs) > 0 }
 
-// own returns the path of a file in this worktree's git directory.
-func (r *Repo) own(name string) string { return filepath.Join(r.GitDirs[0], name) }
+// gitPath returns the path of a file in this worktree's git directory.
+func (r *Repo) gitPath(name string) string { return filepath.Join(r.GitDirs[0], name) }
 
-// common returns the path of a file in the git directory that all worktrees share.
-func (r *Repo) common(name string) string { return filepath.Join(r.GitDirs[len(r.GitDirs)-1], name) }
+// commonPath returns the path of a file in the git directory that all worktrees share.
+func (r *Repo) commonPath(name string) string {
+	return filepath.Join(r.GitDirs[len(r.GitDirs)-1], name)
+}
 
-// name prefers the remote, since a job may check out another repository than its own.
-func (r *Repo) name() string {
+// findName prefers the remote, since a job may check out another repository than its own.
+func (r *Repo) findName() string {
 	remote, _ := secrets.SplitURL(r.config.get("remote.origin.url"))
 	var path string
 	if _, rest, ok := strings.Cut(remote, "://"); ok && !strings.HasPrefix(rest, "/") {

@@ -38,7 +38,8 @@ func TestName(t *testing.T) {
 	equal(t, "no remote", f.open().Name, "work")
 	equal(t, "CI", f.open("CI_PROJECT_PATH=g/p").Name, "g/p")
 	for remote, want := range map[string]string{
-		"https://u:p@host/o/r.git/": "o/r", "git@host:g/sub/r.git": "g/sub/r", "ssh://git@host:22/o/r": "o/r", "/srv/r.git": "x/y",
+		"https://u:p@host/o/r.git/": "o/r", "git@host:g/sub/r.git": "g/sub/r", "ssh://git@host:22/o/r": "o/r",
+		"/srv/r.git": "x/y",
 	} {
 		f.sh(`git config remote.origin.url ` + remote)
 		equal(t, remote, f.open("GITHUB_REPOSITORY=x/y").Name, want)
@@ -48,7 +49,8 @@ func TestName(t *testing.T) {
 func TestStartBranchOfADetachedHead(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, committed+`git checkout -q --detach
-		echo '{"pull_request":{"head":{"repo":{"full_name":"fork/r"}},"base":{"repo":{"full_name":"o/r"}}}}' > ../fork.json`)
+		echo '{"pull_request":{"head":{"repo":{"full_name":"fork/r"}},"base":{"repo":{"full_name":"o/r"}}}}' \
+			> ../fork.json`)
 	for env, want := range map[string]string{
 		"GITHUB_REF=refs/heads/a/b":                                                 "a/b",
 		"GITHUB_REF=refs/tags/v1,GITHUB_REF_NAME=v1":                                "",
@@ -64,7 +66,8 @@ func TestStartBranchOfADetachedHead(t *testing.T) {
 
 func TestFactsKnowTheRunsOwnWork(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, committed+`git update-ref refs/remotes/origin/shared HEAD; git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/shared`)
+	f := newFixture(t, committed+`git update-ref refs/remotes/origin/shared HEAD
+		git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/shared`)
 	r := f.begin().repo
 	equal(t, "default branch", r.Facts().DefaultBranch, "shared")
 	equal(t, "amendable at the start", r.Facts().HeadAmendable, false)
@@ -80,15 +83,17 @@ func TestFactsKnowTheRunsOwnWork(t *testing.T) {
 
 func TestPathQuestions(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, committed+`mkdir -p build notes src/gen node_modules; echo gen > src/.gitignore; echo x | tee .env build/o notes/n src/gen/g > node_modules/kept
+	f := newFixture(t, committed+`mkdir -p build notes src/gen node_modules; echo gen > src/.gitignore
+		echo x | tee .env build/o notes/n src/gen/g > node_modules/kept
 		git add -f node_modules/kept`)
 	r := f.begin().repo
 	time.Sleep(2 * clockTick)
-	f.sh(`mkdir fresh; echo x | tee fresh/f >> src/b.txt; echo notes >> src/.gitignore; mkdir moved; mv notes/n moved/n`)
+	f.sh(`mkdir fresh; echo x | tee fresh/f >> src/b.txt; echo notes >> src/.gitignore; mkdir moved
+		mv notes/n moved/n`)
 	for name, want := range map[string]string{
 		"a.txt": "tracked", "src": "tracked", "src/b.txt": "tracked changed", "sr": "", ".git": "", ".env": "ignored",
-		"build": "ignored disposable", "build/o": "ignored disposable", "node_modules": "tracked", "build/absent": "ignored disposable",
-		"fresh": "disposable changed", "moved": "changed", "../elsewhere": "",
+		"build": "ignored disposable", "build/o": "ignored disposable", "node_modules": "tracked",
+		"build/absent": "ignored disposable", "fresh": "disposable changed", "moved": "changed", "../elsewhere": "",
 	} {
 		var got []string
 		path := absolute(f.dir, name)
@@ -103,20 +108,24 @@ func TestPathQuestions(t *testing.T) {
 
 func TestProtected(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, committed+`mkdir -p docs pkg/a; echo g | tee docs/guide.md > pkg/a/AGENTS.md; ln -s docs/guide.md CLAUDE.md; git config core.hooksPath ci/hooks`)
+	f := newFixture(t, committed+`mkdir -p docs pkg/a; echo g | tee docs/guide.md > pkg/a/AGENTS.md
+		ln -s docs/guide.md CLAUDE.md; git config core.hooksPath ci/hooks`)
 	p := f.protect(f.open(), "infra/**", "*.lock", "/top", "~/notes", f.base+"/abs")
 	for want, names := range map[bool]string{
-		true: `.git .git/config .git/hooks/x .git/modules/a/b/config sub/.git/hooks/x .github/workflows/a.yml .GitHub/Workflows/a.yml .gitlab-ci.yml
-			docs/CODEOWNERS .qcr/settings.json qcr-out/audit.jsonl x/AGENTS.md x/.npmrc .husky/pre-commit docs/guide.md ci/hooks/x
+		true: `.git .git/config .git/hooks/x .git/modules/a/b/config sub/.git/hooks/x .github/workflows/a.yml
+			.GitHub/Workflows/a.yml .gitlab-ci.yml docs/CODEOWNERS .qcr/settings.json qcr-out/audit.jsonl
+			x/AGENTS.md x/.npmrc .husky/pre-commit docs/guide.md ci/hooks/x
 			infra/a/b x/y.lock top/f ../home/notes/n ../home/.bashrc ../home/.ssh/config ../abs/f`,
-		false: `. a.txt .git/index .git/refs/heads/config .git/modules/a/refs/heads/config .github/README.md x/.github/workflows/a.yml
-			node_modules/p/.npmrc x/infra/a x/top qcr-output ../home/.cache/x ../AGENTS.md`,
+		false: `. a.txt .git/index .git/refs/heads/config .git/modules/a/refs/heads/config .github/README.md
+			x/.github/workflows/a.yml node_modules/p/.npmrc x/infra/a x/top qcr-output ../home/.cache/x ../AGENTS.md`,
 	} {
 		for name := range strings.FieldsSeq(names) {
 			equal(t, name, p.Match(absolute(f.dir, name)), want)
 		}
 	}
-	for name, want := range map[string]bool{".": true, "..": true, ".github": true, "pkg": true, "ci": true, "src": false, "build": false} {
+	for name, want := range map[string]bool{
+		".": true, "..": true, ".github": true, "pkg": true, "ci": true, "src": false, "build": false,
+	} {
 		equal(t, "beneath "+name, p.Beneath(absolute(f.dir, name)), want)
 	}
 	for _, pattern := range []string{"", "!a", "[", strings.Repeat("{a,b}", maxBraces+1)} {
@@ -125,5 +134,6 @@ func TestProtected(t *testing.T) {
 	}
 	p, err := f.open().Protected(nil, f.dir)
 	f.must(err)
-	equal(t, "with the checkout as the out folder", [2]bool{p.Match(f.dir + "/audit.jsonl"), p.Match(f.dir + "/a.txt")}, [2]bool{true, false})
+	equal(t, "audit.jsonl, with the checkout as the out folder", p.Match(f.dir+"/audit.jsonl"), true)
+	equal(t, "a.txt, with the checkout as the out folder", p.Match(f.dir+"/a.txt"), false)
 }

@@ -20,7 +20,7 @@ type Run struct {
 	protected *Protected
 	lock      *os.File
 	prefix    string // of this checkout's entries in the state folder
-	lifted    *lifted
+	lifted    *liftedCredentials
 	repairs   []string
 
 	timer  *time.Timer
@@ -34,14 +34,14 @@ type Run struct {
 	folder   *runFolder
 	snapshot *snapshot
 	tripwire *tripwire
-	// assessed is set once Lost has looked, and lostWork if it ever found something.
-	assessed, lostWork, closed bool
+	// checkedLost is set once Lost has looked, and lostWork if it ever found something.
+	checkedLost, lostWork, closed bool
 }
 
 // Begin locks the checkout, repairs what a killed run left, lifts the credentials out of git's
 // config and starts the snapshot in the background. The caller must call Close.
 func (r *Repo) Begin(p *Protected) (*Run, error) {
-	if _, err := r.program(); err != nil {
+	if _, err := r.gitProgram(); err != nil {
 		return nil, err
 	}
 	prefix, err := r.statePrefix()
@@ -52,7 +52,7 @@ func (r *Repo) Begin(p *Protected) (*Run, error) {
 	if run.lock, err = r.lock(prefix); err != nil {
 		return nil, err
 	}
-	run.repairs = noteKilledRuns(prefix)
+	run.repairs = reportKilledRuns(prefix)
 	if err := run.liftCredentials(); err != nil {
 		return nil, errors.Join(err, unlock(run.lock))
 	}
@@ -89,7 +89,7 @@ func (run *Run) save(ctx context.Context) (err error) {
 func (run *Run) start() error {
 	err := run.prepare()
 	if err == nil {
-		err = run.folder.mark(unfinishedMark)
+		err = run.folder.mark(unfinishedMarker)
 	}
 	if err != nil {
 		return fmt.Errorf("no snapshot, so nothing may be changed; "+
@@ -112,9 +112,9 @@ func (run *Run) Close() error {
 		return nil
 	}
 	run.closed = true
-	err := run.lifted.putBack(false)
-	if run.started.Load() && !run.assessed {
-		run.assess()
+	err := run.lifted.restore(false)
+	if run.started.Load() && !run.checkedLost {
+		run.findLost()
 	}
 	if run.folder != nil {
 		run.snapshot.close()

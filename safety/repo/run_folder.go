@@ -12,19 +12,19 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
-// A run's folder that holds something to recover stays for keepFor. One checkout keeps at most
-// keepRuns folders with a whole snapshot, and as many with only what the tripwire took out.
+// A run's folder that holds something to recover stays for the retention period. One checkout keeps at most
+// maxKeptRuns folders with a whole snapshot, and as many with only what the tripwire took out.
 const (
-	keepFor  = 14 * 24 * time.Hour
-	keepRuns = 10
+	retention   = 14 * 24 * time.Hour
+	maxKeptRuns = 10
 )
 
 // The entries of a run's folder.
 const (
-	// unfinishedMark is there while the run may change things, and so also after it was killed.
-	unfinishedMark = "unfinished"
-	// keptMark is there if the run was killed or lost something.
-	keptMark = "kept"
+	// unfinishedMarker is there while the run may change things, and so also after it was killed.
+	unfinishedMarker = "unfinished"
+	// keptMarker is there if the run was killed or lost something.
+	keptMarker = "kept"
 	// filesDir mirrors the top level, with only what git could not give back, and .git itself.
 	filesDir = "files"
 	// undoneDir holds what the tripwire took out of the checkout.
@@ -53,7 +53,7 @@ func (f *runFolder) mark(name string) error {
 
 // markKept turns an unfinished run's folder into one that stays. It fails for any other folder.
 func markKept(folder string) error {
-	return os.Rename(filepath.Join(folder, unfinishedMark), filepath.Join(folder, keptMark))
+	return os.Rename(filepath.Join(folder, unfinishedMarker), filepath.Join(folder, keptMarker))
 }
 
 // close keeps the whole folder if work was lost, and otherwise only what the tripwire took out.
@@ -62,7 +62,7 @@ func (f *runFolder) close(lostWork bool) error {
 	if lostWork {
 		return markKept(f.path)
 	}
-	err := os.Remove(filepath.Join(f.path, unfinishedMark))
+	err := os.Remove(filepath.Join(f.path, unfinishedMarker))
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
@@ -76,8 +76,8 @@ func (f *runFolder) close(lostWork bool) error {
 	return err
 }
 
-// noteKilledRuns returns a note for each run in this checkout that never reached Close. Each is reported once.
-func noteKilledRuns(prefix string) (notes []string) {
+// reportKilledRuns returns a note for each run in this checkout that never reached Close. Each is reported once.
+func reportKilledRuns(prefix string) (notes []string) {
 	entries, _ := os.ReadDir(filepath.Dir(prefix))
 	for _, entry := range entries {
 		path := filepath.Join(filepath.Dir(prefix), entry.Name())
@@ -95,14 +95,14 @@ func prune(prefix string) {
 	seen := map[bool]int{} // of this checkout, by whether they hold a snapshot
 	for _, entry := range slices.Backward(entries) {
 		path := filepath.Join(filepath.Dir(prefix), entry.Name())
-		stale := time.Since(time.Unix(0, stampOf(path).Modified)) > keepFor
+		stale := time.Since(time.Unix(0, stampOf(path).Modified)) > retention
 		if strings.HasSuffix(path, journalSuffix) {
 			stale = stale && !readJournal(path).isNeeded()
 		} else if entry.IsDir() && strings.HasPrefix(path, prefix) {
-			whole := host.Exists(filepath.Join(path, keptMark))
+			whole := host.Exists(filepath.Join(path, keptMarker))
 			seen[whole]++
 			nothingToRecover := !whole && !host.Exists(filepath.Join(path, undoneDir))
-			stale = stale || seen[whole] > keepRuns || nothingToRecover
+			stale = stale || seen[whole] > maxKeptRuns || nothingToRecover
 		}
 		if !stale || strings.HasSuffix(path, lockSuffix) {
 			continue

@@ -20,7 +20,7 @@ func TestOneRunInACheckout(t *testing.T) {
 		r, err := Open(f.base+dir, append(f.env, "HOME="+t.TempDir()))
 		f.must(err)
 		second, err := r.Begin(f.protect(r))
-		equal(t, dir+" is busy", errors.Is(err, ErrBusy), busy)
+		equal(t, dir+" is busy", errors.Is(err, errBusy), busy)
 		if err == nil {
 			f.must(second.Close())
 		}
@@ -38,7 +38,7 @@ func TestARunThatIsNeverReadyLeavesNothing(t *testing.T) {
 		run, err := r.Begin(f.protect(r))
 		f.must(err)
 		time.Sleep(wait)
-		equal(t, "findings", f.trip(run)+joined(f.changes(run).Files)+joined(run.Lost()), "")
+		equal(t, "findings", f.violations(run)+joined(f.changes(run).Files)+joined(run.Lost()), "")
 		f.must(run.Close())
 		f.sameContents(f.contents(f.base), want)
 		equal(t, "ready after Close", run.Ready() == nil, false)
@@ -69,7 +69,8 @@ func TestConcurrentUse(t *testing.T) {
 
 func TestStateDir(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, committed+`mkdir -p ../shared/.qcr/state ../odd; chmod 777 ../shared/.qcr/state; touch ../odd/.qcr`)
+	f := newFixture(t, committed+`mkdir -p ../shared/.qcr/state ../odd; chmod 777 ../shared/.qcr/state
+		touch ../odd/.qcr`)
 	equal(t, "usual", f.open().StateDir, f.base+"/home/.qcr/state")
 	homes := []string{"", "relative", f.base + "/missing", f.dir, f.base + "/shared", f.base + "/odd"}
 	if os.Geteuid() != 0 {
@@ -109,7 +110,7 @@ func TestReadyReportsASnapshotThatFails(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, dirty)
 	r := f.open()
-	r.program = func() (string, error) { return exec.LookPath("false") }
+	r.gitProgram = func() (string, error) { return exec.LookPath("false") }
 	run, err := r.Begin(f.protect(r))
 	f.must(err)
 	equal(t, "error", strings.Contains(fmt.Sprint(run.Ready()), "so nothing may be changed"), true)
@@ -158,5 +159,6 @@ func TestCreate(t *testing.T) {
 	f.must(Create(f.dir, "trunk"))
 	f.sh(`echo c > c`)
 	f.must(Create(f.dir, "fix"))
-	equal(t, "history", f.sh(`git log --format=%D; git ls-files; git status --short; git config core.worktree || true`), "HEAD -> fix\ntrunk\n.gitignore\na\nc")
+	got := f.sh(`git log --format=%D; git ls-files; git status --short; git config core.worktree || true`)
+	equal(t, "history", got, "HEAD -> fix\ntrunk\n.gitignore\na\nc")
 }

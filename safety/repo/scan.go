@@ -17,12 +17,12 @@ import (
 type scanner struct {
 	*Protected
 	listings map[string]listing
-	// unlock lets the scanner give itself back the right to read a protected folder.
-	unlock bool
+	// fixPermissions lets the scanner give itself back the right to read a protected folder.
+	fixPermissions bool
 	// checkouts are folders that count as other checkouts even if they lose their .git.
 	checkouts []string
-	// trusting reuses a listing without a look at its folder, unless it has been invalidated.
-	trusting bool
+	// trustListings reuses a listing without a look at its folder, unless it has been invalidated.
+	trustListings bool
 	// beforeReading, if set, is told of each folder that is about to be read.
 	beforeReading func(dir string)
 }
@@ -32,23 +32,23 @@ type listing struct {
 	stamp   stamp
 	settled bool
 	files   []string
-	// near are protected, or lead to a fixed protected path. otherDirs are all the rest.
-	near, far []string
+	// protectedDirs are protected, or lead to a fixed protected path. otherDirs are all the rest.
+	protectedDirs, otherDirs []string
 }
 
 func newScanner(p *Protected) *scanner {
 	return &scanner{Protected: p, listings: map[string]listing{}}
 }
 
-// tops are the folders that hold all that a command can change.
-func (r *Repo) tops() []string {
-	tops := []string{r.Root}
+// rootDirs returns the folders that hold all that a command can change.
+func (r *Repo) rootDirs() []string {
+	dirs := []string{r.Root}
 	for _, dir := range slices.Backward(r.GitDirs) {
-		if !withinAny(tops, dir) {
-			tops = append(tops, dir)
+		if !withinAny(dirs, dir) {
+			dirs = append(dirs, dir)
 		}
 	}
-	return tops
+	return dirs
 }
 
 // scan returns the protected files and links under dirs. Unless deep is set, it skips each listing's otherDirs.
@@ -58,9 +58,9 @@ func (s *scanner) scan(dirs []string, deep bool) []string {
 	for i := 0; i < len(dirs); i++ {
 		found := s.list(dirs[i])
 		files = append(files, found.files...)
-		dirs = append(dirs, found.near...)
+		dirs = append(dirs, found.protectedDirs...)
 		if deep {
-			dirs = append(dirs, found.far...)
+			dirs = append(dirs, found.otherDirs...)
 		}
 	}
 	if len(dirs) < len(s.listings) { // a folder that has moved is read anew if it comes back
@@ -75,7 +75,7 @@ func (s *scanner) scan(dirs []string, deep bool) []string {
 
 func (s *scanner) list(dir string) listing {
 	known := s.listings[dir]
-	if s.trusting && known.stamp.exists() {
+	if s.trustListings && known.stamp.exists() {
 		return known
 	}
 	now := stampOf(dir)
@@ -86,7 +86,7 @@ func (s *scanner) list(dir string) listing {
 		delete(s.listings, dir)
 		return listing{}
 	}
-	if s.unlock && now.perm()&0o500 != 0o500 && s.matchesOrLeadsTo(dir) {
+	if s.fixPermissions && now.perm()&0o500 != 0o500 && s.matchesOrLeadsTo(dir) {
 		// If this fails, the folder's files count as deleted.
 		_ = unix.Fchmodat(unix.AT_FDCWD, dir, uint32(now.perm()|0o700), unix.AT_SYMLINK_NOFOLLOW)
 	}
@@ -101,17 +101,17 @@ func (s *scanner) list(dir string) listing {
 	_, inGitDir := s.inGitDir(strings.ToLower(dir))
 	for _, entry := range entries {
 		if inGitDir {
-			s.sortGitEntry(&found, dir, entry)
+			s.addGitEntry(&found, dir, entry)
 		} else {
-			s.sortEntry(&found, filepath.Join(dir, entry.Name()), entry)
+			s.addEntry(&found, filepath.Join(dir, entry.Name()), entry)
 		}
 	}
 	s.listings[dir] = found
 	return found
 }
 
-// doubt makes the next scan read the folder again.
-func (s *scanner) doubt(dir string) {
+// invalidate makes the next scan read the folder again.
+func (s *scanner) invalidate(dir string) {
 	if known, ok := s.listings[dir]; ok {
 		known.stamp, known.settled = stamp{}, false
 		s.listings[dir] = known
@@ -122,12 +122,12 @@ func (s *scanner) doubt(dir string) {
 func (s *scanner) forget(dir string) {
 	known := s.listings[dir]
 	delete(s.listings, dir)
-	for _, child := range slices.Concat(known.near, known.far) {
+	for _, child := range slices.Concat(known.protectedDirs, known.otherDirs) {
 		s.forget(child)
 	}
 }
 
-func (s *scanner) sortEntry(into *listing, path string, entry fs.DirEntry) {
+func (s *scanner) addEntry(into *listing, path string, entry fs.DirEntry) {
 	protected := s.matches(path)
 	switch {
 	case !protected && entry.Type().IsRegular(), s.isOutput(path):
@@ -136,14 +136,14 @@ func (s *scanner) sortEntry(into *listing, path string, entry fs.DirEntry) {
 			into.files = append(into.files, path)
 		}
 	case protected || s.leadsTo(path):
-		into.near = append(into.near, path)
-	case !s.passesOver(path):
-		into.far = append(into.far, path)
+		into.protectedDirs = append(into.protectedDirs, path)
+	case !s.skipsDir(path):
+		into.otherDirs = append(into.otherDirs, path)
 	}
 }
 
-// sortGitEntry keeps the scan out of objects and refs, and off the samples that git init writes.
-func (s *scanner) sortGitEntry(into *listing, dir string, entry fs.DirEntry) {
+// addGitEntry keeps the scan out of objects and refs, and off the samples that git init writes.
+func (s *scanner) addGitEntry(into *listing, dir string, entry fs.DirEntry) {
 	path := filepath.Join(dir, entry.Name())
 	name, _ := s.inGitDir(strings.ToLower(path))
 	first, _, _ := strings.Cut(name, "/")
@@ -154,7 +154,7 @@ func (s *scanner) sortGitEntry(into *listing, dir string, entry fs.DirEntry) {
 	switch protected := s.matches(path); {
 	case entry.IsDir():
 		if protected || mayHoldProtected {
-			into.near = append(into.near, path)
+			into.protectedDirs = append(into.protectedDirs, path)
 		}
 	case protected && !strings.HasSuffix(name, ".sample"):
 		into.files = append(into.files, path)
@@ -163,9 +163,9 @@ func (s *scanner) sortGitEntry(into *listing, dir string, entry fs.DirEntry) {
 	}
 }
 
-// passesOver reports whether dir holds dependencies or build output, where builds copy and unpack
+// skipsDir reports whether dir holds dependencies or build output, where builds copy and unpack
 // files with protected names.
-func (p *Protected) passesOver(dir string) bool {
+func (p *Protected) skipsDir(dir string) bool {
 	name, _ := relative(p.repo.Root, dir)
 	if inDependency(name) {
 		return true
@@ -192,7 +192,7 @@ func (p *Protected) followTopLinks() {
 	}
 	for _, name := range slices.Concat(anywhereNames, homePaths) {
 		if path := p.repo.expand("", "~/"+name); stampOf(path).is(unix.S_IFLNK) {
-			p.addPlace(path)
+			p.addPath(path)
 		}
 	}
 }
@@ -201,10 +201,10 @@ func (p *Protected) followTopLinks() {
 func (p *Protected) followLinks(deep bool) *scanner {
 	for {
 		s, grew := newScanner(p), false
-		for _, path := range s.scan(p.repo.tops(), deep) {
+		for _, path := range s.scan(p.repo.rootDirs(), deep) {
 			if stampOf(path).is(unix.S_IFLNK) {
-				for _, place := range p.placesBehind(path) {
-					grew = p.addPlace(place) || grew
+				for _, behind := range p.pathsBehindLink(path) {
+					grew = p.addPath(behind) || grew
 				}
 			}
 		}
@@ -214,21 +214,21 @@ func (p *Protected) followLinks(deep bool) *scanner {
 	}
 }
 
-// placesBehind lists the protected paths at or beneath a symlink.
-func (p *Protected) placesBehind(link string) []string {
+// pathsBehindLink lists the protected paths at or beneath a symlink.
+func (p *Protected) pathsBehindLink(link string) []string {
 	if p.matches(link) {
 		if slices.Contains(p.repo.GitDirs, host.RealPath(link)) { // only parts of it are protected
 			return nil
 		}
 		return []string{link}
 	}
-	var places []string
+	var paths []string
 	name, _ := relative(p.root, strings.ToLower(link))
 	for _, fixed := range slices.Concat(topLevelPaths, p.local) {
 		if rest, ok := relative(name, fixed); ok {
 			literal, _, _ := strings.Cut(rest, "*")
-			places = append(places, filepath.Join(link, literal))
+			paths = append(paths, filepath.Join(link, literal))
 		}
 	}
-	return places
+	return paths
 }

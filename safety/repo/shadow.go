@@ -31,12 +31,12 @@ func (s *snapshot) makeShadow() error {
 	settings := "[core]\nlooseCompression = 0\nfsync = none\nsafecrlf = false\n"
 	if s.objectFormat() != "sha1" {
 		settings += "repositoryFormatVersion = 1\n"
-		settings += entry{Key: "extensions.objectformat", Value: s.objectFormat()}.block()
+		settings += configEntry{Key: "extensions.objectformat", Value: s.objectFormat()}.block()
 	}
 	inherited := []string{"core.autocrlf", "core.eol", "core.filemode", "core.symlinks", "core.precomposeunicode"}
 	for _, key := range inherited {
 		if value := s.repo.config.get(key); value != "" {
-			settings += entry{Key: key, Value: value}.block()
+			settings += configEntry{Key: key, Value: value}.block()
 		}
 	}
 	dir := s.shadow().dir
@@ -57,7 +57,7 @@ func (s *snapshot) linkObjects() error {
 	var dirs strings.Builder
 	for _, c := range s.checkouts {
 		if c.hasGit() {
-			objects := c.common("objects")
+			objects := c.commonPath("objects")
 			dirs.WriteString(quoteConfig(s.copyOf(objects)) + "\n" + quoteConfig(objects) + "\n")
 		}
 	}

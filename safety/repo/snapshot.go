@@ -24,7 +24,7 @@ type snapshot struct {
 	repo      *Repo
 	protected *Protected
 	dir       string
-	keeper    keeper
+	saver     fileSaver
 	*inventory
 	// ignored are the files and folders that git ignored.
 	ignored map[string]bool
@@ -35,11 +35,11 @@ type snapshot struct {
 
 func newSnapshot(r *Repo, p *Protected, dir string) *snapshot {
 	return &snapshot{
-		repo: r, protected: p, dir: dir, keeper: keeper{held: map[string]*os.File{}}, ignored: map[string]bool{},
+		repo: r, protected: p, dir: dir, saver: fileSaver{held: map[string]*os.File{}}, ignored: map[string]bool{},
 	}
 }
 
-func (s *snapshot) close() { s.keeper.close() }
+func (s *snapshot) close() { s.saver.close() }
 
 // copyOf returns where the snapshot would hold path.
 func (s *snapshot) copyOf(path string) string {
@@ -52,10 +52,10 @@ func (s *snapshot) copyOf(path string) string {
 func (s *snapshot) path(f *file) string { return s.repo.Root + "/" + f.name }
 
 func (s *snapshot) take(ctx context.Context) error {
-	objects := newAllowance(32<<20, 8<<20, 64<<10)
+	objects := newCopyBudget(32<<20, 8<<20, 64<<10)
 	var group errgroup.Group
 	if s.repo.hasGit() {
-		group.Go(func() error { return s.saveGitDir(ctx, s.repo.common(""), objects) })
+		group.Go(func() error { return s.saveGitDir(ctx, s.repo.commonPath(""), objects) })
 	}
 	group.Go(func() error { return s.saveWork(ctx) })
 	if err := group.Wait(); err != nil {
@@ -63,11 +63,11 @@ func (s *snapshot) take(ctx context.Context) error {
 	}
 	var saved []string
 	for i, c := range s.checkouts {
-		if !c.hasGit() || withinAny(saved, c.common("")) || !withinAny(s.repo.tops(), c.common("")) {
+		if !c.hasGit() || withinAny(saved, c.commonPath("")) || !withinAny(s.repo.rootDirs(), c.commonPath("")) {
 			continue
 		}
-		if saved = append(saved, c.common("")); i > 0 {
-			if err := s.saveGitDir(ctx, c.common(""), objects); err != nil {
+		if saved = append(saved, c.commonPath("")); i > 0 {
+			if err := s.saveGitDir(ctx, c.commonPath(""), objects); err != nil {
 				return err
 			}
 		}
@@ -102,14 +102,14 @@ func (s *snapshot) saveWork(ctx context.Context) (err error) {
 			}
 		}
 	})
-	work, ignored := newAllowance(1<<30, maxFileSize, 0), newAllowance(16<<20, smallFile, 0)
+	work, ignored := newCopyBudget(1<<30, maxFileSize, 0), newCopyBudget(16<<20, smallFileSize, 0)
 	return inParallel(s.files, func(part []*file) error {
 		for _, f := range part {
-			a := work
+			budget := work
 			if f.ignored {
-				a = ignored
+				budget = ignored
 			}
-			if err := cmp.Or(ctx.Err(), s.saveFile(f, a)); err != nil {
+			if err := cmp.Or(ctx.Err(), s.saveFile(f, budget)); err != nil {
 				return err
 			}
 		}
@@ -117,7 +117,7 @@ func (s *snapshot) saveWork(ctx context.Context) (err error) {
 	})
 }
 
-func (s *snapshot) saveFile(f *file, a *allowance) error {
+func (s *snapshot) saveFile(f *file, budget *copyBudget) error {
 	path := s.path(f)
 	f.wasStaged = f.stamp.exists() && f.isStaged(s.repo.Root)
 	// A nested repository may use another hash than the patch does.
@@ -126,7 +126,7 @@ func (s *snapshot) saveFile(f *file, a *allowance) error {
 		return nil
 	}
 	f.uncommitted = true
-	linked, err := s.keeper.keep(path, s.copyOf(path), f.stamp, a)
+	linked, err := s.saver.save(path, s.copyOf(path), f.stamp, budget)
 	if linked {
 		f.stamp = stampOf(path)
 	}
@@ -146,7 +146,7 @@ func (s *snapshot) readCommitted(ctx context.Context, c *checkout) {
 	for _, f := range c.files {
 		f.committed = f.staged.id
 	}
-	staged, _ := parseChanges(out)
+	staged, _ := parseRawDiff(out)
 	for _, change := range staged {
 		if f := s.byName[c.prefix+change.name]; f != nil {
 			if f.committed = change.old.id; change.status == "A" || change.status == "U" {
@@ -192,8 +192,8 @@ func (s *snapshot) addIgnored(c *checkout, names []string) {
 }
 
 // saveGitDir copies a git directory. Git never writes to an object, so links serve for most of those.
-func (s *snapshot) saveGitDir(ctx context.Context, dir string, objects *allowance) error {
-	rest := newAllowance(math.MaxInt64, maxFileSize, 0)
+func (s *snapshot) saveGitDir(ctx context.Context, dir string, objects *copyBudget) error {
+	rest := newCopyBudget(math.MaxInt64, maxFileSize, 0)
 	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case ctx.Err() != nil:
@@ -203,12 +203,12 @@ func (s *snapshot) saveGitDir(ctx context.Context, dir string, objects *allowanc
 		case entry.IsDir():
 			return os.MkdirAll(s.copyOf(path), 0o777)
 		}
-		a, status := rest, stampOf(path)
+		budget, status := rest, stampOf(path)
 		if name := path[len(dir):]; strings.Contains(name, "/objects/") && !strings.Contains(name, "/refs/") {
-			a = objects
+			budget = objects
 		}
 		if status.isFile() {
-			_, err = s.keeper.keep(path, s.copyOf(path), status, a)
+			_, err = s.saver.save(path, s.copyOf(path), status, budget)
 		}
 		return err
 	})

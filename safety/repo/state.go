@@ -16,8 +16,8 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
-// ErrBusy is wrapped by Begin's error when another run holds the checkout.
-var ErrBusy = errors.New("another run is at work in this checkout")
+// errBusy is wrapped by Begin's error when another run holds the checkout.
+var errBusy = errors.New("another run is at work in this checkout")
 
 const lockSuffix = ".lock"
 
@@ -39,7 +39,7 @@ func (r *Repo) chooseStateDir() string {
 	}
 	for _, place := range places {
 		place = filepath.Join(host.RealPath(filepath.Dir(place)), filepath.Base(place))
-		if !withinAny(r.tops(), place) && canOwn(place) {
+		if !withinAny(r.rootDirs(), place) && canOwn(place) {
 			return place
 		}
 	}
@@ -62,7 +62,7 @@ func canOwn(dir string) bool {
 
 // statePrefix creates StateDir and returns how the paths of this checkout's entries in it start.
 func (r *Repo) statePrefix() (string, error) {
-	if withinAny(r.tops(), r.StateDir) {
+	if withinAny(r.rootDirs(), r.StateDir) {
 		return "", fmt.Errorf("the workspace %s leaves no place outside it for the snapshot; "+
 			"give --cwd the project's own folder", r.Root)
 	}
@@ -88,7 +88,7 @@ func (r *Repo) lock(prefix string) (*os.File, error) {
 		file, err = lockPath(prefix+lockSuffix, os.O_RDWR|os.O_CREATE)
 	}
 	if errors.Is(err, errLocked) {
-		return nil, fmt.Errorf("%w (%s); wait for it, or give this run its own clone or worktree", ErrBusy, r.Root)
+		return nil, fmt.Errorf("%w (%s); wait for it, or give this run its own clone or worktree", errBusy, r.Root)
 	}
 	return file, err
 }

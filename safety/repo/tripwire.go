@@ -28,9 +28,9 @@ type watched struct {
 	accepted version
 	// trusted are the versions from the start and from approved changes, the latest last.
 	trusted []version
-	// borrowed is set if the accepted version came with the commit that is checked out, and was
+	// fromCommit is set if the accepted version came with the commit that is checked out, and was
 	// never approved. It is judged again when HEAD moves.
-	borrowed bool
+	fromCommit bool
 }
 
 // finding is a protected file that is not as it was accepted.
@@ -48,12 +48,12 @@ type tripwire struct {
 	files   map[string]*watched
 	// startDirs are the folders that were there at the start.
 	startDirs map[string]listing
-	// existing reach the commits that the run cannot have made.
-	existing refs
-	fetched  stamp  // FETCH_HEAD as last seen
-	head     string // HEAD when findings were last compared with a commit
-	gitGone  bool   // an approved call removed the git directory
-	undone   int    // how many copies are in undoneDir
+	// trustedRefs reach the commits that the run cannot have made.
+	trustedRefs refs
+	fetchHead   stamp  // FETCH_HEAD as last seen
+	head        string // HEAD when findings were last compared with a commit
+	gitRemoved  bool   // an approved call removed the git directory
+	savedCount  int    // how many copies are in undoneDir
 }
 
 func newTripwire(s *snapshot) *tripwire {
@@ -61,11 +61,11 @@ func newTripwire(s *snapshot) *tripwire {
 	s.protected.findLinks.Do(s.protected.followTopLinks)
 	t := &tripwire{
 		snapshot: s, scanner: s.protected.followLinks(true),
-		files: map[string]*watched{}, head: s.repo.Head, existing: refs{},
+		files: map[string]*watched{}, head: s.repo.Head, trustedRefs: refs{},
 	}
-	maps.Copy(t.existing, s.checkouts[0].refs)
-	t.noteFetch(approveNothing)
-	t.scanner.unlock = true
+	maps.Copy(t.trustedRefs, s.checkouts[0].refs)
+	t.recordFetch(approveNothing)
+	t.scanner.fixPermissions = true
 	for _, c := range s.checkouts[1:] {
 		t.scanner.checkouts = append(t.scanner.checkouts, c.Root)
 	}
@@ -94,8 +94,8 @@ func (w *watched) read(path string) version {
 }
 
 func (w *watched) trust(v version) {
-	w.trusted = append(slices.DeleteFunc(w.trusted, v.same), v)
-	w.accepted, w.borrowed = v, false
+	w.trusted = append(slices.DeleteFunc(w.trusted, v.equal), v)
+	w.accepted, w.fromCommit = v, false
 }
 
 // Tripwire puts back each change to a protected path since the last call, unless approved accepts
@@ -113,7 +113,7 @@ func (run *Run) Tripwire(approved func(resolved string) bool) ([]Violation, erro
 	defer run.mu.Unlock()
 	t := run.tripwire
 	violations, err := t.checkGitDirs(approved)
-	t.noteFetch(approved)
+	t.recordFetch(approved)
 	// Putting one thing back can uncover another, such as what lay behind a link.
 	const rounds = 4
 	for i := 0; i < rounds && err == nil; i++ {
@@ -128,15 +128,15 @@ func (run *Run) Tripwire(approved func(resolved string) bool) ([]Violation, erro
 
 // scan returns the protected files that exist, or nothing if none can have appeared.
 func (t *tripwire) scan() []string {
-	changed, complete := t.watcher.catchUp()
+	changed, complete := t.watcher.readEvents()
 	if complete && !changed {
 		return nil
 	}
-	t.scanner.trusting = complete
-	if t.watcher == nil && len(t.scanner.listings) > manyFolders {
+	t.scanner.trustListings = complete
+	if t.watcher == nil && len(t.scanner.listings) > watchThreshold {
 		t.watcher = newWatcher(t.scanner)
 	}
-	return t.scanner.scan(t.repo.tops(), true)
+	return t.scanner.scan(t.repo.rootDirs(), true)
 }
 
 func (t *tripwire) watchNew() {
@@ -147,22 +147,22 @@ func (t *tripwire) watchNew() {
 	}
 }
 
-// overlooks reports whether path is protected by name, but lies where the tripwire does not look:
+// isUnwatched reports whether path is protected by name, but lies where the tripwire does not look:
 // in a folder that git ignored, or in a clone made in the run.
-func (t *tripwire) overlooks(path string) bool {
+func (t *tripwire) isUnwatched(path string) bool {
 	return t.files[path] == nil && t.protected.matches(path) && !withinAny(t.scanner.checkouts, path)
 }
 
 func (t *tripwire) find() (findings []finding) {
 	t.watchNew()
-	t.returnBorrowed()
+	t.expireCommitVersions()
 	for path, w := range t.files {
 		if w.settled && w.stamp == stampOf(path) {
 			continue
 		}
-		if now := w.read(path); !now.same(w.accepted) {
+		if now := w.read(path); !now.equal(w.accepted) {
 			findings = append(findings, finding{w, path, now})
-		} else if !now.exists() && len(w.trusted) == 1 && !w.borrowed {
+		} else if !now.exists() && len(w.trusted) == 1 && !w.fromCommit {
 			delete(t.files, path)
 		}
 	}
@@ -170,11 +170,11 @@ func (t *tripwire) find() (findings []finding) {
 	return findings
 }
 
-// returnBorrowed stops accepting the versions that came with a commit once HEAD has left it.
-func (t *tripwire) returnBorrowed() {
+// expireCommitVersions stops accepting the versions that came with a commit once HEAD has left it.
+func (t *tripwire) expireCommitVersions() {
 	head := sync.OnceValue(t.currentHead)
 	for _, w := range t.files {
-		if w.borrowed && head() != t.head {
+		if w.fromCommit && head() != t.head {
 			w.trust(w.trusted[len(w.trusted)-1])
 			w.settled = false
 		}

@@ -9,14 +9,14 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 )
 
-// noteFetch counts what a call fetched from the checkout's own remotes as existing commits. Any
+// recordFetch counts what a call fetched from the checkout's own remotes as existing commits. Any
 // script could forge a fetch, so this happens only if approved accepts FETCH_HEAD.
-func (t *tripwire) noteFetch(approved func(string) bool) {
+func (t *tripwire) recordFetch(approved func(string) bool) {
 	if !t.repo.hasGit() {
 		return
 	}
-	path, last := t.repo.own("FETCH_HEAD"), t.fetched
-	if t.fetched = stampOf(path); t.fetched == last || !approved(path) {
+	path, last := t.repo.gitPath("FETCH_HEAD"), t.fetchHead
+	if t.fetchHead = stampOf(path); t.fetchHead == last || !approved(path) {
 		return
 	}
 	for line := range strings.Lines(readLine(path)) {
@@ -26,10 +26,10 @@ func (t *tripwire) noteFetch(approved func(string) bool) {
 		if _, address, named := strings.Cut(source, "' of "); named {
 			source = address
 		}
-		if isObjectID(id) && slices.ContainsFunc(t.repo.config, func(e entry) bool {
-			return e.isAmong([]string{"remote.url"}) && bareURL(e.Value) == bareURL(source)
+		if isObjectID(id) && slices.ContainsFunc(t.repo.config, func(e configEntry) bool {
+			return e.hasKeyIn([]string{"remote.url"}) && bareURL(e.Value) == bareURL(source)
 		}) {
-			t.existing[id] = id
+			t.trustedRefs[id] = id
 		}
 	}
 }
@@ -43,7 +43,7 @@ func bareURL(address string) string {
 }
 
 // withoutCheckedOut accepts the findings that are as in an existing commit that HEAD is at or
-// builds on: one from before the run, or one that noteFetch has seen.
+// builds on: one from before the run, or one that recordFetch has seen.
 func (t *tripwire) withoutCheckedOut(findings []finding) []finding {
 	names := t.committable(findings)
 	if len(names) == 0 {
@@ -54,7 +54,7 @@ func (t *tripwire) withoutCheckedOut(findings []finding) []finding {
 	head := t.currentHead()
 	var trees []map[string]blob
 	for _, base := range t.bases(ctx, head) {
-		if tree, err := t.repo.live().tree(ctx, base, names); err == nil {
+		if tree, err := t.repo.liveGit().tree(ctx, base, names); err == nil {
 			trees = append(trees, tree)
 		}
 	}
@@ -62,10 +62,10 @@ func (t *tripwire) withoutCheckedOut(findings []finding) []finding {
 	return slices.DeleteFunc(findings, func(f finding) bool {
 		name, _ := relative(t.repo.Root, f.path)
 		// No checkout removes a file that was never committed.
-		removable := f.borrowed || t.wasCommitted(name)
+		removable := f.fromCommit || t.wasCommitted(name)
 		ok := slices.ContainsFunc(trees, func(tree map[string]blob) bool { return f.now.isAsIn(tree, name, removable) })
 		if ok {
-			f.accepted, f.borrowed = f.now, true
+			f.accepted, f.fromCommit = f.now, true
 		}
 		return ok
 	})
@@ -95,7 +95,7 @@ func (t *tripwire) committed(findings []finding) map[string]bool {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
 	defer cancel()
-	tree, err := t.repo.live().tree(ctx, t.head, names)
+	tree, err := t.repo.liveGit().tree(ctx, t.head, names)
 	if err != nil {
 		return nil
 	}
@@ -109,11 +109,11 @@ func (t *tripwire) committed(findings []finding) map[string]bool {
 
 // bases returns the newest existing commits in the history of HEAD and of a merge under way.
 func (t *tripwire) bases(ctx context.Context, head string) (bases []string) {
-	for _, tip := range append(strings.Fields(readLine(t.repo.own("MERGE_HEAD"))), head) {
+	for _, tip := range append(strings.Fields(readLine(t.repo.gitPath("MERGE_HEAD"))), head) {
 		if !isObjectID(tip) || !t.repo.hasObject(ctx, tip) {
 			continue
 		}
-		commits, err := t.repo.commits(ctx, refs{"": tip}, t.existing, "--boundary")
+		commits, err := t.repo.commits(ctx, refs{"": tip}, t.trustedRefs, "--boundary")
 		if err == nil && len(commits) == 0 {
 			bases = append(bases, tip)
 		}
@@ -133,7 +133,7 @@ func (v version) isAsIn(tree map[string]blob, name string, removable bool) bool 
 	if !found {
 		return !v.exists() && removable
 	}
-	if !v.exists() || v.opaque || v.status().gitMode() != b.mode {
+	if !v.exists() || v.unreadable || v.status().gitMode() != b.mode {
 		return false
 	}
 	return blobID([]byte(v.data), b.id) == b.id || blobID(withoutCR([]byte(v.data)), b.id) == b.id

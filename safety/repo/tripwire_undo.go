@@ -22,20 +22,20 @@ func (t *tripwire) undo(findings []finding, violations []Violation) (_ []Violati
 		reported[v.Path] = true
 	}
 	committed := t.committed(findings)
-	saveDisplaced := func(path string) { t.keepCopy(path, readVersion(path)) }
+	saveDisplaced := func(path string) { t.saveCopy(path, readVersion(path)) }
 	for _, f := range findings {
-		back, expected := t.withoutHookManager(f)
-		name := t.display(f.path)
+		back, expected := t.versionToRestore(f)
+		name := t.displayPath(f.path)
 		reportedWithGitDir := reported[".git"] && host.Within(".git", name)
 		if !expected && !reported[name] && !reportedWithGitDir {
-			violations = append(violations, Violation{name, f.change(), t.keepCopy(f.path, f.now), committed[f.path]})
+			violations = append(violations, Violation{name, f.change(), t.saveCopy(f.path, f.now), committed[f.path]})
 		}
 		f.settled = false
-		if back.opaque {
+		if back.unreadable {
 			f.trust(f.now)
 			err := fmt.Errorf("cannot put back %s, which could not be read at the start", f.path)
 			failures = errors.Join(failures, err)
-		} else if err := t.repo.write(f.path, back, saveDisplaced); err != nil {
+		} else if err := t.repo.writeVersion(f.path, back, saveDisplaced); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("cannot put back the protected path %s: %w", f.path, err))
 		}
 		t.removeNewFolders(filepath.Dir(f.path))
@@ -53,18 +53,18 @@ func (f finding) change() string {
 	return "changed"
 }
 
-func (t *tripwire) display(path string) string {
+func (t *tripwire) displayPath(path string) string {
 	name, _ := relative(t.repo.Root, path)
 	return cmp.Or(name, path)
 }
 
-// keepCopy returns where it saved v. A link is saved as a file that holds its target.
-func (t *tripwire) keepCopy(path string, v version) string {
-	if !v.exists() || v.opaque {
+// saveCopy returns where it saved v. A link is saved as a file that holds its target.
+func (t *tripwire) saveCopy(path string, v version) string {
+	if !v.exists() || v.unreadable {
 		return ""
 	}
-	t.undone++
-	saved := filepath.Join(t.dir, undoneDir, strconv.Itoa(t.undone), filepath.Base(path))
+	t.savedCount++
+	saved := filepath.Join(t.dir, undoneDir, strconv.Itoa(t.savedCount), filepath.Base(path))
 	if writeState(saved, v.data) != nil {
 		return "" // on a full disk, putting back matters more
 	}
@@ -74,7 +74,7 @@ func (t *tripwire) keepCopy(path string, v version) string {
 // removeNewFolders takes away the empty protected folders that were made to hold a file.
 func (t *tripwire) removeNewFolders(dir string) {
 	for ; t.protected.matchesOrLeadsTo(dir); dir = filepath.Dir(dir) {
-		root, name, err := t.repo.openTop(dir)
+		root, name, err := t.repo.openRoot(dir)
 		if err != nil {
 			return
 		}
@@ -90,21 +90,21 @@ func (t *tripwire) removeNewFolders(dir string) {
 func (t *tripwire) checkGitDirs(approved func(string) bool) (violations []Violation, err error) {
 	for _, dir := range slices.Backward(t.repo.GitDirs) {
 		head := dir + "/HEAD"
-		lacksObjects := dir == t.repo.common("") && !stampOf(dir+"/objects").exists()
+		lacksObjects := dir == t.repo.commonPath("") && !stampOf(dir+"/objects").exists()
 		whole := stampOf(dir).is(unix.S_IFDIR) && !lacksObjects
 		intact := whole && stampOf(head).exists()
-		if t.gitGone || intact {
+		if t.gitRemoved || intact {
 			continue
 		}
-		if t.gitGone = approved(dir); t.gitGone {
+		if t.gitRemoved = approved(dir); t.gitRemoved {
 			break
 		}
 		if whole {
-			violations = append(violations, Violation{Path: t.display(head), Change: "deleted"})
-			err = t.repo.write(head, readVersion(t.copyOf(head)), nil)
+			violations = append(violations, Violation{Path: t.displayPath(head), Change: "deleted"})
+			err = t.repo.writeVersion(head, readVersion(t.copyOf(head)), nil)
 		} else {
-			saved := t.keepCopy(dir, readVersion(dir))
-			violations = append(violations, Violation{Path: t.display(dir), Change: "deleted", SavedAt: saved})
+			saved := t.saveCopy(dir, readVersion(dir))
+			violations = append(violations, Violation{Path: t.displayPath(dir), Change: "deleted", SavedAt: saved})
 			err = t.restoreGitDir(dir)
 		}
 		if err != nil {
@@ -118,7 +118,7 @@ func (t *tripwire) restoreGitDir(dir string) error {
 	if parent := filepath.Dir(dir); host.RealPath(parent) != parent {
 		return fmt.Errorf("%s has become a link", parent)
 	}
-	if err := errors.Join(t.keeper.rescue(true), os.RemoveAll(dir)); err != nil {
+	if err := errors.Join(t.saver.copyHeld(true), os.RemoveAll(dir)); err != nil {
 		return err
 	}
 	if err := os.CopyFS(dir, os.DirFS(t.copyOf(dir))); err != nil {

@@ -17,9 +17,9 @@ import (
 type version struct {
 	mode uint64
 	data string // a file's content or a link's target
-	// opaque is set for what cannot be read; data then holds its stamp, so that a change still shows.
-	opaque   bool
-	uid, gid int
+	// unreadable is set for what cannot be read; data then holds its stamp, so that a change still shows.
+	unreadable bool
+	uid, gid   int
 }
 
 // readVersion returns the zero version for a path that has a symlink among its folders.
@@ -30,10 +30,11 @@ func readVersion(path string) version {
 	if unix.Lstat(path, &owner) != nil || status.is(unix.S_IFDIR) || host.RealPath(parent) != parent {
 		return version{}
 	}
-	v := version{mode: status.Mode, uid: int(owner.Uid), gid: int(owner.Gid), opaque: true, data: fmt.Sprint(status)}
+	v := version{mode: status.Mode, uid: int(owner.Uid), gid: int(owner.Gid)}
+	v.data, v.unreadable = fmt.Sprint(status), true
 	if status.isFile() {
 		if data, err := readContent(path, status); err == nil {
-			v.data, v.opaque = string(data), false
+			v.data, v.unreadable = string(data), false
 		}
 	}
 	return v
@@ -41,25 +42,25 @@ func readVersion(path string) version {
 
 func (v version) exists() bool  { return v.mode != 0 }
 func (v version) status() stamp { return stamp{Mode: v.mode} }
-func (v version) isText() bool  { return v.status().is(unix.S_IFREG) && !v.opaque }
+func (v version) isText() bool  { return v.status().is(unix.S_IFREG) && !v.unreadable }
 
-// same compares as git does: of the permissions, only the right to execute counts.
-func (v version) same(other version) bool {
+// equal compares as git does: of the permissions, only the right to execute counts.
+func (v version) equal(other version) bool {
 	return v.exists() == other.exists() && v.status().gitMode() == other.status().gitMode() &&
-		v.data == other.data && v.opaque == other.opaque
+		v.data == other.data && v.unreadable == other.unreadable
 }
 
-// write makes path hold v, whole or not at all. We are not confined and commands can plant links,
+// writeVersion makes path hold v, whole or not at all. We are not confined and commands can plant links,
 // so nothing outside the checkout is ever touched. If displaced is not nil, whatever stands in the
 // way of the folders above path is passed to it and removed.
-func (r *Repo) write(path string, v version, displaced func(path string)) error {
-	root, name, err := r.openTop(path)
+func (r *Repo) writeVersion(path string, v version, displaced func(path string)) error {
+	root, name, err := r.openRoot(path)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
 	if displaced != nil {
-		if reached, err := clearWay(root, name, v, displaced); !reached {
+		if reached, err := makeParents(root, name, v, displaced); !reached {
 			return err
 		}
 	}
@@ -68,8 +69,8 @@ func (r *Repo) write(path string, v version, displaced func(path string)) error 
 	}
 	// The name is fixed so that a draft left by a kill, which may hold a token, goes with the next write.
 	draft := name + ".qcr-draft"
-	_ = root.RemoveAll(draft) // create reports it if this fails
-	if err = create(root, draft, v); err == nil {
+	_ = root.RemoveAll(draft) // createVersion reports it if this fails
+	if err = createVersion(root, draft, v); err == nil {
 		if info, statErr := root.Lstat(name); statErr == nil && info.IsDir() {
 			_ = root.RemoveAll(name) // the rename reports it if this fails
 		}
@@ -81,8 +82,8 @@ func (r *Repo) write(path string, v version, displaced func(path string)) error 
 	return err
 }
 
-func (r *Repo) openTop(path string) (root *os.Root, name string, err error) {
-	for _, top := range r.tops() {
+func (r *Repo) openRoot(path string) (root *os.Root, name string, err error) {
+	for _, top := range r.rootDirs() {
 		if name, ok := relative(top, path); ok {
 			root, err := os.OpenRoot(top)
 			return root, name, err
@@ -91,7 +92,7 @@ func (r *Repo) openTop(path string) (root *os.Root, name string, err error) {
 	return nil, "", fmt.Errorf("%s is outside the checkout", path)
 }
 
-func create(root *os.Root, name string, v version) error {
+func createVersion(root *os.Root, name string, v version) error {
 	if v.status().is(unix.S_IFLNK) {
 		return root.Symlink(v.data, name)
 	}
@@ -105,9 +106,9 @@ func create(root *os.Root, name string, v version) error {
 	return errors.Join(err, file.Close())
 }
 
-// clearWay makes each folder above name a real one that we may write in, and reports whether name
+// makeParents makes each folder above name a real one that we may write in, and reports whether name
 // can then be reached. If v is absent, it creates no folder.
-func clearWay(root *os.Root, name string, v version, displaced func(path string)) (reached bool, err error) {
+func makeParents(root *os.Root, name string, v version, displaced func(path string)) (reached bool, err error) {
 	dir := "."
 	for part := range strings.SplitSeq("./"+filepath.Dir(name), "/") {
 		dir = filepath.Join(dir, part)
@@ -128,7 +129,7 @@ func clearWay(root *os.Root, name string, v version, displaced func(path string)
 		if err := root.Mkdir(dir, 0o777); err != nil {
 			return false, err
 		}
-		_ = root.Lchown(dir, v.uid, v.gid) // as in create
+		_ = root.Lchown(dir, v.uid, v.gid) // as in createVersion
 	}
 	return true, nil
 }

@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// manyFolders is where a look at each folder after each command begins to cost more than the
+// watchThreshold is where a look at each folder after each command begins to cost more than the
 // few milliseconds that the kernel takes to close a watcher.
-const manyFolders = 300
+const watchThreshold = 300
 
 // watcher tells the tripwire which folders to look at, so that it need not look at them all.
 type watcher struct {
@@ -46,16 +46,16 @@ func (w *watcher) add(dir string) {
 	}
 }
 
-// catchUp makes the scanner forget the folders in which something that matters has happened. It
+// readEvents makes the scanner forget the folders in which something that matters has happened. It
 // reports whether there were any, and whether the scanner's other listings can be trusted.
-func (w *watcher) catchUp() (changed, complete bool) {
+func (w *watcher) readEvents() (changed, complete bool) {
 	if w == nil || w.fd < 0 {
 		return true, false
 	}
 	// A command that is still running could keep the queue from ever being empty.
-	const mostReads = 64
+	const maxReads = 64
 	complete = true
-	for range mostReads {
+	for range maxReads {
 		n, err := unix.Read(w.fd, w.events)
 		if err != nil {
 			return changed, complete && errors.Is(err, unix.EAGAIN)
@@ -69,7 +69,7 @@ func (w *watcher) catchUp() (changed, complete bool) {
 			path := filepath.Join(w.dirs[id], name)
 			if name == "" || mask&unix.IN_ISDIR != 0 || w.scanner.matchesOrLeadsTo(path) {
 				w.scanner.forget(path)
-				w.scanner.doubt(w.dirs[id])
+				w.scanner.invalidate(w.dirs[id])
 				changed = true
 			}
 		}

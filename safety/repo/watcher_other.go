@@ -5,10 +5,10 @@ package repo
 import "math"
 
 // Without inotify, the tripwire looks at every folder every time.
-const manyFolders = math.MaxInt
+const watchThreshold = math.MaxInt
 
 type watcher struct{}
 
-func newWatcher(*scanner) *watcher                 { return nil }
-func (*watcher) catchUp() (changed, complete bool) { return true, false }
-func (*watcher) close()                            {}
+func newWatcher(*scanner) *watcher                    { return nil }
+func (*watcher) readEvents() (changed, complete bool) { return true, false }
+func (*watcher) close()                               {}

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// span returns the length of s's longest prefix of accepted bytes.
-func span(s string, accept func(byte) bool) int {
+// prefixLen returns the length of s's longest prefix of accepted bytes.
+func prefixLen(s string, accept func(byte) bool) int {
 	n := 0
 	for n < len(s) && accept(s[n]) {
 		n++
@@ -14,7 +14,7 @@ func span(s string, accept func(byte) bool) int {
 	return n
 }
 
-func consistsOf(s string, accept func(byte) bool) bool { return span(s, accept) == len(s) }
+func consistsOf(s string, accept func(byte) bool) bool { return prefixLen(s, accept) == len(s) }
 
 // upTo returns s before the first of the stops.
 func upTo(s, stops string) string {
@@ -36,22 +36,22 @@ func hasAnySuffix(s string, suffixes ...string) bool {
 	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(s, suffix) })
 }
 
-func isLower(c byte) bool  { return 'a' <= c && c <= 'z' }
-func isUpper(c byte) bool  { return 'A' <= c && c <= 'Z' }
-func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
-func isAlnum(c byte) bool  { return isLower(c) || isUpper(c) || isDigit(c) }
-func isToken(c byte) bool  { return isAlnum(c) || c == '_' || c == '-' }
-func isDotted(c byte) bool { return isToken(c) || c == '.' }
-func isBase64(c byte) bool { return isAlnum(c) || c == '+' || c == '/' || c == '=' }
-func isKey(c byte) bool    { return isBase64(c) || isToken(c) }
-func isBlank(c byte) bool  { return c == ' ' || c == '\t' }
-func isQuote(c byte) bool  { return c == '"' || c == '\'' }
+func isLower(c byte) bool      { return 'a' <= c && c <= 'z' }
+func isUpper(c byte) bool      { return 'A' <= c && c <= 'Z' }
+func isDigit(c byte) bool      { return '0' <= c && c <= '9' }
+func isAlnum(c byte) bool      { return isLower(c) || isUpper(c) || isDigit(c) }
+func isTokenByte(c byte) bool  { return isAlnum(c) || c == '_' || c == '-' }
+func isNameByte(c byte) bool   { return isTokenByte(c) || c == '.' }
+func isBase64Byte(c byte) bool { return isAlnum(c) || c == '+' || c == '/' || c == '=' }
+func isKeyByte(c byte) bool    { return isBase64Byte(c) || isTokenByte(c) }
+func isBlank(c byte) bool      { return c == ' ' || c == '\t' }
+func isQuote(c byte) bool      { return c == '"' || c == '\'' }
 
-func isText(c byte) bool {
+func isTextByte(c byte) bool {
 	printable := ' ' <= c && c <= '~'
 	return printable || c == '\n' || c == '\r' || c == '\t'
 }
 
-func isEnclosed(s, opening, closing string) bool {
-	return strings.HasPrefix(s, opening) && strings.HasSuffix(s, closing)
+func isEnclosed(s, prefix, suffix string) bool {
+	return strings.HasPrefix(s, prefix) && strings.HasSuffix(s, suffix)
 }

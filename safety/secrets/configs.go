@@ -12,8 +12,8 @@ import (
 type tool struct {
 	files    string
 	variable string
-	// home is set if variable names the tool's whole folder, not the file.
-	home bool
+	// isFolder is set if variable names the tool's whole folder, not the file.
+	isFolder bool
 }
 
 var tools = [...]tool{
@@ -26,12 +26,12 @@ var tools = [...]tool{
 	},
 	{files: "$UV_CONFIG_FILE $XDG_CONFIG_HOME/uv/uv.toml /etc/uv/uv.toml", variable: "UV_CONFIG_FILE"},
 	{files: "$GOENV $XDG_CONFIG_HOME/go/env", variable: "GOENV"},
-	{files: "$HOME/.m2/settings.xml $ACCOUNT_HOME/.m2/settings.xml", variable: mavenOptions, home: true},
+	{files: "$HOME/.m2/settings.xml $ACCOUNT_HOME/.m2/settings.xml", variable: mavenOptions, isFolder: true},
 	{
 		files:    "$GRADLE_USER_HOME/gradle.properties $ACCOUNT_HOME/.gradle/gradle.properties",
-		variable: "GRADLE_USER_HOME", home: true,
+		variable: "GRADLE_USER_HOME", isFolder: true,
 	},
-	{files: "$CARGO_HOME/config.toml $CARGO_HOME/config", variable: "CARGO_HOME", home: true},
+	{files: "$CARGO_HOME/config.toml $CARGO_HOME/config", variable: "CARGO_HOME", isFolder: true},
 	{files: "$BUNDLE_USER_CONFIG $HOME/.bundle/config", variable: "BUNDLE_USER_CONFIG"},
 	{files: "$CONDARC $HOME/.condarc", variable: "CONDARC"},
 	{files: `$HOME/.yarnrc $HOME/.yarnrc.yml $HOME/.bunfig.toml $XDG_CONFIG_HOME/pnpm/rc /etc/npmrc $HOME/.gemrc

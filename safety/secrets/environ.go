@@ -18,7 +18,7 @@ type variable struct {
 }
 
 func newVariable(name, value string) variable {
-	return variable{name, value, InVariable(name, value)}
+	return variable{name, value, variableSecrets(name, value)}
 }
 
 // readVariables leaves out git's numbered settings, which only make sense in pairs.
@@ -32,16 +32,16 @@ func readVariables(environ []string) []variable {
 	return variables
 }
 
-// InVariable returns the secrets in a variable or setting, judged by its name and by the look of its value.
-func InVariable(name, value string) []string {
+// variableSecrets returns the secrets in a variable or setting, judged by its name and by the look of its value.
+func variableSecrets(name, value string) []string {
 	switch {
-	case isSwitch(value) || isPublished(name, value):
+	case isTrivial(value) || isKnownPublic(name, value):
 		return nil
 	case IsSecretName(name) || isBundlerLogin(name, value):
 		return []string{value}
-	case isProse(name):
+	case isFreeText(name):
 		return findTokens(value)
-	case isOpaque(strings.Join(splitAtAny(value, "\r\n"), "")) && !isPath(value) && !namesIdentifier(name):
+	case looksLikeKey(strings.Join(splitAtAny(value, "\r\n"), "")) && !isPath(value) && !namesIdentifier(name):
 		return []string{value}
 	}
 	return embeddedSecrets(value)
@@ -59,11 +59,11 @@ func (s *Set) filterEnvironment(variables []variable, o Options, modelKeys map[s
 	for _, v := range variables {
 		passed := slices.Contains(o.PassEnv, v.name)
 		if !passed && len(v.secrets) > 0 {
-			v = v.stripped()
+			v = v.withoutSecrets()
 		}
-		withhold := o.namesModelKey(v.name) || v.carries(models)
+		withhold := o.namesModelKey(v.name) || v.containsSecret(models)
 		if !withhold && !passed {
-			withhold = v.isPrivate() || v.carries(s.matcher)
+			withhold = v.isPrivate() || v.containsSecret(s.matcher)
 		}
 		if withhold {
 			s.withheld = append(s.withheld, v.name)
@@ -80,17 +80,17 @@ func (v variable) isPrivate() bool {
 	return isPath(v.value) && namesSecretFile(v.name)
 }
 
-// carries reports whether the value has one of m's secrets in it. PATH and HOME stay even
+// containsSecret reports whether the value has one of m's secrets in it. PATH and HOME stay even
 // where a weak password is also part of a folder's name.
-func (v variable) carries(m *matcher) bool {
+func (v variable) containsSecret(m *matcher) bool {
 	return slices.ContainsFunc(m.find(v.value, false), func(h Span) bool {
-		return h.End-h.Start >= shortestToken || !isPath(v.value) || strings.Contains(v.value, " ")
+		return h.End-h.Start >= minTokenLength || !isPath(v.value) || strings.Contains(v.value, " ")
 	})
 }
 
-// stripped keeps what a build needs of a variable with a secret in it: the address of a
+// withoutSecrets keeps what a build needs of a variable with a secret in it: the address of a
 // mirror or proxy, or the other options of a list.
-func (v variable) stripped() variable {
+func (v variable) withoutSecrets() variable {
 	name := strings.ToUpper(v.name)
 	switch {
 	case isMirrorVariable(name) || strings.HasSuffix(name, "_PROXY"):

@@ -20,12 +20,14 @@ func TestOrdinaryVariablesPassUntouched(t *testing.T) {
 
 func TestSecretVariables(t *testing.T) {
 	const plain = "made-up-canary" // only its name or its place gives it away
-	random, key := canary("random", 32), privateKey("deploy")
+	random, key := randomValue("random", 32), privateKey("deploy")
 	keyLine := strings.Split(key, "\n")[2]
-	account, _ := json.Marshal(map[string]string{"type": "service_account", "project_id": "shop-prod", "private_key": key})
+	account, _ := json.Marshal(map[string]string{
+		"type": "service_account", "project_id": "shop-prod", "private_key": key,
+	})
 
 	cases := map[string]string{
-		"DEPLOY=ghp_" + canary("gh", 36):                          "ghp_" + canary("gh", 36),
+		"DEPLOY=ghp_" + randomValue("gh", 36):                     "ghp_" + randomValue("gh", 36),
 		"MAPS=" + random:                                          random,
 		"SIGNING=/" + random + "+x":                               "/" + random + "+x",
 		"DB_PASSWORD=/x9!kq&zz":                                   "/x9!kq&zz",
@@ -33,7 +35,7 @@ func TestSecretVariables(t *testing.T) {
 		"DB_PASSWORD=84920571936402":                              "84920571936402",
 		`API_TOKEN="` + plain + `"`:                               plain,
 		"API_TOKEN= " + plain + "\r\n":                            plain,
-		"API_KEYS=" + random + "," + canary("second", 20):         canary("second", 20),
+		"API_KEYS=" + random + "," + randomValue("second", 20):    randomValue("second", 20),
 		"AUTH_HEADER=Bearer " + plain:                             plain,
 		"REGISTRY_AUTH=" + inBase64("ci:"+plain):                  plain,
 		"BUNDLE_GEMS__EXAMPLE__COM=ci:" + plain:                   plain,
@@ -66,9 +68,10 @@ func TestSecretVariables(t *testing.T) {
 		"GIT_CONFIG_PARAMETERS='http.extraheader'='AUTHORIZATION: basic " + inBase64("x:"+plain) + "'": plain,
 		`DOCKER_AUTH_CONFIG={"auths":{"r.example.com":{"auth":"` + inBase64("ci:"+plain) + `"}}}`:      plain,
 	}
-	for _, name := range strings.Fields(`GITHUB_TOKEN CI_JOB_TOKEN CI_REGISTRY_PASSWORD AWS_SECRET_ACCESS_KEY PGPASSWORD MYSQL_PWD
-		npm_config__authToken TF_VAR_db_pass ORG_GRADLE_PROJECT_signingKey SENTRY_DSN GH_PAT API_KEY_PROD TOKEN2 INPUT_KEY CACHE_PASS
-		PRIVATE_KEY_BODY SLACK_WEBHOOK_URL AZURE_STORAGE_CONNECTION_STRING SYSTEM_ACCESSTOKEN ACTIONS_RUNTIME_TOKEN github-token`) {
+	for _, name := range strings.Fields(`GITHUB_TOKEN CI_JOB_TOKEN CI_REGISTRY_PASSWORD AWS_SECRET_ACCESS_KEY
+		PGPASSWORD MYSQL_PWD npm_config__authToken TF_VAR_db_pass ORG_GRADLE_PROJECT_signingKey SENTRY_DSN GH_PAT
+		API_KEY_PROD TOKEN2 INPUT_KEY CACHE_PASS PRIVATE_KEY_BODY SLACK_WEBHOOK_URL AZURE_STORAGE_CONNECTION_STRING
+		SYSTEM_ACCESSTOKEN ACTIONS_RUNTIME_TOKEN github-token`) {
 		cases[name+"="+plain] = plain
 	}
 
@@ -80,22 +83,23 @@ func TestSecretVariables(t *testing.T) {
 				t.Errorf("%q: commands get %q", entry, s.Environ())
 			}
 			wantHidden(t, s, secret)
-			wantShown(t, s, "NODE_ENV=production", "service_account", "shop-prod", "AUTHORIZATION: basic", "-----BEGIN PRIVATE KEY-----")
+			wantShown(t, s, "NODE_ENV=production", "service_account", "shop-prod", "AUTHORIZATION: basic",
+				"-----BEGIN PRIVATE KEY-----")
 		})
 	}
 }
 
 // Nothing but its look tells such a value from a name, so a few must get through.
-func TestMostRandomValuesAreOpaque(t *testing.T) {
+func TestMostRandomValuesLookLikeKeys(t *testing.T) {
 	for length, atLeast := range map[int]int{20: 900, 32: 970, 40: 985} {
-		opaque := 0
+		keys := 0
 		for i := range 1000 {
-			if isOpaque(canary(strings.Repeat("x", i), length)) {
-				opaque++
+			if looksLikeKey(randomValue(strings.Repeat("x", i), length)) {
+				keys++
 			}
 		}
-		t.Logf("%d of 1000 values of %d characters", opaque, length)
-		if opaque < atLeast {
+		t.Logf("%d of 1000 values of %d characters", keys, length)
+		if keys < atLeast {
 			t.Errorf("want at least %d", atLeast)
 		}
 	}
@@ -103,13 +107,15 @@ func TestMostRandomValuesAreOpaque(t *testing.T) {
 
 func TestWithheldButNotRedacted(t *testing.T) {
 	for _, entry := range []string{
-		"POSTGRES_PASSWORD=postgres", "ADMIN_PASSWORD=Administrator", "DB_PASS=1234", "DB_PASS=1234567890", "OPENAI_API_KEY=ollama",
-		"KEY_ROTATION=v1.22.3", "NODE_AUTH_TOKEN=XXXXX-XXXXX-XXXXX-XXXXX", "AUTH_SERVER=https://login.example.com",
-		"DB=postgres://app:swordfish@db.example.com/app", "DB=postgres://admin:admin@db.example.com/app",
+		"POSTGRES_PASSWORD=postgres", "ADMIN_PASSWORD=Administrator", "DB_PASS=1234", "DB_PASS=1234567890",
+		"OPENAI_API_KEY=ollama", "KEY_ROTATION=v1.22.3", "NODE_AUTH_TOKEN=XXXXX-XXXXX-XXXXX-XXXXX",
+		"AUTH_SERVER=https://login.example.com", "DB=postgres://app:swordfish@db.example.com/app",
+		"DB=postgres://admin:admin@db.example.com/app",
 		"GOOGLE_APPLICATION_CREDENTIALS=/home/runner/work/gha-creds.json", "DB_PASSWORD_FILE=/run/secrets/db",
-		"GITHUB_ENV=/tmp/set_env", "GITHUB_PATH=/tmp/add_path", "GITHUB_OUTPUT=/tmp/set_output", "GITHUB_STATE=/tmp/state",
-		"GITHUB_STEP_SUMMARY=/tmp/summary", "GITLAB_ENV=/tmp/gitlab_runner_env", "SSH_AUTH_SOCK=/tmp/agent.1",
-		"ACTIONS_ID_TOKEN_REQUEST_URL=https://run.example.com/idtoken", "QCR_MODEL=example-model-2", "BASH_ENV=/tmp/rc",
+		"GITHUB_ENV=/tmp/set_env", "GITHUB_PATH=/tmp/add_path", "GITHUB_OUTPUT=/tmp/set_output",
+		"GITHUB_STATE=/tmp/state", "GITHUB_STEP_SUMMARY=/tmp/summary", "GITLAB_ENV=/tmp/gitlab_runner_env",
+		"SSH_AUTH_SOCK=/tmp/agent.1", "ACTIONS_ID_TOKEN_REQUEST_URL=https://run.example.com/idtoken",
+		"QCR_MODEL=example-model-2", "BASH_ENV=/tmp/rc",
 	} {
 		s := collect(t, Options{Environ: []string{entry}})
 		if len(s.Environ()) > 0 {
@@ -121,7 +127,8 @@ func TestWithheldButNotRedacted(t *testing.T) {
 
 func TestCopiesOfASecretAreWithheld(t *testing.T) {
 	s := collect(t, Options{Environ: []string{
-		"DB_PASSWORD=runner1", "COPY=runner1", "ENCODED=" + inBase64("user=runner1"), "LOGIN=/bin/login -p runner1", "HOME=/home/runner1",
+		"DB_PASSWORD=runner1", "COPY=runner1", "ENCODED=" + inBase64("user=runner1"), "LOGIN=/bin/login -p runner1",
+		"HOME=/home/runner1",
 	}})
 	if want := []string{"HOME=/home/runner1"}; !slices.Equal(s.Environ(), want) {
 		t.Errorf("commands get %q, want %q", s.Environ(), want)
@@ -129,7 +136,8 @@ func TestCopiesOfASecretAreWithheld(t *testing.T) {
 }
 
 func TestAddWithholdsToo(t *testing.T) {
-	s := collect(t, Options{Environ: []string{"TRACKER=made-up-canary", "KEPT=made-up-canary"}, PassEnv: []string{"KEPT"}})
+	environ := []string{"TRACKER=made-up-canary", "KEPT=made-up-canary"}
+	s := collect(t, Options{Environ: environ, PassEnv: []string{"KEPT"}})
 	if len(s.Withheld()) > 0 {
 		t.Fatalf("withheld before Add: %v", s.Withheld())
 	}
@@ -141,10 +149,11 @@ func TestAddWithholdsToo(t *testing.T) {
 }
 
 func TestPassEnv(t *testing.T) {
-	key, second, token := canary("key", 24), "made-up-second-key", canary("token", 24)
+	key, second, token := randomValue("key", 24), "made-up-second-key", randomValue("token", 24)
 	environ := []string{
-		"OPENAI_API_KEY=" + key, "JUDGE=" + second, "ALIAS=" + key, "HEADER=Bearer " + inBase64(second), "IN_PATH=/keys/" + key,
-		"NPM_TOKEN=" + token, "PIP_INDEX_URL=https://ci:" + token + "@packages.example.com/simple",
+		"OPENAI_API_KEY=" + key, "JUDGE=" + second, "ALIAS=" + key, "HEADER=Bearer " + inBase64(second),
+		"IN_PATH=/keys/" + key, "NPM_TOKEN=" + token,
+		"PIP_INDEX_URL=https://ci:" + token + "@packages.example.com/simple",
 	}
 	var names []string
 	for name := range newEnvironment(environ) {
@@ -162,8 +171,10 @@ func TestVariablesKeepWhatIsNotSecret(t *testing.T) {
 	for _, c := range []struct{ entry, want, mirrors string }{
 		{"PIP_INDEX_URL=https://ci:%s@py.example.com/simple", "https://py.example.com/simple", "py.example.com:443"},
 		{"npm_config_registry=http://ci:%s@JS.example.com:4873/", "http://JS.example.com:4873/", "js.example.com:4873"},
-		{"GOPROXY=https://a.example.com,https://ci:%s@b.example.com|direct", "https://a.example.com,https://b.example.com|direct", "a.example.com:443 b.example.com:443"},
-		{"CARGO_REGISTRIES_OWN_INDEX=sparse+https://ci:%s@rs.example.com/", "sparse+https://rs.example.com/", "rs.example.com:443"},
+		{"GOPROXY=https://a.example.com,https://ci:%s@b.example.com|direct",
+			"https://a.example.com,https://b.example.com|direct", "a.example.com:443 b.example.com:443"},
+		{"CARGO_REGISTRIES_OWN_INDEX=sparse+https://ci:%s@rs.example.com/",
+			"sparse+https://rs.example.com/", "rs.example.com:443"},
 		{"UV_INDEX=own=https://ci:%s@py.example.com/simple", "own=https://py.example.com/simple", "py.example.com:443"},
 		{"https_proxy=http://ci:%s@proxy.example.com:3128", "http://proxy.example.com:3128", ""},
 		{"HTTP_PROXY=ci:%s@proxy.example.com:3128", "proxy.example.com:3128", ""},
@@ -187,16 +198,19 @@ func TestVariablesKeepWhatIsNotSecret(t *testing.T) {
 }
 
 func TestGitSettingsAreRenumbered(t *testing.T) {
-	token := canary("git", 24)
+	token := randomValue("git", 24)
 	s := collect(t, Options{Environ: []string{
 		"GIT_CONFIG_COUNT=3",
-		"GIT_CONFIG_KEY_0=http.https://git.example.com/.extraheader", "GIT_CONFIG_VALUE_0=AUTHORIZATION: basic " + inBase64("x-access-token:"+token),
+		"GIT_CONFIG_KEY_0=http.https://git.example.com/.extraheader",
+		"GIT_CONFIG_VALUE_0=AUTHORIZATION: basic " + inBase64("x-access-token:"+token),
 		"GIT_CONFIG_KEY_1=safe.directory", "GIT_CONFIG_VALUE_1=*",
-		"GIT_CONFIG_KEY_2=url.https://ci:made-up-canary@git.example.com/.insteadOf", "GIT_CONFIG_VALUE_2=git@git.example.com:",
+		"GIT_CONFIG_KEY_2=url.https://ci:made-up-canary@git.example.com/.insteadOf",
+		"GIT_CONFIG_VALUE_2=git@git.example.com:",
 	}})
 	want := []string{
 		"GIT_CONFIG_KEY_0=safe.directory", "GIT_CONFIG_VALUE_0=*",
-		"GIT_CONFIG_KEY_1=url.https://git.example.com/.insteadOf", "GIT_CONFIG_VALUE_1=git@git.example.com:", "GIT_CONFIG_COUNT=2",
+		"GIT_CONFIG_KEY_1=url.https://git.example.com/.insteadOf", "GIT_CONFIG_VALUE_1=git@git.example.com:",
+		"GIT_CONFIG_COUNT=2",
 	}
 	if !slices.Equal(s.Environ(), want) {
 		t.Errorf("commands get %q, want %q", s.Environ(), want)
@@ -206,7 +220,8 @@ func TestGitSettingsAreRenumbered(t *testing.T) {
 
 func TestVariableThatNpmrcNeedsIsLeftEmpty(t *testing.T) {
 	workspace := writeFiles(t, map[string]string{".npmrc": "//js.example.com/:_authToken=${NPM_TOKEN}\n"})
-	s := collect(t, Options{Environ: []string{"NPM_TOKEN=made-up-canary", "OTHER_TOKEN=made-up-other"}, Workspace: workspace})
+	environ := []string{"NPM_TOKEN=made-up-canary", "OTHER_TOKEN=made-up-other"}
+	s := collect(t, Options{Environ: environ, Workspace: workspace})
 	if want := []string{"NPM_TOKEN="}; !slices.Equal(s.Environ(), want) {
 		t.Errorf("commands get %q, want %q", s.Environ(), want)
 	}

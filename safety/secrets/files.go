@@ -14,8 +14,8 @@ import (
 
 // readSmall returns a regular file's text, or "".
 func readSmall(path string) string {
-	const largestFile = 1 << 20
-	data, err := host.ReadRegular(path, host.Follow, largestFile)
+	const maxFileSize = 1 << 20
+	data, err := host.ReadRegular(path, host.Follow, maxFileSize)
 	if err != nil {
 		return ""
 	}

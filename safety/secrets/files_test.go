@@ -15,6 +15,8 @@ import (
 const password = "made-up-canary"
 
 // credentialFiles maps a path in the home folder to its text. Each holds password.
+//
+//nolint:lll // data
 var credentialFiles = map[string]string{
 	".netrc":               "# work\nmachine git.example.com\n  login builder\n  password made-up-canary\n",
 	".git-credentials":     "https://builder:made-up-canary@git.example.com\n",
@@ -39,7 +41,7 @@ var credentialFiles = map[string]string{
 	".nuget/NuGet/NuGet.Config": "<add key=\"Username\" value=\"builder\" />\n<add key=\"ClearTextPassword\" value=\"made-up-canary\" />\n",
 }
 
-func savedForms(text string) map[string]string {
+func fileEncodings(text string) map[string]string {
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 	return map[string]string{
 		"plain": text, "CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "BOM": "\ufeff" + text, "UTF-16": wide,
@@ -49,13 +51,14 @@ func savedForms(text string) map[string]string {
 
 func TestCredentialFilesAsUsersSaveThem(t *testing.T) {
 	for name, text := range credentialFiles {
-		for form, saved := range savedForms(text) {
+		for form, saved := range fileEncodings(text) {
 			t.Run(name+" "+form, func(t *testing.T) {
 				home := writeFiles(t, map[string]string{name: saved})
 				environ := []string{"HOME=" + home, "TMPDIR=" + t.TempDir()}
 				s := collect(t, Options{Environ: environ})
 				wantHidden(t, s, password)
-				wantShown(t, s, "builder", "eu-west-1", "secretservice", "ask the team", "https://git.example.com/shop", "tf.example.com")
+				wantShown(t, s, "builder", "eu-west-1", "secretservice", "ask the team",
+					"https://git.example.com/shop", "tf.example.com")
 				if !slices.Contains(Stores(environ), filepath.Join(home, name)) {
 					t.Error("commands may read the file")
 				}
@@ -85,8 +88,10 @@ func TestAccountHomeCountsBesideHome(t *testing.T) {
 
 func TestHarmlessConfigurationStaysReadable(t *testing.T) {
 	home := writeFiles(t, map[string]string{
-		".gitconfig":         "[credential \"https://git.example.com\"]\n\thelper = !gh auth git-credential\n[user]\n\tname = Builder\n",
-		".npmrc":             "# token: see the wiki\n//js.example.com/:_authToken=${NODE_AUTH_TOKEN}\nalways-auth=true\n",
+		".gitconfig": "[credential \"https://git.example.com\"]\n\thelper = !gh auth git-credential\n" +
+			"[user]\n\tname = Builder\n",
+		".npmrc": "# token: see the wiki\n//js.example.com/:_authToken=${NODE_AUTH_TOKEN}\n" +
+			"always-auth=true\n",
 		".cargo/config.toml": "[registry]\nglobal-credential-providers = [\"cargo:token\"]\n",
 		".m2/settings.xml":   "<server><password>${env.MAVEN_PASSWORD}</password></server>",
 	})
@@ -100,22 +105,28 @@ func TestHarmlessConfigurationStaysReadable(t *testing.T) {
 
 func TestFilesThatVariablesLeadTo(t *testing.T) {
 	root := writeFiles(t, map[string]string{"db": "ab:cd 77=x\n", "deploy": privateKey("file"), "ca.pem": "public"})
-	environ := []string{"DB_PASSWORD_FILE=" + root + "/db", "DEPLOY_KEY=" + root + "/deploy", "SSL_CERT_FILE=" + root + "/ca.pem"}
+	environ := []string{
+		"DB_PASSWORD_FILE=" + root + "/db", "DEPLOY_KEY=" + root + "/deploy", "SSL_CERT_FILE=" + root + "/ca.pem",
+	}
 	s := collect(t, Options{Environ: environ})
 	wantHidden(t, s, "ab:cd 77=x", strings.Split(privateKey("file"), "\n")[3])
 	stores := Stores(environ)
-	if !slices.Contains(stores, root+"/db") || !slices.Contains(stores, root+"/deploy") || slices.Contains(stores, root+"/ca.pem") {
+	isHidden := func(name string) bool { return slices.Contains(stores, root+"/"+name) }
+	if !isHidden("db") || !isHidden("deploy") || isHidden("ca.pem") {
 		t.Errorf("hidden: %v", stores)
 	}
 }
 
 func TestRunnerFilesAreStores(t *testing.T) {
 	const id = "7b1f3c52-90ad-4e67-8c21-d5a4e9f0b613"
-	temp := writeFiles(t, map[string]string{"git-credentials-" + id + ".config": "x", id + ".sh": "x", id + "/go/VERSION": "x"})
+	temp := writeFiles(t, map[string]string{
+		"git-credentials-" + id + ".config": "x", id + ".sh": "x", id + "/go/VERSION": "x",
+	})
 	stores := Stores([]string{"RUNNER_TEMP=" + temp, "CI_PROJECT_DIR=/builds/api", "NETRC=/dev/null"})
 	for path, want := range map[string]bool{
-		temp + "/git-credentials-" + id + ".config": true, temp + "/" + id + ".sh": true, temp + "/_runner_file_commands": true,
-		"/builds/api.tmp": true, temp + "/" + id: false, "/dev/null": false, "/.ssh": false,
+		temp + "/git-credentials-" + id + ".config": true, temp + "/" + id + ".sh": true,
+		temp + "/_runner_file_commands": true, "/builds/api.tmp": true, temp + "/" + id: false, "/dev/null": false,
+		"/.ssh": false,
 	} {
 		if slices.Contains(stores, path) != want {
 			t.Errorf("%s: hidden = %v", path, !want)
@@ -125,8 +136,8 @@ func TestRunnerFilesAreStores(t *testing.T) {
 
 func TestWorkspaceFiles(t *testing.T) {
 	root := writeFiles(t, map[string]string{
-		".env": "export API_KEY='canary-one'\nAPP_NAME=shop-front\nMAPS=" + canary("maps", 32) + "\nJWT_SECRET=from-template\n" +
-			"BROKEN_KEY='canary-two\nDB_PASSWORD=canary#three # local\n",
+		".env": "export API_KEY='canary-one'\nAPP_NAME=shop-front\nMAPS=" + randomValue("maps", 32) + "\n" +
+			"JWT_SECRET=from-template\nBROKEN_KEY='canary-two\nDB_PASSWORD=canary#three # local\n",
 		".env.example":      "JWT_SECRET=from-template\n",
 		".env.production":   "TOKEN=canary-four",
 		"server/.env":       "TOKEN=canary-five",
@@ -138,14 +149,16 @@ func TestWorkspaceFiles(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := collect(t, Options{Workspace: root, Tracked: func(path string) bool { return path == root+"/.env.test" }})
-	wantHidden(t, s, "canary-one", "canary-two", "canary#three", "canary-four", "canary-five", "canary-six", "canary-seven", canary("maps", 32))
+	wantHidden(t, s, "canary-one", "canary-two", "canary#three", "canary-four", "canary-five", "canary-six",
+		"canary-seven", randomValue("maps", 32))
 	wantShown(t, s, "shop-front", "from-template", "committed-value")
 }
 
 func TestIsCredentialFile(t *testing.T) {
 	for path, want := range map[string]bool{
-		"a/.env": true, ".ENV.Production": true, "keys/id_ed25519": true, "gha-creds-1a2b.json": true, "prod.tfstate": true,
-		".env.example": false, ".env.d.ts": false, "id_rsa.pub": false, "env.go": false, "credentials.go": false,
+		"a/.env": true, ".ENV.Production": true, "keys/id_ed25519": true, "gha-creds-1a2b.json": true,
+		"prod.tfstate": true, ".env.example": false, ".env.d.ts": false, "id_rsa.pub": false, "env.go": false,
+		"credentials.go": false,
 	} {
 		if IsCredentialFile(path) != want {
 			t.Errorf("%s: got %v", path, !want)
@@ -157,11 +170,12 @@ func TestStandInsKeepAllButTheCredential(t *testing.T) {
 	home := writeFiles(t, credentialFiles)
 	s := collect(t, Options{Environ: []string{"HOME=" + home, "TMPDIR=" + t.TempDir(), "MAVEN_OPTS=-Xmx2g"}})
 	env, originals := newEnvironment(s.Environ()), newEnvironment(s.UnconfinedEnv())
+	mavenHome := strings.TrimPrefix(env["MAVEN_OPTS"], "-Xmx2g -Duser.home=")
 	for path, kept := range map[string]string{
 		env["NPM_CONFIG_USERCONFIG"]:                   "registry=https://js.example.com/\n",
 		env["PIP_CONFIG_FILE"]:                         "https://py.example.com/simple\n",
 		env["GRADLE_USER_HOME"] + "/gradle.properties": "org.gradle.jvmargs=-Xmx2g\n",
-		strings.TrimPrefix(env["MAVEN_OPTS"], "-Xmx2g -Duser.home=") + "/.m2/settings.xml": "<username>builder</username>",
+		mavenHome + "/.m2/settings.xml":                "<username>builder</username>",
 	} {
 		if text := readSmall(path); !strings.Contains(text, kept) || strings.Contains(text, password) {
 			t.Errorf("the stand-in %q holds %q, want %q and no password", path, text, kept)
@@ -182,7 +196,8 @@ func TestGitReadsItsStandIn(t *testing.T) {
 	home := writeFiles(t, map[string]string{
 		".config/git/config": "[user]\n\temail = builder@example.com\n",
 		".gitconfig":         "[user]\n\tname = Builder\n[include]\n\tpath = ~/work.inc\n",
-		"work.inc":           "[core]\n\tabbrev = 12\n[url \"https://ci:made-up-canary@git.example.com/\"]\n\tinsteadOf = own:\n",
+		"work.inc": "[core]\n\tabbrev = 12\n" +
+			"[url \"https://ci:made-up-canary@git.example.com/\"]\n\tinsteadOf = own:\n",
 	})
 	environ := []string{"HOME=" + home, "TMPDIR=" + t.TempDir(), "GIT_CONFIG_NOSYSTEM=1", "PATH=" + os.Getenv("PATH")}
 	settings := func(environ []string) string {
@@ -198,7 +213,9 @@ func TestGitReadsItsStandIn(t *testing.T) {
 		t.Fatal("git does not show the password even without a stand-in")
 	}
 	got := settings(collect(t, Options{Environ: environ}).Environ())
-	for _, kept := range []string{"builder@example.com", "name=Builder", "abbrev=12", "https://git.example.com/.insteadof=own:"} {
+	for _, kept := range []string{
+		"builder@example.com", "name=Builder", "abbrev=12", "https://git.example.com/.insteadof=own:",
+	} {
 		if !strings.Contains(got, kept) || strings.Contains(got, password) {
 			t.Errorf("want %q and no password in:\n%s", kept, got)
 		}

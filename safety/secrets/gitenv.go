@@ -40,7 +40,7 @@ func GitEnviron(settings []GitSetting) []string {
 
 func (g GitSetting) secrets() []string {
 	lastPart := g.Key[strings.LastIndexByte(g.Key, '.')+1:]
-	return append(embeddedSecrets(g.Key), InVariable(lastPart, g.Value)...)
+	return append(embeddedSecrets(g.Key), variableSecrets(lastPart, g.Value)...)
 }
 
 // filterGitSettings passes on the harmless settings and renumbers them, since git fails on a gap.
@@ -48,7 +48,7 @@ func (s *Set) filterGitSettings(env environment) {
 	var kept []GitSetting
 	for i, setting := range GitSettings(env) {
 		setting.Key = withoutLogins(setting.Key)
-		if setting.Key == "" || len(setting.secrets()) > 0 || s.matcher.holds(setting.Key+" "+setting.Value) {
+		if setting.Key == "" || len(setting.secrets()) > 0 || s.matcher.matches(setting.Key+" "+setting.Value) {
 			s.withheld = append(s.withheld, fmt.Sprintf("GIT_CONFIG_VALUE_%d", i))
 			continue
 		}

@@ -16,8 +16,9 @@ func findLogins(text string) []login {
 	var logins []login
 	at := 0
 	// Proxy variables and Go's MySQL driver leave out the scheme.
-	if found, ok := loginAt(text, 0); ok && strings.ContainsAny(found.host, ":(") && consistsOf(found.user, isDotted) {
-		logins, at = append(logins, found), found.end
+	first, ok := loginAt(text, 0)
+	if ok && strings.ContainsAny(first.host, ":(") && consistsOf(first.user, isNameByte) {
+		logins, at = append(logins, first), first.end
 	}
 	for {
 		scheme := strings.Index(text[at:], "://")
@@ -33,22 +34,22 @@ func findLogins(text string) []login {
 
 // loginAt reads the login of the URL whose authority starts at text[start].
 func loginAt(text string, start int) (login, bool) {
-	const longestLeadIn = 64
-	rest, leadIn := text[start:], text[max(0, start-longestLeadIn):start]
+	const maxLookBehind = 64
+	rest, before := text[start:], text[max(0, start-maxLookBehind):start]
 	// A quote ends the URL only if an earlier quote on the line may have opened it.
 	stops := " \t\r\n"
-	if strings.Contains(leadIn[strings.LastIndexByte(leadIn, '\n')+1:], `"`) {
+	if strings.Contains(before[strings.LastIndexByte(before, '\n')+1:], `"`) {
 		stops += `"`
 	}
 	authority := upTo(rest, "/"+stops)
 	if _, port, _ := strings.Cut(authority, ":"); !strings.Contains(authority, "@") && !isPort(port) {
 		// What follows the colon is no port, so it may be a password with an unescaped slash.
 		// If the whole text is the URL, the password may have spaces too.
-		const longestLogin = 256
-		if scheme, ok := strings.CutSuffix(leadIn, "://"); ok && start == len(leadIn) && consistsOf(scheme, isKey) {
+		const maxLogin = 256
+		if scheme, ok := strings.CutSuffix(before, "://"); ok && start == len(before) && consistsOf(scheme, isKeyByte) {
 			stops = "\r\n"
 		}
-		whole, _, _ := strings.Cut(upTo(rest[:min(len(rest), longestLogin)], stops), "://")
+		whole, _, _ := strings.Cut(upTo(rest[:min(len(rest), maxLogin)], stops), "://")
 		if at := strings.IndexByte(whole, '@'); at > 0 && whole[at-1] != '/' && start > 0 {
 			authority = whole[:at] + upTo(whole[at:], "/ ")
 		}
@@ -58,7 +59,7 @@ func loginAt(text string, start int) (login, bool) {
 		return login{}, false
 	}
 	found.start, found.end = start, start+found.end
-	hasPassword := found.password != "" && !isReference(found.password) && !found.isStock()
+	hasPassword := found.password != "" && !isReference(found.password) && !found.isLocalDefault()
 	userIsToken := looksRandom(found.user) && !strings.Contains(found.user, ".")
 	return found, hasPassword || userIsToken
 }
@@ -106,8 +107,8 @@ func isPort(text string) bool {
 	return isNumeric || hasAnyPrefix(text, "$", "{")
 }
 
-// isStock recognises postgres:postgres@localhost, the login of a throwaway service that a job's tests need.
-func (l login) isStock() bool {
+// isLocalDefault recognises postgres:postgres@localhost, the login of a throwaway service that a job's tests need.
+func (l login) isLocalDefault() bool {
 	host := upTo(l.host, ":")
 	isLocal := host == "127.0.0.1" || !strings.ContainsAny(host, ".[")
 	isDefault := l.password == l.user || l.password == "password"
@@ -124,7 +125,7 @@ func loginSecrets(text string) []string {
 		}
 		// A random user name is a token if the password is only a dummy.
 		onlyUserIsRandom := looksRandom(found.user) && !looksRandom(found.password)
-		if onlyUserIsRandom || isOpaque(found.user) {
+		if onlyUserIsRandom || looksLikeKey(found.user) {
 			secrets = append(secrets, found.user)
 		}
 	}

@@ -19,8 +19,8 @@ const (
 type matcher struct {
 	filter [1 << filterBits / 64]uint64
 	// needles are indexed by their first keySize bytes.
-	needles map[string][]needle
-	longest int
+	needles       map[string][]needle
+	maxFormLength int
 }
 
 // needle is something to search for: a form (one encoding) of a known value, a token shape,
@@ -48,9 +48,9 @@ func newMatcher(labels map[string]string) *matcher {
 		wide := strings.Join(strings.Split(value, ""), "\x00")
 		m.add(wide, needle{placeholder: name, rest: wide})
 		for _, form := range encodings(value) {
-			m.longest = max(m.longest, len(form))
-			for _, opening := range openings("", form) {
-				m.add(opening, needle{placeholder: name, rest: form})
+			m.maxFormLength = max(m.maxFormLength, len(form))
+			for _, prefix := range escapedPrefixes("", form) {
+				m.add(prefix, needle{placeholder: name, rest: form})
 			}
 			// A wrapped line can split the first four bytes or the next four, but not both.
 			if len(form) >= 2*gramSize {
@@ -79,7 +79,7 @@ var shapeMatcher = sync.OnceValue(func() *matcher { return newMatcher(nil).withS
 func findTokens(text string) []string {
 	var tokens []string
 	for _, h := range shapeMatcher().find(text, true) {
-		if token := text[h.Start:h.End]; !strings.HasPrefix(token, openSSHOpening) {
+		if token := text[h.Start:h.End]; !strings.HasPrefix(token, openSSHPrefix) {
 			tokens = append(tokens, token)
 		}
 	}
@@ -88,16 +88,16 @@ func findTokens(text string) []string {
 
 // add indexes n by the text that it starts with. If that is one byte short of a gram,
 // any printable byte may follow.
-func (m *matcher) add(opening string, n needle) {
-	admit := func(gram uint32) { m.filter[slot(gram)/64] |= 1 << (slot(gram) % 64) }
-	if len(opening) >= gramSize {
-		admit(gramAt(opening, 0))
+func (m *matcher) add(prefix string, n needle) {
+	setBit := func(gram uint32) { m.filter[slot(gram)/64] |= 1 << (slot(gram) % 64) }
+	if len(prefix) >= gramSize {
+		setBit(gramAt(prefix, 0))
 	} else {
 		for next := uint32('!'); next <= '~'; next++ {
-			admit(gramAt(opening+"\x00", 0) | next<<24)
+			setBit(gramAt(prefix+"\x00", 0) | next<<24)
 		}
 	}
-	if key := opening[:keySize]; !slices.Contains(m.needles[key], n) {
+	if key := prefix[:keySize]; !slices.Contains(m.needles[key], n) {
 		m.needles[key] = append(m.needles[key], n)
 	}
 }
@@ -119,7 +119,7 @@ func (m *matcher) next(text string, i int) int {
 	return len(text)
 }
 
-func (m *matcher) holds(text string) bool { return len(m.find(text, false)) > 0 }
+func (m *matcher) matches(text string) bool { return len(m.find(text, false)) > 0 }
 
 // find returns the secrets in text, in order, with those that overlap merged.
 func (m *matcher) find(text string, byShape bool) []Span {
@@ -138,7 +138,7 @@ func (m *matcher) find(text string, byShape bool) []Span {
 				shaped = append(shaped, keyLinesAfter(text, i)...)
 			case i >= shapesFrom:
 				start, end = n.shape.match(text, i)
-				shapesFrom = max(shapesFrom, end-telling)
+				shapesFrom = max(shapesFrom, end-minPartialMatch)
 			}
 			switch {
 			case start == end:
@@ -148,7 +148,7 @@ func (m *matcher) find(text string, byShape bool) []Span {
 				shaped = append(shaped, Span{start, end, n.placeholder})
 			default:
 				known = append(known, Span{start, end, n.placeholder})
-				resume = max(resume, end-telling)
+				resume = max(resume, end-minPartialMatch)
 			}
 		}
 		i = resume
@@ -162,7 +162,7 @@ func (n needle) match(text string, i int) (start, end int) {
 	if length == 0 || n.head == "" {
 		return i, i + length
 	}
-	for start := i - len(n.head); start >= max(0, i-longestGap); start-- {
+	for start := i - len(n.head); start >= max(0, i-maxWrapGap); start-- {
 		if length := matchLength(text[start:i], n.head); length > 0 {
 			return start, start + matchLength(text[start:], n.head+n.rest)
 		}

@@ -17,7 +17,7 @@ func findMirrors(env environment, configs []config, workspace string) []string {
 		}
 	}
 	for _, c := range configs {
-		if !c.tool.isGit() && !isWithin(workspace, c.path) {
+		if !c.tool.isGit() && !resolvesWithin(workspace, c.path) {
 			hosts = append(hosts, configMirrors(c.text)...)
 		}
 	}
@@ -93,8 +93,8 @@ func urlHosts(text string) []string {
 	return hosts
 }
 
-// isWithin reports whether path lies in folder once links are followed. It is false if either is missing.
-func isWithin(folder, path string) bool {
+// resolvesWithin reports whether path lies in folder once links are followed. It is false if either is missing.
+func resolvesWithin(folder, path string) bool {
 	folder, folderErr := filepath.EvalSymlinks(folder)
 	path, pathErr := filepath.EvalSymlinks(path)
 	relative, err := filepath.Rel(folder, path)

@@ -18,8 +18,8 @@ func IsSecretName(variable string) bool {
 func splitWords(name string) []string {
 	words := make([]string, 0, 6)
 	for i := 0; i < len(name); {
-		length := span(name[i:], isUpper)
-		length += span(name[i+length:], isLower)
+		length := prefixLen(name[i:], isUpper)
+		length += prefixLen(name[i+length:], isLower)
 		if length > 0 {
 			words = append(words, strings.ToUpper(name[i:i+length]))
 		}
@@ -120,9 +120,9 @@ func isControl(variable string) bool {
 	return ci.IsControlVariable(name) || hasAnyPrefix(name, "QCR_", "OPENAI_", "AWS_CONTAINER_", "VSCODE_GIT_")
 }
 
-// isProse reports whether the variable holds code, or text that any contributor can write.
+// isFreeText reports whether the variable holds code, or text that any contributor can write.
 // What that text calls a password must not become a secret, or it could blank out source code.
-func isProse(variable string) bool {
+func isFreeText(variable string) bool {
 	return hasAnySuffix(strings.ToUpper(variable), "_MESSAGE", "_DESCRIPTION", "_TITLE", "_BODY", "_AUTHOR", "_LABELS",
 		"_BRANCH", "_BRANCH_NAME", "_REF", "_REF_NAME", "_SLUG", "_TAG", "_PROMPT") ||
 		hasAnyPrefix(variable, "QCR_PRINT", "BASH_FUNC_")
@@ -140,8 +140,8 @@ func namesIdentifier(variable string) bool {
 	})
 }
 
-// isPublished recognises the variables of runners and official images that only seem secret.
-func isPublished(variable, value string) bool {
+// isKnownPublic recognises the variables of runners and official images that only seem secret.
+func isKnownPublic(variable, value string) bool {
 	isFingerprints := strings.Trim(value, "0123456789ABCDEF \t") == ""
 	isPublicKey := strings.HasPrefix(variable, "GPG_KEY") && isFingerprints
 	return isPublicKey || ci.IsPublicVariable(variable) || variable == "MEMORY_PRESSURE_WRITE"

@@ -10,7 +10,7 @@ import (
 // innerSecrets returns the parts of a secret that a tool may print alone.
 func innerSecrets(value string) []string {
 	parts := embeddedSecrets(value)
-	if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && consistsOf(string(decoded), isText) {
+	if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && consistsOf(string(decoded), isTextByte) {
 		parts = append(parts, string(decoded))
 	}
 	if isQuote(value[0]) && value[len(value)-1] == value[0] {
@@ -20,7 +20,7 @@ func innerSecrets(value string) []string {
 		return append(parts, keyLines(unescaped)...)
 	}
 	user, password, hasColon := strings.Cut(value, ":")
-	if hasColon && consistsOf(user, isLoginName) && !hasAnyPrefix(password, "//", " ") {
+	if hasColon && consistsOf(user, isLoginByte) && !hasAnyPrefix(password, "//", " ") {
 		parts = append(parts, password)
 	}
 	if scheme, token, ok := strings.Cut(value, " "); ok && isAuthScheme(scheme) {
@@ -28,18 +28,18 @@ func innerSecrets(value string) []string {
 	}
 	// A list of keys.
 	return append(parts, slices.DeleteFunc(splitAtAny(value, ", ;"), func(item string) bool {
-		return !consistsOf(strings.TrimRight(item, "="), isToken) || !looksRandom(item)
+		return !consistsOf(strings.TrimRight(item, "="), isTokenByte) || !looksRandom(item)
 	})...)
 }
 
-func isLoginName(c byte) bool { return isDotted(c) || c == '@' }
+func isLoginByte(c byte) bool { return isNameByte(c) || c == '@' }
 
 func isAuthScheme(word string) bool {
 	return strings.EqualFold(word, "bearer") || strings.EqualFold(word, "basic") || strings.EqualFold(word, "token")
 }
 
-// openSSHOpening starts every OpenSSH key, test fixtures included: "openssh-key-v1" in base64.
-const openSSHOpening = "b3BlbnNzaC1rZXktdjE"
+// openSSHPrefix starts every OpenSSH key, test fixtures included: "openssh-key-v1" in base64.
+const openSSHPrefix = "b3BlbnNzaC1rZXktdjE"
 
 // keyLines returns the lines of a multi-line secret that give it away on their own.
 // A line with a setting is judged by its name instead.
@@ -48,7 +48,7 @@ func keyLines(value string) []string {
 	for line := range strings.Lines(value) {
 		line = strings.TrimSpace(line)
 		isSetting := strings.ContainsAny(strings.TrimRight(line, "="), `=:"<`)
-		if len(line) >= 8 && !isSetting && !hasAnyPrefix(line, openSSHOpening, "-----", "[", "#") {
+		if len(line) >= 8 && !isSetting && !hasAnyPrefix(line, openSSHPrefix, "-----", "[", "#") {
 			lines = append(lines, line)
 		}
 	}
@@ -72,13 +72,13 @@ func optionSecrets(value string) []string {
 	var secrets []string
 	fields := splitAtAny(strings.ReplaceAll(strings.ReplaceAll(value, "'", ""), `"`, ""), " ")
 	for i, field := range fields {
-		if i+1 < len(fields) && announcesSecret(field, fields[i+1]) {
+		if i+1 < len(fields) && precedesSecret(field, fields[i+1]) {
 			secrets = append(secrets, upTo(fields[i+1], ","))
 		}
 		// Any separator but a semicolon may also be part of the password, so try both readings.
 		for _, pair := range append(splitAtAny(field, ";&?,"), splitAtAny(field, ";")...) {
 			key, secret, _ := strings.Cut(pair, "=")
-			harmless := isSwitch(secret) || isReference(secret) || isAuthScheme(secret) || hasAnySuffix(secret, ":")
+			harmless := isTrivial(secret) || isReference(secret) || isAuthScheme(secret) || hasAnySuffix(secret, ":")
 			if !harmless && isSecretOption(key) {
 				decoded, _ := url.PathUnescape(secret)
 				secrets = append(secrets, secret, decoded)
@@ -88,10 +88,10 @@ func optionSecrets(value string) []string {
 	return secrets
 }
 
-// announcesSecret reports whether a word of a command line or header says that the next one is secret.
-func announcesSecret(word, next string) bool {
+// precedesSecret reports whether a word of a command line or header says that the next one is secret.
+func precedesSecret(word, next string) bool {
 	if isAuthScheme(word[strings.LastIndexAny(word, "=:")+1:]) {
-		return len(next) >= shortestToken || strings.HasSuffix(next, "=")
+		return len(next) >= minTokenLength || strings.HasSuffix(next, "=")
 	}
 	isBareOption := strings.HasPrefix(word, "--") && !strings.Contains(word, "=")
 	isLabel := isBareOption || strings.HasSuffix(word, ":")
@@ -115,5 +115,5 @@ func urlKeys(value string) []string {
 	if !strings.HasPrefix(value, "http") {
 		return nil
 	}
-	return slices.DeleteFunc(splitAtAny(value, "/?&= "), func(segment string) bool { return !isOpaque(segment) })
+	return slices.DeleteFunc(splitAtAny(value, "/?&= "), func(segment string) bool { return !looksLikeKey(segment) })
 }

@@ -46,8 +46,8 @@ const (
 		$HOME/.gemini/oauth_creds.json $HOME/.qwen/oauth_creds.json $HOME/.ssh/id_rsa $HOME/.ssh/id_ecdsa
 		$HOME/.ssh/id_ed25519 /var/run/secrets/kubernetes.io/serviceaccount/token`
 
-	// opaqueStores are hidden without being read.
-	opaqueStores = `
+	// unreadStores are hidden without being read.
+	unreadStores = `
 		$GNUPGHOME $AZURE_CONFIG_DIR $HOME/.aliyun $XDG_CONFIG_HOME/gcloud $CLOUDSDK_CONFIG $XDG_CONFIG_HOME/doctl
 		$XDG_CONFIG_HOME/hcloud $XDG_CONFIG_HOME/op $XDG_CONFIG_HOME/sops $XDG_CONFIG_HOME/netlify
 		$XDG_CONFIG_HOME/.wrangler $XDG_CONFIG_HOME/github-copilot $XDG_CONFIG_HOME/configstore/firebase-tools.json

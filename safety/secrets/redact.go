@@ -15,7 +15,7 @@ const placeholderStart = "[REDACTED:qcr:"
 func placeholder(label string) string {
 	name := []byte(label)
 	for i, c := range name {
-		if !isDotted(c) {
+		if !isNameByte(c) {
 			name[i] = '_'
 		}
 	}
@@ -29,7 +29,7 @@ func HasPlaceholder(text string) bool {
 		if !found {
 			return false
 		}
-		if name := span(rest, isDotted); name > 0 && strings.HasPrefix(rest[name:], "]") {
+		if name := prefixLen(rest, isNameByte); name > 0 && strings.HasPrefix(rest[name:], "]") {
 			return true
 		}
 		text = rest
@@ -97,11 +97,11 @@ func (s *Set) RedactJSON(raw json.RawMessage) json.RawMessage {
 
 // Holds reports whether data has a known secret in it, in any encoding. A token shape
 // alone does not count: test fixtures have those.
-func (s *Set) Holds(data []byte) bool { return s.matcher.holds(string(data)) }
+func (s *Set) Holds(data []byte) bool { return s.matcher.matches(string(data)) }
 
 // Margin returns how far a window of a longer text must reach past the part that is
 // kept, so that a secret on the edge is seen whole.
 func (s *Set) Margin() int {
-	const longestPrivateKey = 8 << 10
-	return max(longestPrivateKey, 2*s.matcher.longest)
+	const maxPrivateKey = 8 << 10
+	return max(maxPrivateKey, 2*s.matcher.maxFormLength)
 }

@@ -23,8 +23,8 @@ func inJSON(text string) string {
 	return string(quoted)
 }
 
-// spellings are ways in which tools print a secret, alone or within a longer text.
-func spellings(secret string) map[string]string {
+// encodedForms are ways in which tools print a secret, alone or within a longer text.
+func encodedForms(secret string) map[string]string {
 	inHex := hex.EncodeToString([]byte(secret))
 	all := map[string]string{
 		"as it is":     secret,
@@ -52,17 +52,19 @@ func spellings(secret string) map[string]string {
 	return all
 }
 
-func TestEverySpellingIsRedacted(t *testing.T) {
+func TestEveryEncodingIsRedacted(t *testing.T) {
 	for _, secret := range []string{
-		canary("long", 93), "hunter22", `p@ss w/rd+"x"&<y>'z'`, `#$%&'()*\?~>>>???`, `%41\n\\x-77`, "pässwörd-密码", "two\nlines-77",
+		randomValue("long", 93), "hunter22", `p@ss w/rd+"x"&<y>'z'`, `#$%&'()*\?~>>>???`, `%41\n\\x-77`, "pässwörd-密码",
+		"two\nlines-77",
 	} {
 		s := withValues(t, secret)
-		for name, text := range spellings(secret) {
+		for name, text := range encodedForms(secret) {
 			got := s.Redact("before " + text + " after")
-			if !HasPlaceholder(got) || !strings.HasPrefix(got, "before ") || !strings.HasSuffix(got, " after") || !s.Holds([]byte(text)) {
+			if !HasPlaceholder(got) || !isEnclosed(got, "before ", " after") || !s.Holds([]byte(text)) {
 				t.Errorf("%q, %s: %q", secret, name, got)
 			}
-			if removed := len("before  after") + len(text) + len(placeholder("secret")) - len(got); removed < len(secret) && !strings.Contains(secret, "\n") {
+			removed := len("before  after") + len(text) + len(placeholder("secret")) - len(got)
+			if removed < len(secret) && !strings.Contains(secret, "\n") {
 				t.Errorf("%q, %s: only part of it is gone: %q", secret, name, got)
 			}
 		}
@@ -88,12 +90,14 @@ func TestRedactionKeepsTheRest(t *testing.T) {
 
 func TestShapes(t *testing.T) {
 	s := collect(t, Options{})
-	body := canary("shape", 48)
+	body := randomValue("shape", 48)
 	for _, text := range []string{
-		"ghp_%s", "ghs_%s", "github_pat_11_%s", "glpat-%s", "glcbt-64_%s", "sk-%s", "sk-proj-%s", "sk-ant-api03-%s", "npm_%s", "hf_%s",
-		"xoxb-1234-%s", "AIza%s", "sk_live_%s", "https://hooks.slack.com/services/T01/B02/%s", "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.%s",
-		"https://ci:%s@git.example.com/", `{"log":"first\nghp_%s"}`, "?token%%3Dghp_%s", "deep/er/.env:3:DB_PASSWORD=%s", `export API_KEY="%s"`,
-		"-----BEGIN RSA PRIVATE KEY-----\n%s\n-----END RSA PRIVATE KEY-----", `"-----BEGIN PRIVATE KEY-----\n%s\n-----END PRIVATE KEY-----\n"`,
+		"ghp_%s", "ghs_%s", "github_pat_11_%s", "glpat-%s", "glcbt-64_%s", "sk-%s", "sk-proj-%s", "sk-ant-api03-%s",
+		"npm_%s", "hf_%s", "xoxb-1234-%s", "AIza%s", "sk_live_%s", "https://hooks.slack.com/services/T01/B02/%s",
+		"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.%s", "https://ci:%s@git.example.com/", `{"log":"first\nghp_%s"}`,
+		"?token%%3Dghp_%s", "deep/er/.env:3:DB_PASSWORD=%s", `export API_KEY="%s"`,
+		"-----BEGIN RSA PRIVATE KEY-----\n%s\n-----END RSA PRIVATE KEY-----",
+		`"-----BEGIN PRIVATE KEY-----\n%s\n-----END PRIVATE KEY-----\n"`,
 		"1\t-----BEGIN OPENSSH PRIVATE KEY-----\r\n2\t%s\r\n",
 	} {
 		text = fmt.Sprintf(text, body)
@@ -111,13 +115,15 @@ func TestShapes(t *testing.T) {
 
 // The classifier and the audit log see a command only in its redacted form.
 func TestShapesHideNoCommand(t *testing.T) {
-	s, body := collect(t, Options{}), canary("shape", 48)
+	s, body := collect(t, Options{}), randomValue("shape", 48)
 	for _, text := range []string{
 		"echo -----BEGIN PRIVATE KEY----- %s ; touch marker ; echo %[1]s",
 		"echo -----BEGIN PRIVATE KEY-----\n%s\ntouch marker\n-----END PRIVATE KEY-----",
-		"echo https://ci:%s;touch<marker;@example.com", "https://ci:%s touch marker @example.com", "API_KEY=%s touch marker", "echo ghp_%s;touch marker",
+		"echo https://ci:%s;touch<marker;@example.com", "https://ci:%s touch marker @example.com",
+		"API_KEY=%s touch marker", "echo ghp_%s;touch marker",
 	} {
-		if got := s.Redact(fmt.Sprintf(text, body)); !strings.Contains(got, "touch") || !strings.Contains(got, "marker") {
+		got := s.Redact(fmt.Sprintf(text, body))
+		if !strings.Contains(got, "touch") || !strings.Contains(got, "marker") {
 			t.Errorf("%q became %q", text, got)
 		}
 	}
@@ -125,13 +131,15 @@ func TestShapesHideNoCommand(t *testing.T) {
 
 func TestOrdinaryTextIsLeftAlone(t *testing.T) {
 	wantShown(t, collect(t, Options{Environ: jobEnviron(t, 8)}),
-		"commit 3f786850e387550fdab836ed7e6dc881de23001b", "h1:"+inBase64(canary("sum", 32)), "sha512-"+inBase64(canary("sum", 64)),
-		"origin/sk-123-fix-the-login-page-for-v2-users-in-2027", "task-"+canary("task", 40), "npm_config_cache_lock_retries_for_v8_builds",
-		"ghp_"+strings.Repeat("x", 36), "AKIAIOSFODNN7EXAMPLE", "https://user:password@example.com", "http://localhost:8080/@scope/name",
+		"commit 3f786850e387550fdab836ed7e6dc881de23001b", "h1:"+inBase64(randomValue("sum", 32)),
+		"sha512-"+inBase64(randomValue("sum", 64)), "origin/sk-123-fix-the-login-page-for-v2-users-in-2027",
+		"task-"+randomValue("task", 40), "npm_config_cache_lock_retries_for_v8_builds", "ghp_"+strings.Repeat("x", 36),
+		"AKIAIOSFODNN7EXAMPLE", "https://user:password@example.com", "http://localhost:8080/@scope/name",
 		"postgres://${USER}:${PASSWORD}@db/app", "docker://alpine:latest@sha256:2c26b46b68ffc68ff99b453c1d304134",
-		"if strings.HasPrefix(key, \"-----BEGIN PRIVATE KEY-----\") {\n\treturn x509.ParsePKCS8PrivateKey(block.Bytes)\n}",
-		"API_TOKEN=your-token-goes-here", "GITHUB_TOKEN=${{ secrets.GITHUB_TOKEN }}", "SECRET=readUTF8FileOrV2Default(path)",
-		"CACHE_KEY="+canary("cache", 32), `log("[REDACTED]")`,
+		"if strings.HasPrefix(key, \"-----BEGIN PRIVATE KEY-----\") {\n"+
+			"\treturn x509.ParsePKCS8PrivateKey(block.Bytes)\n}",
+		"API_TOKEN=your-token-goes-here", "GITHUB_TOKEN=${{ secrets.GITHUB_TOKEN }}",
+		"SECRET=readUTF8FileOrV2Default(path)", "CACHE_KEY="+randomValue("cache", 32), `log("[REDACTED]")`,
 	)
 }
 
@@ -152,7 +160,9 @@ func TestRedactJSON(t *testing.T) {
 }
 
 func TestHasPlaceholder(t *testing.T) {
-	for text, want := range map[string]bool{"a " + placeholder("my label") + " b": true, "[REDACTED]": false, placeholderStart + "%s]": false} {
+	for text, want := range map[string]bool{
+		"a " + placeholder("my label") + " b": true, "[REDACTED]": false, placeholderStart + "%s]": false,
+	} {
 		if HasPlaceholder(text) != want {
 			t.Errorf("%q: got %v", text, !want)
 		}
@@ -162,8 +172,9 @@ func TestHasPlaceholder(t *testing.T) {
 func TestRepetitiveTextTakesLinearTime(t *testing.T) {
 	s := withValues(t, strings.Repeat("a1", 500)+"b")
 	for _, unit := range []string{
-		"a1", "a1\n", "sk-", "ghp_a", "eyJ", "eyJ.", "://a:", "://a:b", "TOKEN=", "A_TOKEN=a1B", "-----BEGIN PRIVATE KEY-----", placeholderStart,
-		"token: ", "password='", "key=\"", "token: |\n ", "# key: a b ", "<token><![CDATA[", "token=a&", "--token ", "token=\"\n",
+		"a1", "a1\n", "sk-", "ghp_a", "eyJ", "eyJ.", "://a:", "://a:b", "TOKEN=", "A_TOKEN=a1B",
+		"-----BEGIN PRIVATE KEY-----", placeholderStart, "token: ", "password='", "key=\"", "token: |\n ",
+		"# key: a b ", "<token><![CDATA[", "token=a&", "--token ", "token=\"\n",
 	} {
 		cost := func(size int) time.Duration {
 			text, began := strings.Repeat(unit, size/len(unit)), userTime()
@@ -219,7 +230,7 @@ func TestFalseRedactions(t *testing.T) {
 func FuzzRedact(f *testing.F) {
 	f.Add("hunter22", "before ", " after")
 	f.Add("abc123[", "abc123", `\`)
-	f.Add("a&b'c\"d e", "ghp_"+canary("fuzz", 36), privateKey("fuzz"))
+	f.Add("a&b'c\"d e", "ghp_"+randomValue("fuzz", 36), privateKey("fuzz"))
 	f.Fuzz(func(t *testing.T, secret, before, after string) {
 		s := withValues(t, secret)
 		got := s.Redact(before + secret + after)
@@ -250,7 +261,9 @@ func BenchmarkRedact(b *testing.B) {
 		s := collect(b, Options{Environ: jobEnviron(b, c.secrets)})
 		clean := strings.Repeat(string(code), c.kilobytes<<10/len(code))
 		hashes := wrap(hex.EncodeToString(randomBytes(c.kilobytes<<9)), 40, "\n")
-		for _, text := range []struct{ name, text string }{{"code", clean}, {"hashes", hashes}, {"leaking", clean + canary("0", 40)}} {
+		for _, text := range []struct{ name, text string }{
+			{"code", clean}, {"hashes", hashes}, {"leaking", clean + randomValue("0", 40)},
+		} {
 			b.Run(fmt.Sprintf("%d kB, %d secrets, %s", c.kilobytes, c.secrets, text.name), func(b *testing.B) {
 				b.SetBytes(int64(len(text.text)))
 				for b.Loop() {

@@ -95,7 +95,8 @@ func (s *Set) Add(values ...string) {
 	s.matcher = newMatcher(s.labels).withShapes()
 	s.environ = slices.DeleteFunc(s.environ, func(entry string) bool {
 		name, value, _ := strings.Cut(entry, "=")
-		withhold := !slices.Contains(s.passed, name) && !isGitSetting(name) && variable{value: value}.carries(s.matcher)
+		exempt := slices.Contains(s.passed, name) || isGitSetting(name)
+		withhold := !exempt && variable{value: value}.containsSecret(s.matcher)
 		if withhold {
 			s.withheld = append(s.withheld, name)
 		}

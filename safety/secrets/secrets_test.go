@@ -16,8 +16,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// canary makes up a random-looking value, the same for the same name.
-func canary(name string, length int) string {
+// randomValue makes up a random-looking value, the same for the same name.
+func randomValue(name string, length int) string {
 	const alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 	seed := fnv.New64()
 	seed.Write([]byte(name))
@@ -40,7 +40,7 @@ func wrap(text string, width int, lineBreak string) string {
 }
 
 func privateKey(name string) string {
-	return "-----BEGIN PRIVATE KEY-----\n" + wrap(canary(name, 300), 64, "\n") + "\n-----END PRIVATE KEY-----\n"
+	return "-----BEGIN PRIVATE KEY-----\n" + wrap(randomValue(name, 300), 64, "\n") + "\n-----END PRIVATE KEY-----\n"
 }
 
 func collect(t testing.TB, o Options) *Set {
@@ -109,13 +109,16 @@ func wantShown(t *testing.T, s *Set, texts ...string) {
 func jobEnviron(t testing.TB, secrets int) []string {
 	environ := readEnviron(t, "github.env")
 	for i := range secrets {
-		environ = append(environ, fmt.Sprintf("SERVICE_%d_TOKEN=%s", i, canary(fmt.Sprint(i), 40)))
+		environ = append(environ, fmt.Sprintf("SERVICE_%d_TOKEN=%s", i, randomValue(fmt.Sprint(i), 40)))
 	}
 	return environ
 }
 
 func BenchmarkCollect(b *testing.B) {
-	home := writeFiles(b, map[string]string{".gitconfig": "[user]\n\tname = CI\n", ".netrc": "machine h login u password " + canary("netrc", 20)})
+	home := writeFiles(b, map[string]string{
+		".gitconfig": "[user]\n\tname = CI\n",
+		".netrc":     "machine h login u password " + randomValue("netrc", 20),
+	})
 	environ := append(jobEnviron(b, 8), "HOME="+home)
 	for _, folders := range []int{20, 5000} {
 		files := map[string]string{}

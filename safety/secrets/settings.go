@@ -18,7 +18,7 @@ type credential struct {
 func findCredentials(text string) []credential {
 	var found []credential
 	for at := 0; at < len(text); {
-		length := span(text[at:], isDotted)
+		length := prefixLen(text[at:], isNameByte)
 		if length == 0 {
 			at++
 			continue
@@ -41,7 +41,7 @@ func findCredentials(text string) []credential {
 		}
 		at = value.end
 		isBlockLabel := separator == ' ' && strings.HasPrefix(text[at:], `" {`)
-		if !isBlockLabel && !isSwitch(value.value) && !isReference(value.value) && !isPath(value.value) {
+		if !isBlockLabel && !isTrivial(value.value) && !isReference(value.value) && !isPath(value.value) {
 			found = append(found, value)
 		}
 	}
@@ -49,8 +49,8 @@ func findCredentials(text string) []credential {
 }
 
 func inComment(text string, at int) bool {
-	const longestLeadIn = 200
-	before := text[max(0, at-longestLeadIn):at]
+	const maxLookBehind = 200
+	before := text[max(0, at-maxLookBehind):at]
 	return hasAnyPrefix(strings.TrimSpace(before[strings.LastIndexByte(before, '\n')+1:]), "#", ";", "<!--")
 }
 
@@ -58,7 +58,7 @@ func inComment(text string, at int) bool {
 // setting's real name and the position of its separator.
 func attributePair(text string, at int) (string, int) {
 	rest, ok := strings.CutPrefix(text[at:], `="`)
-	name := rest[:span(rest, isDotted)]
+	name := rest[:prefixLen(rest, isNameByte)]
 	if !ok || !strings.HasPrefix(rest[len(name):], `" value=`) {
 		return "key", at
 	}
@@ -71,7 +71,7 @@ func separatorAt(text string, at int, name string) (separator byte, start int) {
 	if quoted {
 		at++
 	}
-	blanks := span(text[at:], isBlank)
+	blanks := prefixLen(text[at:], isBlank)
 	at += blanks
 	if at == len(text) {
 		return 0, at
@@ -79,7 +79,7 @@ func separatorAt(text string, at int, name string) (separator byte, start int) {
 	isColon := text[at] == ':' && !strings.HasPrefix(text[at:], "://")
 	switch {
 	case text[at] == '=' || isColon:
-		return text[at], at + 1 + span(text[at+1:], isBlank)
+		return text[at], at + 1 + prefixLen(text[at+1:], isBlank)
 	case text[at] == '>' && strings.HasSuffix(text[:at-len(name)], "<"):
 		return '>', at + 1
 	case blanks == 0:
@@ -124,7 +124,7 @@ func valueAt(text string, start int, separator byte) credential {
 // blockAt reads a YAML block scalar: the lines below, while they are indented like the first.
 func blockAt(text string, start int) credential {
 	header, body, _ := strings.Cut(text[start:], "\n")
-	indent := body[:span(body, isBlank)]
+	indent := body[:prefixLen(body, isBlank)]
 	var value strings.Builder
 	end := start + len(header)
 	for line := range strings.Lines(body) {

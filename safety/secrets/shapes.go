@@ -11,53 +11,56 @@ type shape struct {
 	// prefixes are separated by spaces; each has at least three bytes.
 	prefixes string
 	// After its prefix, a token has at least minLength bytes that body accepts.
-	body     func(byte) bool
-	shortest int
-	// special, if set, is used instead of body. See match for its contract.
-	special func(text string, i int) (start, end int)
+	body      func(byte) bool
+	minLength int
+	// customMatch, if set, is used instead of body. See match for its contract.
+	customMatch func(text string, i int) (start, end int)
 }
 
 // pemKey is the one shape that has several parts; see keyLinesAfter.
 var pemKey = shape{name: "private-key", prefixes: "PRIVATE"}
 
 var shapes = [...]shape{
-	{name: "github-token", prefixes: "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", body: isToken, shortest: 30},
+	{name: "github-token", prefixes: "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", body: isTokenByte, minLength: 30},
 	{
 		name: "gitlab-token", prefixes: "glpat- glcbt- gldt- glrt- glptt- gloas- glft- glagent-",
-		body: isDotted, shortest: 20,
+		body: isNameByte, minLength: 20,
 	},
-	{name: "aws-key", prefixes: "AKIA ASIA", special: matchAWSKey},
-	{name: "api-key", prefixes: "sk-", body: isToken, shortest: 32},
+	{name: "aws-key", prefixes: "AKIA ASIA", customMatch: matchAWSKey},
+	{name: "api-key", prefixes: "sk-", body: isTokenByte, minLength: 32},
 	{
 		name: "api-key", prefixes: "gsk_ xai- pplx- r8_ hf_ npm_ shpat_ dop_v1_ rubygems_ sntrys_ lin_api_",
-		body: isAlnum, shortest: 30,
+		body: isAlnum, minLength: 30,
 	},
-	{name: "api-key", prefixes: "pypi-AgE dckr_pat_ hvs. hvb. glsa_ AGE-SECRET-KEY-1", body: isToken, shortest: 24},
-	{name: "sendgrid-key", prefixes: "SG.", body: isDotted, shortest: 60},
-	{name: "stripe-key", prefixes: "sk_live_ rk_live_ sk_test_ whsec_", body: isAlnum, shortest: 20},
-	{name: "slack-token", prefixes: "xoxb- xoxp- xoxa- xoxr- xoxs- xapp-", body: isToken, shortest: 20},
-	{name: "slack-webhook", prefixes: "hooks.slack.com/services/", body: isBase64, shortest: 40},
-	{name: "google-key", prefixes: "AIza GOCSPX- ya29.", body: isToken, shortest: 28},
-	{name: "jwt", prefixes: "eyJ", special: matchJWT},
+	{
+		name: "api-key", prefixes: "pypi-AgE dckr_pat_ hvs. hvb. glsa_ AGE-SECRET-KEY-1",
+		body: isTokenByte, minLength: 24,
+	},
+	{name: "sendgrid-key", prefixes: "SG.", body: isNameByte, minLength: 60},
+	{name: "stripe-key", prefixes: "sk_live_ rk_live_ sk_test_ whsec_", body: isAlnum, minLength: 20},
+	{name: "slack-token", prefixes: "xoxb- xoxp- xoxa- xoxr- xoxs- xapp-", body: isTokenByte, minLength: 20},
+	{name: "slack-webhook", prefixes: "hooks.slack.com/services/", body: isBase64Byte, minLength: 40},
+	{name: "google-key", prefixes: "AIza GOCSPX- ya29.", body: isTokenByte, minLength: 28},
+	{name: "jwt", prefixes: "eyJ", customMatch: matchJWT},
 	pemKey,
-	{name: "password", prefixes: "://", special: matchURLPassword},
-	{name: "secret", prefixes: "KEN= RET= ORD= KEY=", special: matchAssignment},
+	{name: "password", prefixes: "://", customMatch: matchURLPassword},
+	{name: "secret", prefixes: "KEN= RET= ORD= KEY=", customMatch: matchAssignment},
 }
 
 // match returns the extent of the token at text[i]. If there is none, start and end are
 // both the position up to which it looked.
 func (s *shape) match(text string, i int) (start, end int) {
-	if s.special != nil {
-		return s.special(text, i)
+	if s.customMatch != nil {
+		return s.customMatch(text, i)
 	}
 	for prefix := range strings.SplitSeq(s.prefixes, " ") {
 		rest, ok := strings.CutPrefix(text[i:], prefix)
 		if !ok || !startsWord(text, i) {
 			continue
 		}
-		body := strings.TrimRight(rest[:span(rest, s.body)], ".")
+		body := strings.TrimRight(rest[:prefixLen(rest, s.body)], ".")
 		end = i + len(prefix) + len(body)
-		if len(body) >= s.shortest && isTokenBody(prefix, body) {
+		if len(body) >= s.minLength && isTokenBody(prefix, body) {
 			return i, end
 		}
 		return end, end
@@ -73,7 +76,7 @@ func isTokenBody(prefix, body string) bool {
 	if len(prefix) <= 3 {
 		return false
 	}
-	return isVaried(body) || isOpaque(body)
+	return isVaried(body) || looksLikeKey(body)
 }
 
 func hasRandomPart(body string) bool {
@@ -95,7 +98,7 @@ func startsWord(text string, i int) bool {
 func matchAWSKey(text string, i int) (start, end int) {
 	const length = 20
 	key := text[i:min(i+length+1, len(text))]
-	key = key[:span(key, isAlnum)]
+	key = key[:prefixLen(key, isAlnum)]
 	isUpperOrDigit := func(c byte) bool { return isUpper(c) || isDigit(c) }
 	wellFormed := len(key) == length && consistsOf(key, isUpperOrDigit)
 	if !wellFormed || !startsWord(text, i) || strings.HasSuffix(key, "EXAMPLE") {
@@ -108,11 +111,11 @@ func matchJWT(text string, i int) (start, end int) {
 	if !startsWord(text, i) {
 		return i, i
 	}
-	token := strings.TrimRight(text[i:i+span(text[i:], isDotted)], ".")
+	token := strings.TrimRight(text[i:i+prefixLen(text[i:], isNameByte)], ".")
 	_, claims, _ := strings.Cut(token, ".")
 	_, signature, _ := strings.Cut(claims, ".")
 	end = i + len(token)
-	if !strings.HasPrefix(claims, "eyJ") || len(signature) < shortestToken {
+	if !strings.HasPrefix(claims, "eyJ") || len(signature) < minTokenLength {
 		return end, end
 	}
 	return i, end
@@ -130,10 +133,10 @@ func matchURLPassword(text string, i int) (start, end int) {
 // matchAssignment finds a generated value in a line such as DB_PASSWORD=x. That covers the
 // dotenv files that lie too deep in the workspace for Collect, or that a command writes later.
 func matchAssignment(text string, i int) (start, end int) {
-	const longestName = 64
+	const maxName = 64
 	first := i
 	isUpperOrUnderscore := func(c byte) bool { return isUpper(c) || c == '_' }
-	for first > max(0, i-longestName) && isUpperOrUnderscore(text[first-1]) {
+	for first > max(0, i-maxName) && isUpperOrUnderscore(text[first-1]) {
 		first--
 	}
 	name := text[first : i+len("KEY")]
@@ -144,9 +147,9 @@ func matchAssignment(text string, i int) (start, end int) {
 	if hasAnyPrefix(text[start:], `"`, `'`) {
 		start++
 	}
-	end = start + span(text[start:], func(c byte) bool { return isKey(c) && c != '=' })
+	end = start + prefixLen(text[start:], func(c byte) bool { return isKeyByte(c) && c != '=' })
 	value := text[start:end]
-	isGenerated := hasRandomPart(value) || isOpaque(value)
+	isGenerated := hasRandomPart(value) || looksLikeKey(value)
 	if !isGenerated || isPath(value) || strings.Contains(value, "EXAMPLE") || hasAnyPrefix(text[end:], "(", ".") {
 		return i, i
 	}
@@ -158,25 +161,25 @@ func matchAssignment(text string, i int) (start, end int) {
 // The text between the lines stays visible, as it could be a command.
 func keyLinesAfter(text string, i int) (lines []Span) {
 	const (
-		shortestLine = 40
-		firstGap     = 160 // room for the headers of an encrypted key
-		laterGap     = 80
+		minLineLength = 40
+		firstGap      = 160 // room for the headers of an encrypted key
+		laterGap      = 80
 	)
 	endsHeader := hasAnyPrefix(text[i:], "PRIVATE KEY-----", "PRIVATE KEY BLOCK-----")
 	if !endsHeader || !strings.Contains(text[max(0, i-20):i], "BEGIN ") {
 		return nil
 	}
 	for at, limit := i+len("PRIVATE KEY-----"), i+firstGap; at < min(limit, len(text)); {
-		length := span(text[at:], isBase64)
+		length := prefixLen(text[at:], isBase64Byte)
 		run := text[at : at+length]
-		isFullLine := length >= shortestLine && looksRandom(run)
-		isLastLine := !isFullLine && lines != nil && isOpaque(run)
+		isFullLine := length >= minLineLength && looksRandom(run)
+		isLaterLine := !isFullLine && lines != nil && looksLikeKey(run)
 		switch {
 		case hasAnyPrefix(text[at:], "-----END", "-----BEGIN"):
 			return lines
 		case text[at] == '\\':
 			length = len(`\n`)
-		case isFullLine || isLastLine:
+		case isFullLine || isLaterLine:
 			lines = append(lines, Span{at, at + length, placeholder(pemKey.name)})
 			limit = at + length + laterGap
 		}

@@ -24,8 +24,8 @@ func (s *Set) writeStandIns(configs []config, env environment) {
 		s.environ = slices.DeleteFunc(s.environ, func(entry string) bool {
 			return strings.HasPrefix(strings.ToUpper(entry), t.variable+"=")
 		})
-		s.environ = append(s.environ, t.pointAt(standIn, before))
-		s.originals = append(s.originals, t.pointAt(original, before))
+		s.environ = append(s.environ, t.assignment(standIn, before))
+		s.originals = append(s.originals, t.assignment(original, before))
 	}
 }
 
@@ -69,7 +69,7 @@ func (c config) writeCopy(copies map[string]string, env environment) error {
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
-	if c.tool.home {
+	if c.tool.isFolder {
 		if err := linkSiblings(c.path, copies); err != nil {
 			return err
 		}
@@ -93,13 +93,13 @@ func linkSiblings(path string, copies map[string]string) error {
 	return err
 }
 
-// pointAt returns the assignment that makes the tool read path. before is the variable's value so far.
-func (t tool) pointAt(path, before string) string {
+// assignment returns the NAME=value that makes the tool read path. before is the variable's value so far.
+func (t tool) assignment(path, before string) string {
 	switch {
 	case t.variable == mavenOptions:
 		// Before 3.9 no variable names Maven's settings file.
 		path = strings.TrimSpace(before + " -Duser.home=" + filepath.Dir(filepath.Dir(path)))
-	case t.home:
+	case t.isFolder:
 		path = filepath.Dir(path)
 	}
 	return t.variable + "=" + path

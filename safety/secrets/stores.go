@@ -43,7 +43,7 @@ func (env environment) homes() []environment {
 func (env environment) valueFiles() []string { return env.paths(inHome(homeFiles) + valueStores) }
 
 func (env environment) stores() []string {
-	unread := env.paths(opaqueStores + inHome(homeFolders) + ci.RunnerPaths())
+	unread := env.paths(unreadStores + inHome(homeFolders) + ci.RunnerPaths())
 	paths := slices.Concat(env.valueFiles(), unread, env.secretFiles())
 	for _, pattern := range env.paths(storePatterns) {
 		matches, _ := filepath.Glob(pattern)

@@ -7,9 +7,9 @@ import (
 
 const (
 	// Hiding anything shorter than shortestSecret would blank out ordinary text.
-	shortestSecret = 6
-	// shortestToken is the length from which a random-looking string counts as a token.
-	shortestToken = 16
+	minSecretLength = 6
+	// minTokenLength is the length from which a random-looking string counts as a token.
+	minTokenLength = 16
 
 	vowels = "aeiouy"
 )
@@ -17,23 +17,23 @@ const (
 // worthHiding tells a secret from a value that also turns up in ordinary text.
 func worthHiding(value string) bool {
 	isFiller := strings.Trim(value, "xX*-") == ""
-	return len(value) >= shortestSecret && !isFiller && !isNumber(value) && !isWord(value) &&
-		!isPath(value) && !isSite(value) && !isReference(value)
+	return len(value) >= minSecretLength && !isFiller && !isNumber(value) && !isWord(value) &&
+		!isPath(value) && !isBareURL(value) && !isReference(value)
 }
 
 // isNumber covers counts, dates, versions and addresses, but not a long run of random digits.
 func isNumber(value string) bool {
-	const longestCount, longestVersion, counting = 9, 15, "01234567890"
+	const maxCount, maxVersion, counting = 9, 15, "01234567890"
 	if consistsOf(value, isDigit) {
-		return len(value) <= longestCount || strings.Contains(counting, value)
+		return len(value) <= maxCount || strings.Contains(counting, value)
 	}
-	return len(value) <= longestVersion && strings.Trim(value, "v0123456789.-") == ""
+	return len(value) <= maxVersion && strings.Trim(value, "v0123456789.-") == ""
 }
 
 // isWord reports whether value could be in a dictionary: short, in one case or capitalised, and pronounceable.
 func isWord(value string) bool {
-	const longestWord, longestWithEnding, mostConsonants = 12, 16, 4
-	if len(value) > longestWithEnding {
+	const maxWord, maxWithSuffix, maxConsonants = 12, 16, 4
+	if len(value) > maxWithSuffix {
 		return false
 	}
 	lower := strings.ToLower(value)
@@ -44,11 +44,11 @@ func isWord(value string) bool {
 		return false
 	}
 	for _, consonants := range splitAtAny(lower, vowels) {
-		if len(consonants) > mostConsonants {
+		if len(consonants) > maxConsonants {
 			return false
 		}
 	}
-	if len(value) > longestWord {
+	if len(value) > maxWord {
 		return hasAnySuffix(lower, "tion", "tor", "ment", "ness", "ity", "ing", "ure", "al", "search")
 	}
 	return !strings.HasSuffix(lower[1:], "secret")
@@ -60,18 +60,18 @@ func isPath(value string) bool {
 	if !hasAnyPrefix(value, "/", "./", "../", "~/") {
 		return false
 	}
-	if !isOpaque(value) && !strings.ContainsAny(value, "!#%&*<>?^|\"\n") {
+	if !looksLikeKey(value) && !strings.ContainsAny(value, "!#%&*<>?^|\"\n") {
 		return true
 	}
 	_, err := os.Lstat(value)
 	return err == nil
 }
 
-// isSite reports whether value is a URL that names a host and nothing more.
-func isSite(value string) bool {
+// isBareURL reports whether value is a URL that names a host and nothing more.
+func isBareURL(value string) bool {
 	_, host, found := strings.Cut(value, "://")
 	host, port, _ := strings.Cut(strings.TrimSuffix(host, "/"), ":")
-	return found && consistsOf(host, isDotted) && consistsOf(port, isDigit) && !looksRandom(upTo(host, "."))
+	return found && consistsOf(host, isNameByte) && consistsOf(port, isDigit) && !looksRandom(upTo(host, "."))
 }
 
 // isReference reports whether value only says where a tool will find the secret.
@@ -82,9 +82,9 @@ func isReference(value string) bool {
 	return isEnclosed(value, "${", "}") || isEnclosed(value, "{{", "}") || isEnclosed(value, "$(", ")")
 }
 
-// isSwitch reports whether value is empty or only turns something on or off. It also covers the
+// isTrivial reports whether value is empty or only turns something on or off. It also covers the
 // fixed password of Java's trust store, which holds only public certificates.
-func isSwitch(value string) bool {
+func isTrivial(value string) bool {
 	if len(value) > len("changeit") {
 		return false
 	}
@@ -113,22 +113,22 @@ func looksRandom(s string) bool {
 			switches++
 		}
 	}
-	return len(s) >= shortestToken && distinct >= 8 && switches >= 3
+	return len(s) >= minTokenLength && distinct >= 8 && switches >= 3
 }
 
-// isOpaque is stricter than looksRandom, for a value that nothing else marks as a secret. It wants
+// looksLikeKey is stricter than looksRandom, for a value that nothing else marks as a secret. It wants
 // both letter cases, which rules out hashes and UUIDs, and few syllables, which rules out names.
-func isOpaque(s string) bool {
-	const shortest = 20
-	if len(s) < shortest || !consistsOf(s, isKey) || !looksRandom(s) {
+func looksLikeKey(s string) bool {
+	const minLength = 20
+	if len(s) < minLength || !consistsOf(s, isKeyByte) || !looksRandom(s) {
 		return false
 	}
-	var upper, lower, marks, sayable int
+	var upper, lower, marks, pronounceable int
 	for i := 0; i < len(s); {
-		run := span(s[i:], isLower)
+		run := prefixLen(s[i:], isLower)
 		switch {
 		case run >= 3 && strings.ContainsAny(s[i:i+run], vowels):
-			sayable += run
+			pronounceable += run
 		case isUpper(s[i]):
 			upper++
 		case !isAlnum(s[i]):
@@ -137,5 +137,5 @@ func isOpaque(s string) bool {
 		lower += run
 		i += max(run, 1)
 	}
-	return min(upper, lower)*7 >= len(s) && marks*6 <= len(s) && sayable*5 < len(s)*2
+	return min(upper, lower)*7 >= len(s) && marks*6 <= len(s) && pronounceable*5 < len(s)*2
 }

@@ -9,8 +9,8 @@ import (
 
 // The search for credential files is part of start-up, so its cost is bounded whatever the checkout's size.
 const (
-	mostEntries = 512
-	mostFolders = 96
+	maxEntries = 512
+	maxFolders = 96
 )
 
 // learnWorkspace reads the untracked credential files near the top of the workspace.
@@ -41,8 +41,8 @@ func workspaceSecrets(path string) []string {
 	secrets := fileSecrets(text)
 	for line := range strings.Lines(text) {
 		name, value, _ := strings.Cut(strings.TrimPrefix(line, "export "), "=")
-		if name = strings.TrimSpace(name); consistsOf(name, isToken) && !IsSecretName(name) {
-			secrets = append(secrets, InVariable(name, strings.Trim(value, " \t\r\n\"'"))...)
+		if name = strings.TrimSpace(name); consistsOf(name, isTokenByte) && !IsSecretName(name) {
+			secrets = append(secrets, variableSecrets(name, strings.Trim(value, " \t\r\n\"'"))...)
 		}
 	}
 	return secrets
@@ -58,7 +58,7 @@ func credentialFilesIn(root string) []string {
 	paths := []string{
 		root + "/.env", root + "/.env.local", root + "/.npmrc", root + "/.envrc", root + "/config/master.key",
 	}
-	files, folders := list(root)
+	files, folders := listDir(root)
 	for _, path := range files {
 		if IsCredentialFile(path) && !slices.Contains(paths, path) {
 			paths = append(paths, path)
@@ -66,23 +66,23 @@ func credentialFilesIn(root string) []string {
 	}
 	for _, folder := range folders {
 		if hasAnySuffix(folder, "/apps", "/services", "/packages") {
-			_, members := list(folder)
+			_, members := listDir(folder)
 			folders = append(folders, members...)
 		}
 	}
-	for _, folder := range folders[:min(len(folders), mostFolders)] {
+	for _, folder := range folders[:min(len(folders), maxFolders)] {
 		paths = append(paths, folder+"/.env", folder+"/.env.local")
 	}
 	return paths
 }
 
-func list(folder string) (files, folders []string) {
+func listDir(folder string) (files, folders []string) {
 	dir, err := os.Open(folder)
 	if err != nil {
 		return nil, nil
 	}
 	defer dir.Close()
-	entries, _ := dir.ReadDir(mostEntries)
+	entries, _ := dir.ReadDir(maxEntries)
 	for _, entry := range entries {
 		if path := folder + "/" + entry.Name(); entry.IsDir() {
 			folders = append(folders, path)

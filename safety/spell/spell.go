@@ -4,12 +4,12 @@ package spell
 
 import "strings"
 
-// longestCompared bounds the work on a name that a model or a file made up.
-const longestCompared = 64
+// maxCompared bounds the work on a name that a model or a file made up.
+const maxCompared = 64
 
 // Nearest returns the first of the known names with the fewest edits from name, ignoring case.
 func Nearest(name string, known []string) string {
-	name = strings.ToLower(name[:min(len(name), longestCompared)])
+	name = strings.ToLower(name[:min(len(name), maxCompared)])
 	nearest, fewest := "", -1
 	for _, candidate := range known {
 		if edits := distance(name, strings.ToLower(candidate)); fewest < 0 || edits < fewest {

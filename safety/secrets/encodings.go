@@ -15,7 +15,7 @@ import (
 func encodings(value string) []string {
 	inHex := hex.EncodeToString([]byte(value))
 	forms := []string{value, inHex, strings.ToUpper(inHex), fmt.Sprintf("% x", value)}
-	if !consistsOf(value, isText) {
+	if !consistsOf(value, isTextByte) {
 		forms = append(forms, escapeNonASCII(value))
 	}
 	// Inside a longer text a value starts at any of three offsets. Only the
@@ -52,13 +52,13 @@ var markupEscapes = [...]struct {
 	{"&apos;", '\''}, {"&#39;", '\''}, {"&#x27;", '\''}, {`'\''`, '\''}, {`'"'"'`, '\''},
 }
 
-// openings returns each way in which the first gramSize bytes of form can be written, after prefix.
-func openings(prefix, form string) []string {
+// escapedPrefixes returns each way in which the first gramSize bytes of form can be written, after prefix.
+func escapedPrefixes(prefix, form string) []string {
 	if len(prefix) >= gramSize {
 		return []string{prefix[:gramSize]}
 	}
 	c := form[0]
-	all := openings(prefix+form[:1], form[1:])
+	all := escapedPrefixes(prefix+form[:1], form[1:])
 	if isAlnum(c) {
 		return all
 	}
@@ -73,17 +73,17 @@ func openings(prefix, form string) []string {
 		}
 	}
 	for _, escape := range escapes {
-		all = append(all, openings(prefix+escape, form[1:])...)
+		all = append(all, escapedPrefixes(prefix+escape, form[1:])...)
 	}
 	return all
 }
 
 const (
-	// longestGap bounds a line break with the next line's indentation.
-	longestGap = 40
-	// telling is how many of a long form's first bytes count as a match. That
+	// maxWrapGap bounds a line break with the next line's indentation.
+	maxWrapGap = 40
+	// minPartialMatch is how many of a long form's first bytes count as a match. That
 	// catches long secrets that were cut short, and bounds the cost of a failed match.
-	telling = 256
+	minPartialMatch = 256
 )
 
 // matchLength returns how many bytes at the start of text spell form, or 0. Any byte may be
@@ -93,7 +93,7 @@ func matchLength(text, form string) int {
 		return len(form)
 	}
 	at, matched, end := 0, 0, 0
-	for matched < len(form) && at < len(text) && at-end < longestGap {
+	for matched < len(form) && at < len(text) && at-end < maxWrapGap {
 		c, width := unescape(text[at:])
 		switch want := form[matched]; {
 		case c == want:
@@ -111,7 +111,7 @@ func matchLength(text, form string) int {
 		at += width
 		matched, end = matched+1, at
 	}
-	if matched == len(form) || matched >= telling {
+	if matched == len(form) || matched >= minPartialMatch {
 		return end
 	}
 	return 0

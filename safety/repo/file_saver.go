@@ -14,40 +14,40 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
-// allowance limits how many bytes of one kind of file are copied rather than linked.
-type allowance struct {
-	largest int64 // the size of the largest file to copy
-	least   int64 // what a smaller file still costs, since many small ones take time too
+// copyBudget limits how many bytes of one kind of file are copied rather than linked.
+type copyBudget struct {
+	maxSize int64 // the size of the largest file to copy
+	minCost int64 // what a smaller file still costs, since many small ones take time too
 	left    atomic.Int64
 }
 
-func newAllowance(total, maxSize, minCost int64) *allowance {
-	a := &allowance{largest: maxSize, least: minCost}
-	a.left.Store(total)
-	return a
+func newCopyBudget(total, maxSize, minCost int64) *copyBudget {
+	b := &copyBudget{maxSize: maxSize, minCost: minCost}
+	b.left.Store(total)
+	return b
 }
 
-// grants charges for a file, and reports whether it may be copied.
-func (a *allowance) grants(size int64) bool {
-	return size <= a.largest && a.left.Add(-max(size, a.least)) >= 0
+// spend charges for a file, and reports whether it may be copied.
+func (b *copyBudget) spend(size int64) bool {
+	return size <= b.maxSize && b.left.Add(-max(size, b.minCost)) >= 0
 }
 
 const (
-	// smallFile is the size up to which a file that cannot be linked is copied even over the budget.
-	smallFile = 1 << 20
+	// smallFileSize is the size up to which a file that cannot be linked is copied even over the budget.
+	smallFileSize = 1 << 20
 	// maxHeld bounds the files that are kept open.
 	maxHeld = 256
 )
 
-// keeper saves files. Over the budget it makes a hard link, and on another file system it keeps
+// fileSaver saves files. Over the budget it makes a hard link, and on another file system it keeps
 // the file open. Both outlive the file's removal or replacement, but not a write in place.
-type keeper struct {
+type fileSaver struct {
 	mu   sync.Mutex
 	held map[string]*os.File // by where the copy would go
 }
 
-// keep saves one file. It skips one that cannot be read, since commands cannot read it either.
-func (k *keeper) keep(from, to string, status stamp, a *allowance) (linked bool, err error) {
+// save skips a file that cannot be read, since commands cannot read it either.
+func (s *fileSaver) save(from, to string, status stamp, budget *copyBudget) (linked bool, err error) {
 	if status.is(unix.S_IFLNK) {
 		target, err := os.Readlink(from)
 		if err != nil {
@@ -55,50 +55,50 @@ func (k *keeper) keep(from, to string, status stamp, a *allowance) (linked bool,
 		}
 		return false, withParents(to, func() error { return os.Symlink(target, to) })
 	}
-	granted := a.grants(status.Size)
-	if !granted && withParents(to, func() error { return os.Link(from, to) }) == nil {
+	inBudget := budget.spend(status.Size)
+	if !inBudget && withParents(to, func() error { return os.Link(from, to) }) == nil {
 		return true, nil
 	}
 	source, _, err := host.OpenRegular(from, host.NoFollow)
 	if err != nil {
 		return false, nil
 	}
-	if !granted && status.Size > smallFile && k.hold(source, to) {
+	if !inBudget && status.Size > smallFileSize && s.hold(source, to) {
 		return false, nil
 	}
 	defer source.Close()
 	return false, copyFile(source, to, status.perm())
 }
 
-func (k *keeper) hold(source *os.File, to string) bool {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if len(k.held) >= maxHeld {
+func (s *fileSaver) hold(source *os.File, to string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.held) >= maxHeld {
 		return false
 	}
-	k.held[to] = source
+	s.held[to] = source
 	return true
 }
 
-// rescue copies the held files that have been removed or replaced, or all of them.
-func (k *keeper) rescue(all bool) error {
+// copyHeld copies the held files that have been removed or replaced, or all of them.
+func (s *fileSaver) copyHeld(all bool) error {
 	var failures error
-	for to, source := range k.held {
+	for to, source := range s.held {
 		info, err := source.Stat()
 		named, _ := os.Lstat(source.Name())
 		needsCopy := all || !os.SameFile(info, named)
 		if err == nil && needsCopy {
 			err = copyFile(source, to, info.Mode().Perm())
 			err = errors.Join(err, os.Chtimes(to, info.ModTime(), info.ModTime()), source.Close())
-			delete(k.held, to)
+			delete(s.held, to)
 		}
 		failures = errors.Join(failures, err)
 	}
 	return failures
 }
 
-func (k *keeper) close() {
-	for _, source := range k.held {
+func (s *fileSaver) close() {
+	for _, source := range s.held {
 		source.Close()
 	}
 }

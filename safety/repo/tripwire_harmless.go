@@ -25,7 +25,7 @@ var (
 	}
 )
 
-func (e entry) isAmong(keys []string) bool {
+func (e configEntry) hasKeyIn(keys []string) bool {
 	section, _, name := e.parts()
 	return slices.Contains(keys, section) || slices.Contains(keys, section+"."+name)
 }
@@ -44,7 +44,7 @@ func (t *tripwire) withoutHarmless(findings []finding, approved func(string) boo
 // isTrustedVersion reports whether the file went back to an earlier trusted version. That is not enough
 // for git's config, which is judged by its settings.
 func (t *tripwire) isTrustedVersion(f finding) bool {
-	return slices.ContainsFunc(f.trusted, f.now.same) && !t.isGitConfig(f.path)
+	return slices.ContainsFunc(f.trusted, f.now.equal) && !t.isGitConfig(f.path)
 }
 
 func (t *tripwire) isHarmless(f finding) bool {
@@ -52,10 +52,10 @@ func (t *tripwire) isHarmless(f finding) bool {
 	switch {
 	case !inGitDir:
 		return false
-	case f.path == t.repo.Root+"/.git" && !t.gitGone:
+	case f.path == t.repo.Root+"/.git" && !t.gitRemoved:
 		return false
 	case !f.now.exists():
-		return t.wentWithRepository(f.path)
+		return t.removedWithGitDir(f.path)
 	case name == "":
 		return t.pointsToWatchedGitDir(f)
 	}
@@ -69,16 +69,16 @@ func (t *tripwire) pointsToWatchedGitDir(f finding) bool {
 		return false
 	}
 	dir := host.RealPath(absolute(filepath.Dir(f.path), target))
-	return host.Within(t.repo.common("modules"), dir) || host.Within(t.repo.common("worktrees"), dir)
+	return host.Within(t.repo.commonPath("modules"), dir) || host.Within(t.repo.commonPath("worktrees"), dir)
 }
 
-// wentWithRepository reports whether a file of a git directory is gone because all of it is.
-func (t *tripwire) wentWithRepository(path string) bool {
+// removedWithGitDir reports whether a file of a git directory is gone because all of it is.
+func (t *tripwire) removedWithGitDir(path string) bool {
 	if filepath.Base(path) == ".git" {
 		return true
 	}
 	for dir := filepath.Dir(path); ; dir = filepath.Dir(dir) {
-		if slices.Contains(t.repo.GitDirs, dir) && !t.gitGone {
+		if slices.Contains(t.repo.GitDirs, dir) && !t.gitRemoved {
 			return false
 		}
 		name, inGitDir := t.protected.inGitDir(strings.ToLower(dir))
@@ -101,7 +101,7 @@ func (t *tripwire) isGitConfig(path string) bool {
 	if inGitDir && hasConfigName && !inHooksFolder(path) {
 		return true
 	}
-	return t.repo.hasGit() && path == host.RealPath(t.repo.common("config"))
+	return t.repo.hasGit() && path == host.RealPath(t.repo.commonPath("config"))
 }
 
 func inHooksFolder(path string) bool { return filepath.Base(filepath.Dir(path)) == "hooks" }
@@ -109,22 +109,22 @@ func inHooksFolder(path string) bool { return filepath.Base(filepath.Dir(path)) 
 // differsHarmlessly reports whether a config file's version has the accepted settings, harmless ones apart.
 func (t *tripwire) differsHarmlessly(f finding, v version) bool {
 	keys := harmlessKeys
-	if _, old := t.startDirs[filepath.Dir(f.path)]; !old || t.gitGone {
+	if _, old := t.startDirs[filepath.Dir(f.path)]; !old || t.gitRemoved {
 		keys = slices.Concat(keys, newRepositoryKeys)
 	}
 	now, err := parseConfig([]byte(v.data))
 	before, _ := parseConfig([]byte(f.accepted.data))
-	harmless := func(e entry) bool { return e.isAmong(keys) }
+	harmless := func(e configEntry) bool { return e.hasKeyIn(keys) }
 	before, now = slices.DeleteFunc(before, harmless), slices.DeleteFunc(now, harmless)
 	return err == nil && v.isText() && sameSettings(before, now)
 }
 
 func sameSettings(a, b config) bool {
-	return slices.EqualFunc(a, b, func(a, b entry) bool { return a.Key == b.Key && a.Value == b.Value })
+	return slices.EqualFunc(a, b, func(a, b configEntry) bool { return a.Key == b.Key && a.Value == b.Value })
 }
 
-// hookManagerMarks are in the hooks that installing a project's packages writes.
-var hookManagerMarks = []string{"# husky", "# Created by Husky", "call_lefthook", "SKIP_SIMPLE_GIT_HOOKS"}
+// hookManagerMarkers are in the hooks that installing a project's packages writes.
+var hookManagerMarkers = []string{"# husky", "# Created by Husky", "call_lefthook", "SKIP_SIMPLE_GIT_HOOKS"}
 
 // isHookManagerFile reports whether f looks like a file that a hook manager generates.
 func (t *tripwire) isHookManagerFile(f finding) bool {
@@ -132,25 +132,25 @@ func (t *tripwire) isHookManagerFile(f finding) bool {
 		return true
 	}
 	inFile := func(marker string) bool { return strings.Contains(f.now.data, marker) }
-	return inHooksFolder(f.path) && withinAny(t.repo.GitDirs, f.path) && slices.ContainsFunc(hookManagerMarks, inFile)
+	return inHooksFolder(f.path) && withinAny(t.repo.GitDirs, f.path) && slices.ContainsFunc(hookManagerMarkers, inFile)
 }
 
-// withoutHookManager returns what to put back, and whether the change is a hook manager's usual work.
+// versionToRestore returns what to put back, and whether the change is a hook manager's usual work.
 // That is undone too, since any script could pose as one, but it is not reported as a violation.
-func (t *tripwire) withoutHookManager(f finding) (back version, expected bool) {
+func (t *tripwire) versionToRestore(f finding) (back version, expected bool) {
 	if !t.isGitConfig(f.path) {
 		return f.accepted, t.isHookManagerFile(f)
 	}
 	before, _ := parseConfig([]byte(f.accepted.data))
 	now, _ := parseConfig([]byte(f.now.data))
-	var edits []edit
+	var edits []textEdit
 	for _, e := range now {
 		if e.Key == "core.hookspath" && filepath.Base(strings.TrimSuffix(e.Value, "/_")) == ".husky" {
 			line := ""
 			if e.Value = before.get(e.Key); e.Value != "" {
 				line = e.line()
 			}
-			edits = append(edits, edit{e.text, line})
+			edits = append(edits, textEdit{e.text, line})
 		}
 	}
 	back = f.now
