@@ -9,7 +9,8 @@ import (
 	"strings"
 )
 
-// Within reports whether path is dir or lies beneath it. Both must be clean and absolute.
+// Within reports whether path is dir or lies beneath it. Both must be clean, and either absolute or
+// relative to the same folder.
 func Within(dir, path string) bool {
 	if dir == "/" {
 		return strings.HasPrefix(path, "/")

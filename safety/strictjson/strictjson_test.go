@@ -43,7 +43,7 @@ func TestDecodeExplains(t *testing.T) {
 	for object, want := range map[string]string{
 		`{"Name": "a"}`:              "<nil>",
 		`{"name": "a", "NAME": "b"}`: `"name" is given twice`,
-		`{"nmae": "a"}`:              `did you mean "name"`,
+		`{"nane": "a"}`:              `did you mean "name"`,
 		`{"name": 1}`:                `"name" must be a string`,
 		`["name"]`:                   "not a JSON object",
 		`{"name": "a"} {}`:           "after top-level value",
