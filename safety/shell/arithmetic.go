@@ -41,7 +41,8 @@ func (a *analyser) checkNumber(operand Word) {
 	} else if syntax.ValidName(operand.Text) && operand.Text != "_" {
 		return
 	}
-	if operand.Dynamic || strings.Trim(strings.ReplaceAll(operand.Text, ScalarPlaceholder, ""), "0123456789+-*/%#@x. \n") != "" {
+	known := strings.ReplaceAll(operand.Text, ScalarPlaceholder, "")
+	if operand.Dynamic || strings.Trim(known, "0123456789+-*/%#@x. \n") != "" {
 		a.addUnknown("it does arithmetic on text that is not known to be a number")
 	}
 }

@@ -138,8 +138,9 @@ func gitOnlyReads(subcommand string, o Options) bool {
 	switch subcommand {
 	case "branch", "tag":
 		lists := len(o.Operands) == 0 || o.Has("-l --list --contains --merged --no-merged --points-at")
-		return lists && o.HasOnly("-a -r -v -l -n -i -0 -1 -2 -3 -5 -9 --all --remotes --verbose --list --show-current "+
-			"--contains --no-contains --merged --no-merged --points-at --sort --format --color --no-color --column")
+		return lists && o.HasOnly("-a -r -v -l -n -i -0 -1 -2 -3 -5 -9 --all --remotes --verbose --list "+
+			"--show-current --contains --no-contains --merged --no-merged --points-at "+
+			"--sort --format --color --no-color --column")
 	case "stash", "worktree", "notes":
 		return In("list show", verb)
 	case "remote":
@@ -247,7 +248,8 @@ func (a *analyser) gitRestore(c *Command, subcommand string, o Options) {
 		if In(":/ :/. :(top)", name.Text) {
 			name = Word{Text: a.env.Root}
 		}
-		a.addEffect(c, Effect{Kind: Write, Recursive: name.Glob || strings.HasSuffix(name.Text, "/") || a.isDir(name)}, name)
+		recursive := name.Glob || strings.HasSuffix(name.Text, "/") || a.isDir(name)
+		a.addEffect(c, Effect{Kind: Write, Recursive: recursive}, name)
 	}
 }
 

@@ -154,8 +154,10 @@ func (a *analyser) remoteCopy(c *Command) {
 		return found && !strings.Contains(host, "/")
 	}
 	sources, target := o.Operands[:len(o.Operands)-1], o.Operands[len(o.Operands)-1]
-	c.FullyModelled = !slices.ContainsFunc(o.Operands, isRemote) && !c.Args.MayHideOption() &&
-		o.HasOnly("-a -r -v -q -z -h -p -t -u -n --archive --recursive --exclude --include --progress --dry-run --delete")
+	const modelledOptions = "-a -r -v -q -z -h -p -t -u -n " +
+		"--archive --recursive --exclude --include --progress --dry-run --delete"
+	isLocal := !slices.ContainsFunc(o.Operands, isRemote)
+	c.FullyModelled = isLocal && !c.Args.MayHideOption() && o.HasOnly(modelledOptions)
 	a.addEffect(c, Effect{Kind: Read, Recursive: true}, sources.without(isRemote)...)
 	if isRemote(target) {
 		host, _, _ := strings.Cut(target.Text, ":")

@@ -21,7 +21,9 @@ func (a *analyser) echo(c *Command) {
 	c.output = concat(args.Joined(), Word{Text: ending})
 	if escapes {
 		// Octal escapes and \c differ between echo and $'…'.
-		c.output.Dynamic = c.output.Dynamic || strings.Contains(c.output.Text, `\0`) || strings.Contains(c.output.Text, `\c`)
+		if strings.Contains(c.output.Text, `\0`) || strings.Contains(c.output.Text, `\c`) {
+			c.output.Dynamic = true
+		}
 		c.output.Text = decodeEscapes(c.output.Text)
 	}
 	revealArguments(c)

@@ -72,7 +72,8 @@ func (a *analyser) remove(c *Command) {
 		}
 		return
 	}
-	a.addEffect(c, Effect{Kind: Delete, Recursive: o.HasAbbreviated("-r -R --recursive") || In("trash*", c.Name)}, o.Operands...)
+	recursive := o.HasAbbreviated("-r -R --recursive") || In("trash*", c.Name)
+	a.addEffect(c, Effect{Kind: Delete, Recursive: recursive}, o.Operands...)
 	if c.Args.MayHideOption() {
 		c.add(Unknown, "the arguments of "+c.Name+" are chosen at run time")
 	}
@@ -84,10 +85,11 @@ func (a *analyser) chmod(c *Command) {
 	if !o.Has("-x -w -r --reference") {
 		files = files.From(1)
 	}
-	if mode := o.Operands.At(0); mode.Dynamic || strings.Contains(mode.Text, ScalarPlaceholder) || o.HasAbbreviated("--reference") {
+	mode := o.Operands.At(0)
+	if mode.Dynamic || strings.Contains(mode.Text, ScalarPlaceholder) || o.HasAbbreviated("--reference") {
 		c.add(Unknown, "the mode is chosen at run time")
 	}
-	if o.Has("-r") || removesRead(o.Operands.At(0).Text) {
+	if o.Has("-r") || removesRead(mode.Text) {
 		c.add(Unknown, "it makes files unreadable")
 	}
 	a.addEffect(c, Effect{Kind: Write, Recursive: o.HasAbbreviated("-R --recursive")}, files...)
