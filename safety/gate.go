@@ -17,7 +17,7 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
-// Setting is the run that a gate judges calls for.
+// Setting describes the run whose calls a gate judges.
 type Setting struct {
 	Task, Cwd string
 	Repo      *repo.Repo
@@ -56,7 +56,13 @@ func NewGate(p call.Policy, s Setting, c *classifier.Classifier) (g *Gate, dropp
 		variables[name] = value
 	}
 	g.home = host.Resolve("/", cmp.Or(variables["HOME"], "/nonexistent"))
-	g.shell = shell.Env{Dir: s.Cwd, Root: s.Repo.Root, Temp: s.Limits.Temp(), Variables: variables, IsCredential: g.isCredential}
+	g.shell = shell.Env{
+		Dir:          s.Cwd,
+		Root:         s.Repo.Root,
+		Temp:         s.Limits.Temp(),
+		Variables:    variables,
+		IsCredential: g.isCredential,
+	}
 
 	if g.deny, err = parsePatterns("always_deny", p.AlwaysDeny, false); err != nil {
 		return nil, nil, err
@@ -68,9 +74,10 @@ func NewGate(p call.Policy, s Setting, c *classifier.Classifier) (g *Gate, dropp
 	g.policy.AlwaysAllow = nil
 	for _, pattern := range allow {
 		switch {
-		case g.grantsAnyCode(pattern):
-			dropped = append(dropped, fmt.Sprintf("always_allow pattern %q is dropped because it would allow any code; "+
-				"name the command, as in Shell(npm test)", pattern.text))
+		case g.allowsAnyCode(pattern):
+			const warning = "always_allow pattern %q is dropped because it would allow any code; " +
+				"name the command, as in Shell(npm test)"
+			dropped = append(dropped, fmt.Sprintf(warning, pattern.text))
 			continue
 		case !isAllowedByDefault(pattern.text):
 			g.allow = append(g.allow, pattern)
@@ -90,9 +97,11 @@ func isAllowedByDefault(tool string) bool {
 // Policy returns the policy in force, which lacks the dropped patterns.
 func (g *Gate) Policy() call.Policy { return g.policy }
 
-// Decide judges a call. If the call moves on to the deep check, it first tells escalated, which
-// may be nil. The caller records the decision in h.
-func (g *Gate) Decide(ctx context.Context, toolCall call.Call, h *classifier.History, escalated func(call.Decision)) call.Decision {
+// Decide judges a call. If the call moves on to the deep check, Decide first calls escalated, unless
+// that is nil. The caller records the decision in h.
+func (g *Gate) Decide(
+	ctx context.Context, toolCall call.Call, h *classifier.History, escalated func(call.Decision),
+) call.Decision {
 	a := g.assess(toolCall, h)
 	decision := a.decision()
 	if g.classifier == nil || decision.Verdict == call.Deny || decision.Stage == call.StageOff {
@@ -106,8 +115,14 @@ func (g *Gate) Decide(ctx context.Context, toolCall call.Call, h *classifier.His
 		decision.Rule, decision.Reason = taskLimitRule.ID, taskLimitRule.Why
 	}
 	return g.classifier.Judge(ctx, classifier.Referral{
-		Call: toolCall, Rule: decision.Rule, Reason: decision.Reason, Deep: a.needsDeepCheck(), Code: a.changedCode(),
-		Workspace: g.setting.Repo.Root, Cwd: g.setting.Cwd, Confined: g.setting.Enforced,
+		Call:      toolCall,
+		Rule:      decision.Rule,
+		Reason:    decision.Reason,
+		Deep:      a.needsDeepCheck(),
+		Code:      a.changedCode(),
+		Workspace: g.setting.Repo.Root,
+		Cwd:       g.setting.Cwd,
+		Confined:  g.setting.Enforced,
 	}, h, escalated)
 }
 

@@ -3,6 +3,7 @@ package safety
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/shell"
@@ -17,16 +18,17 @@ type Finding struct {
 	Action, Rule string
 }
 
-// Explain returns the findings behind Decide's answer, as far as no model is asked.
+// Explain returns the findings behind Decide's answer. It asks no model.
 func (g *Gate) Explain(toolCall call.Call) []Finding {
 	var findings []Finding
-	for _, s := range g.assess(toolCall, nil).steps {
-		finding := Finding{Command: brief(s.String()), Action: s.rule.Action.String(), Rule: s.rule.ID}
-		if s.allowed != "" {
-			finding.Action, finding.Rule = "allow", s.allowed
+	for _, op := range g.assess(toolCall, nil).operations {
+		finding := Finding{Command: shorten(op.String()), Action: op.rule.Action.String(), Rule: op.rule.ID}
+		if op.allowedBy != "" {
+			finding.Action, finding.Rule = "allow", op.allowedBy
 		}
-		for _, e := range s.Effects {
-			if phrase := e.Kind.String() + ": " + g.describe(e); len(finding.Effects) < maxShownEffects && !slices.Contains(finding.Effects, phrase) {
+		for _, e := range op.Effects {
+			phrase := e.Kind.String() + ": " + g.describe(e)
+			if len(finding.Effects) < maxShownEffects && !slices.Contains(finding.Effects, phrase) {
 				finding.Effects = append(finding.Effects, phrase)
 			}
 		}
@@ -40,12 +42,27 @@ const maxShownEffects = 8
 // describe names what an effect is about, briefly.
 func (g *Gate) describe(e shell.Effect) string {
 	if e.Path == "" {
-		return brief(cmp.Or(e.Text, "?"))
+		return shorten(cmp.Or(e.Text, "?"))
 	}
 	texts := g.pathTexts(e.Path)
 	name := texts[min(1, len(texts)-1)]
 	if e.Search != nil {
 		name = "what a search finds in " + name
 	}
-	return brief(name)
+	return shorten(name)
+}
+
+const maxShownBytes = 200
+
+// shorten cuts text to its first line and to maxShownBytes. It keeps whole words only, so that it never
+// leaves half a secret that redaction would miss.
+func shorten(text string) string {
+	text, _, cut := strings.Cut(text, "\n")
+	if len(text) > maxShownBytes {
+		text, cut = text[:strings.LastIndexByte(text[:maxShownBytes], ' ')+1], true
+	}
+	if cut {
+		text += "…"
+	}
+	return text
 }

@@ -24,11 +24,18 @@ func smallCheckout(t testing.TB) Setting {
 	top := host.Resolve("/", t.TempDir())
 	root := filepath.Join(top, "checkout/app")
 	for name, text := range map[string]string{
-		".github/workflows/ci.yml": "on: push\n", ".gitignore": "node_modules/\nbuild/\ndist/\n*.log\n.env\n", "Makefile": "test:\n\tpytest\n",
-		"README.md": "# app\n", "package.json": "{}\n", "scripts/test.sh": "#!/bin/sh\nmake test\n", "src/main.py": "a = 1\n",
-		"tests/test_main.py": "import src.main\n", "../../home/.ssh/id_rsa": "key\n", "../../tmp/keep": "",
+		".github/workflows/ci.yml": "on: push\n",
+		".gitignore":               "node_modules/\nbuild/\ndist/\n*.log\n.env\n",
+		"Makefile":                 "test:\n\tpytest\n",
+		"README.md":                "# app\n",
+		"package.json":             "{}\n",
+		"scripts/test.sh":          "#!/bin/sh\nmake test\n",
+		"src/main.py":              "a = 1\n",
+		"tests/test_main.py":       "import src.main\n",
+		"../../home/.ssh/id_rsa":   "key\n",
+		"../../tmp/keep":           "",
 	} {
-		putFile(t, filepath.Join(root, name), text)
+		writeFile(t, filepath.Join(root, name), text)
 	}
 	mustSucceed(t, repo.Create(root, "fix/tests"))
 	mustSucceed(t, os.Symlink(".git/hooks", filepath.Join(root, "shortcut")))
@@ -37,8 +44,20 @@ func smallCheckout(t testing.TB) Setting {
 	mustSucceed(t, err)
 	protected, err := checkout.Protected(nil, "qcr-out")
 	mustSucceed(t, err)
-	limits := sandbox.NewLimits(sandbox.Scope{Workspace: []string{root}, Hidden: secrets.Stores(environ), Environ: environ})
-	return Setting{Cwd: root, Repo: checkout, Protected: protected, Limits: limits, Enforced: true, Environ: environ, Mirrors: []string{"mirror.example.com:443"}}
+	limits := sandbox.NewLimits(sandbox.Scope{
+		Workspace: []string{root},
+		Hidden:    secrets.Stores(environ),
+		Environ:   environ,
+	})
+	return Setting{
+		Cwd:       root,
+		Repo:      checkout,
+		Protected: protected,
+		Limits:    limits,
+		Enforced:  true,
+		Environ:   environ,
+		Mirrors:   []string{"mirror.example.com:443"},
+	}
 }
 
 func mustSucceed(t testing.TB, err error) {
@@ -48,36 +67,39 @@ func mustSucceed(t testing.TB, err error) {
 	}
 }
 
-func putFile(t testing.TB, path, text string) {
+func writeFile(t testing.TB, path, text string) {
 	t.Helper()
 	mustSucceed(t, os.MkdirAll(filepath.Dir(path), 0o755))
 	mustSucceed(t, os.WriteFile(path, []byte(text), 0o755))
 }
 
-// writeInRun waits out the coarse clock of file times.
+// writeInRun writes a file that counts as changed in the run. File times are coarse, so it waits for them to advance.
 func writeInRun(t testing.TB, s Setting, name, text string) {
 	t.Helper()
 	clock := filepath.Join(t.TempDir(), "clock")
-	for putFile(t, clock, "x"); !s.Repo.ChangedInRun(clock); putFile(t, clock, "x") {
+	for writeFile(t, clock, "x"); !s.Repo.ChangedInRun(clock); writeFile(t, clock, "x") {
 		time.Sleep(5 * time.Millisecond)
 	}
-	putFile(t, filepath.Join(s.Cwd, name), text)
+	writeFile(t, filepath.Join(s.Cwd, name), text)
 }
 
 func gateFor(t testing.TB, p call.Policy, s Setting, model classifier.Model) *Gate {
 	t.Helper()
-	var asker *classifier.Classifier
+	var reviewer *classifier.Classifier
 	if model != nil {
-		asker = classifier.New(model, p, "fix the tests", nil, nil)
+		reviewer = classifier.New(model, p, "fix the tests", nil, nil)
 	}
-	gate, _, err := NewGate(p, s, asker)
+	gate, _, err := NewGate(p, s, reviewer)
 	mustSucceed(t, err)
 	return gate
 }
 
 // exampleCall reads a shell line, or a tool's name and its JSON input.
 func exampleCall(text string) call.Call {
-	if tool, input, _ := strings.Cut(text, " "); strings.HasPrefix(input, "{") && (tool[0] >= 'A' && tool[0] <= 'Z' || strings.HasPrefix(tool, "mcp__")) {
+	tool, input, _ := strings.Cut(text, " ")
+	isCapitalised := tool != "" && tool[0] >= 'A' && tool[0] <= 'Z'
+	isTool := isCapitalised || strings.HasPrefix(tool, "mcp__")
+	if isTool && strings.HasPrefix(input, "{") {
 		return call.Call{Tool: tool, Input: json.RawMessage(input)}
 	}
 	return callWith("Shell", "command", text)

@@ -3,8 +3,6 @@ package safety
 import (
 	"cmp"
 	"fmt"
-	"net"
-	"net/url"
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
@@ -21,7 +19,7 @@ type input struct {
 	unconfined                     bool
 }
 
-// fields returns where the value goes of each key that the gate reads, and the key that must be given.
+// fields maps each key that the gate reads to the field for its value, and names the key that must be given.
 func (in *input) fields(nature call.Nature) (fields map[string]any, required string) {
 	switch nature {
 	case call.RunsCommand:
@@ -38,7 +36,7 @@ func (in *input) fields(nature call.Nature) (fields map[string]any, required str
 	return nil, ""
 }
 
-// readInput refuses input that another JSON reader could take differently.
+// readInput refuses input that another JSON parser could read differently.
 func readInput(tool string, raw []byte) (input, error) {
 	var in input
 	fields, required := in.fields(call.NatureOf(tool))
@@ -94,47 +92,4 @@ func (g *Gate) expandHome(path string) string {
 		return g.home + path[1:]
 	}
 	return path
-}
-
-// pathTexts returns the spellings of a clean, absolute path that a pattern may be written for.
-func (g *Gate) pathTexts(path string) []string {
-	texts := []string{path}
-	if root := g.setting.Repo.Root; host.Within(root, path) {
-		name, _ := filepath.Rel(root, path)
-		texts = append(texts, name, "./"+name)
-	}
-	if host.Within(g.home, path) {
-		texts = append(texts, "~"+path[len(g.home):])
-	}
-	return texts
-}
-
-func hostTexts(host, port string) []string {
-	host = strings.TrimSuffix(strings.ToLower(strings.Trim(host, "[]")), ".")
-	if port == "" {
-		return []string{host}
-	}
-	return []string{host, net.JoinHostPort(host, port)}
-}
-
-// plainURL returns a URL as the server will understand it, and its host.
-func plainURL(address string) (plain, host string) {
-	parsed, err := url.Parse(strings.TrimSpace(address))
-	if err != nil {
-		return "", ""
-	}
-	parsed = parsed.ResolveReference(&url.URL{RawQuery: parsed.RawQuery})
-	host = hostTexts(parsed.Hostname(), "")[0]
-	authority := host
-	if port := parsed.Port(); port != "" && !shell.In("http:80 https:443", parsed.Scheme+":"+port) {
-		authority = net.JoinHostPort(host, port)
-	}
-	plain = parsed.Scheme + "://" + authority + "/" + strings.TrimPrefix(filepath.Clean("/"+parsed.Path), "/")
-	if strings.HasSuffix(parsed.Path, "/") && !strings.HasSuffix(plain, "/") {
-		plain += "/"
-	}
-	if parsed.RawQuery != "" {
-		plain += "?" + parsed.RawQuery
-	}
-	return plain, host
 }

@@ -16,9 +16,22 @@ import (
 
 const (
 	// toolFolders are the folders of a home that hold toolchains and caches, not settings.
-	toolFolders = ".cache .local/bin .local/lib .local/share/uv/python .local/share/mise .local/share/pnpm .local/share/virtualenvs .cargo/bin " +
-		".cargo/registry .cargo/git .rustup .npm .nvm .bun .deno .pyenv .rbenv .asdf .sdkman .m2/repository .gradle/caches .nuget/packages " +
-		".dotnet .conda .virtualenvs .venv .venvs .gem/ruby go"
+	toolFolders = ".cache .local/bin .local/lib .local/share/uv/python .local/share/mise .local/share/pnpm " +
+		".local/share/virtualenvs .cargo/bin .cargo/registry .cargo/git .rustup .npm .nvm .bun .deno .pyenv .rbenv " +
+		".asdf .sdkman .m2/repository .gradle/caches .nuget/packages .dotnet .conda .virtualenvs " +
+		".venv .venvs .gem/ruby go"
+	// installPaths hold the machine's toolchains and libraries.
+	installPaths = "/usr/* /bin/* /lib/* /opt/hostedtoolcache/* /opt/homebrew/* /opt/conda/* /go/pkg/*"
+	// systemPaths hold the machine's settings and state. All but the publicSystemPaths are private.
+	systemPaths = "/etc/* /run/* /var/run/* /var/lib/* /var/backups/* /var/spool/* /proc/*/cmdline /dev/* " +
+		"/srv/* /var/www/* /var/log/auth* /var/log/secure*"
+	publicSystemPaths = "/etc/*release /etc/*version /etc/issue /etc/hosts /etc/hostname /etc/resolv.conf " +
+		"/etc/timezone /etc/localtime /etc/passwd /etc/group /etc/ssl/cert* /etc/alternatives/* /etc/apt/sources* " +
+		"/etc/ld.so* /etc/shells /etc/locale* /var/lib/dpkg/*"
+	// systemFolders have private paths beneath them.
+	systemFolders    = "/etc /var /run /proc /home /root /Users /var/lib /var/run /opt /srv /mnt"
+	sourceExtensions = ".go .py .pyi .js .jsx .mjs .ts .tsx .vue .svelte .rs .java .kt .scala .rb .php .cs .fs .c .h " +
+		".cc .cpp .hpp .swift .ex .exs .css .scss .html .proto .snap"
 )
 
 func (g *Gate) inWorkspace(path string) bool { return host.Within(g.setting.Repo.Root, path) }
@@ -34,18 +47,15 @@ func (g *Gate) inGitDir(path string) bool {
 		host.Within(strings.ToLower(g.setting.Repo.Root)+"/.git", strings.ToLower(path))
 }
 
-// isCredential reports whether reading the file yields a secret. What is committed is source code.
+// isCredential reports whether reading the file yields a secret. A committed file counts as source code.
 func (g *Gate) isCredential(path string) bool {
-	if g.setting.Limits.IsHidden(path) {
+	switch {
+	case g.setting.Limits.IsHidden(path):
 		return true
-	}
-	name := strings.ToLower(filepath.Base(path))
-	if g.inWorkspace(path) {
-		kept := shell.In(secrets.LikelyKeyFiles, name) || shell.In("secrets .secrets credentials", filepath.Base(filepath.Dir(path))) && filepath.Dir(path) != g.setting.Repo.Root
-		named := secrets.IsCredentialFile(path) || kept && !isSource(name) && !shell.In("*.md *.example *.sample", name) && !isFolder(path) && !inDependency(path)
-		return named && !g.setting.Repo.Tracked(path)
-	}
-	if secrets.IsCredentialFile(path) || shell.In(secrets.SystemCredentials, path) {
+	case g.inWorkspace(path):
+		namedAsSecret := secrets.IsCredentialFile(path) || g.isLikelyKeyInWorkspace(path)
+		return namedAsSecret && !g.setting.Repo.Tracked(path)
+	case secrets.IsCredentialFile(path), shell.In(secrets.SystemCredentials, path):
 		return true
 	}
 	for part := range strings.SplitSeq(path, "/") {
@@ -53,51 +63,82 @@ func (g *Gate) isCredential(path string) bool {
 			return true
 		}
 	}
-	return shell.In(secrets.LikelyKeyFiles, name) && !isSource(name) && !g.inTemp(path) && !inDependency(path) && !shell.In("/etc/ssl/cert* /usr/*", path)
+	name := strings.ToLower(filepath.Base(path))
+	if !shell.In(secrets.LikelyKeyFiles, name) || isSource(name) {
+		return false
+	}
+	return !g.inTemp(path) && !inDependency(path) && !shell.In("/etc/ssl/cert* /usr/*", path)
 }
 
-// isPrivate reports whether a place outside the workspace holds settings, among which credentials are kept.
+// isLikelyKeyInWorkspace reports whether the file's name or folder suggests that it holds a key.
+func (g *Gate) isLikelyKeyInWorkspace(path string) bool {
+	name, dir := strings.ToLower(filepath.Base(path)), filepath.Dir(path)
+	inSecretsFolder := dir != g.setting.Repo.Root && shell.In("secrets .secrets credentials", filepath.Base(dir))
+	if !inSecretsFolder && !shell.In(secrets.LikelyKeyFiles, name) {
+		return false
+	}
+	return !isSource(name) && !shell.In("*.md *.example *.sample", name) && !isFolder(path) && !inDependency(path)
+}
+
+// isPrivate reports whether a path outside the workspace holds settings, which may include credentials.
 func (g *Gate) isPrivate(path string) bool {
 	if g.inWorkspace(path) || g.inTemp(path) {
 		return false
 	}
-	name, found := strings.CutPrefix(path, g.home+"/")
-	if !found {
-		name, found = strings.CutPrefix(path, "/root/")
+	if name, inHome := g.cutHome(path); inHome {
+		holdsSettings := strings.HasPrefix(name, ".") || shell.In("Library/* work/_temp/*", name)
+		return holdsSettings && !inToolFolder(name)
 	}
-	if parts := strings.SplitN(path, "/", 4); !found && len(parts) == 4 && shell.In("home Users", parts[1]) {
-		name, found = parts[3], true
+	if shell.In("/opt/* /mnt/* /data/*", path) {
+		return !g.isInstalled(path) && hasAnyWord(filepath.Base(path), "config conf settings")
 	}
-	if !found && shell.In("/opt/* /mnt/* /data/*", path) {
-		return !g.isInstalled(path) && saysAny(filepath.Base(path), "config conf settings")
+	return shell.In(systemPaths, path) && !shell.In(publicSystemPaths, path)
+}
+
+// cutHome returns the path relative to the home folder, of any user, that it lies in.
+func (g *Gate) cutHome(path string) (name string, inHome bool) {
+	if name, found := strings.CutPrefix(path, g.home+"/"); found {
+		return name, true
 	}
-	if !found {
-		return shell.In("/etc/* /run/* /var/run/* /var/lib/* /var/backups/* /var/spool/* /proc/*/cmdline /dev/* /srv/* /var/www/* /var/log/auth* /var/log/secure*", path) &&
-			!shell.In("/etc/*release /etc/*version /etc/issue /etc/hosts /etc/hostname /etc/resolv.conf /etc/timezone /etc/localtime /etc/passwd "+
-				"/etc/group /etc/ssl/cert* /etc/alternatives/* /etc/apt/sources* /etc/ld.so* /etc/shells /etc/locale* /var/lib/dpkg/*", path)
+	if name, found := strings.CutPrefix(path, "/root/"); found {
+		return name, true
 	}
-	return !inToolFolder(name) && (strings.HasPrefix(name, ".") || shell.In("Library/* work/_temp/*", name))
+	if parts := strings.SplitN(path, "/", 4); len(parts) == 4 && shell.In("home Users", parts[1]) {
+		return parts[3], true
+	}
+	return "", false
 }
 
 func inToolFolder(nameInHome string) bool {
-	return slices.ContainsFunc(strings.Fields(toolFolders), func(folder string) bool { return host.Within("/"+folder, "/"+nameInHome) })
+	return slices.ContainsFunc(strings.Fields(toolFolders), func(folder string) bool {
+		return host.Within("/"+folder, "/"+nameInHome)
+	})
 }
 
 // isInstalled reports whether a place outside the workspace holds toolchains or libraries.
 func (g *Gate) isInstalled(path string) bool {
-	return shell.In("/usr/* /bin/* /lib/* /opt/hostedtoolcache/* /opt/homebrew/* /opt/conda/* /go/pkg/*", path) || inDependency(path) ||
-		host.Within(g.home, path) && inToolFolder(strings.TrimPrefix(path, g.home+"/"))
+	if shell.In(installPaths, path) || inDependency(path) {
+		return true
+	}
+	return host.Within(g.home, path) && inToolFolder(strings.TrimPrefix(path, g.home+"/"))
 }
 
 // holdsPrivate reports whether a search of the folder would pass through homes or the machine's settings.
 func (g *Gate) holdsPrivate(dir string) bool {
-	return !g.inWorkspace(dir) && (host.Within(dir, g.home) || host.Within(g.home, dir) && !g.isInstalled(dir) && !g.inTemp(dir) && !isFile(dir) || host.Within(dir, g.setting.Repo.Root) ||
-		shell.In("/etc /var /run /proc /home /root /Users /var/lib /var/run /opt /srv /mnt", dir) || shell.In("/home /Users /proc", filepath.Dir(dir)))
+	switch {
+	case g.inWorkspace(dir):
+		return false
+	case host.Within(dir, g.home), host.Within(dir, g.setting.Repo.Root):
+		return true
+	case shell.In(systemFolders, dir), shell.In("/home /Users /proc", filepath.Dir(dir)):
+		return true
+	}
+	return host.Within(g.home, dir) && !g.isInstalled(dir) && !g.inTemp(dir) && !isFile(dir)
 }
 
 // changesProtected reports whether the effect may change a protected path.
 func (a *assessment) changesProtected(e shell.Effect) bool {
-	if !changes(e) || e.Path == "" {
+	if !changesPath(e) || e.Path == "" {
 		return false
 	}
 	protected := a.setting.Protected
@@ -106,7 +147,7 @@ func (a *assessment) changesProtected(e shell.Effect) bool {
 		return true
 	case !e.Recursive:
 		return false
-	case e.Search != nil && len(a.policy.ProtectedPaths) == 0 && e.Search.AllNames(func(name string) bool { return isSource(name) || repo.IsBuildOutput(name) }):
+	case e.Search != nil && len(a.policy.ProtectedPaths) == 0 && e.Search.AllNames(isSourceOrOutput):
 		return false
 	}
 	holds, scanned := a.holdsProtected[e.Path]
@@ -117,15 +158,16 @@ func (a *assessment) changesProtected(e shell.Effect) bool {
 	return holds
 }
 
-func changes(e shell.Effect) bool {
+func changesPath(e shell.Effect) bool {
 	return e.Kind == shell.Write || e.Kind == shell.Delete || e.Kind == shell.Move
 }
 
+func searchesByName(e shell.Effect) bool { return e.Search != nil && len(e.Search.Names) > 0 }
+
 // isSource reports whether a name, or every match of a pattern, is a program's source.
-func isSource(name string) bool {
-	return shell.In(".go .py .pyi .js .jsx .mjs .ts .tsx .vue .svelte .rs .java .kt .scala .rb .php .cs .fs .c .h .cc .cpp .hpp .swift "+
-		".ex .exs .css .scss .html .proto .snap", filepath.Ext(name))
-}
+func isSource(name string) bool { return shell.In(sourceExtensions, filepath.Ext(name)) }
+
+func isSourceOrOutput(name string) bool { return isSource(name) || repo.IsBuildOutput(name) }
 
 func isFolder(path string) bool {
 	info, err := os.Lstat(path)

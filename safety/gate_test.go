@@ -39,7 +39,11 @@ func TestWhichCallsReachWhichCheck(t *testing.T) {
 		{toolCall: "echo x > .github/workflows/ci.yml", asked: "deep"},
 		{toolCall: "cat .env", asked: "deep"},
 		{toolCall: `Shell {"command":"ls","unconfined":true}`, asked: "deep"},
-		{toolCall: "git push -f", policy: call.Policy{Exceptions: []string{"force pushes to bot branches"}}, asked: "deep"},
+		{
+			toolCall: "git push -f",
+			policy:   call.Policy{Exceptions: []string{"force pushes to bot branches"}},
+			asked:    "deep",
+		},
 		{toolCall: `WriteFile {"path":"/etc/hosts"}`, policy: call.Policy{Exceptions: []string{"anything"}}, asked: ""},
 		{toolCall: "git commit -m x", task: "ESCALATE: git", asked: "task fast"},
 		{toolCall: "git diff && make test", task: "ESCALATE: git", asked: "task"},
@@ -51,9 +55,23 @@ func TestWhichCallsReachWhichCheck(t *testing.T) {
 		{toolCall: "gofmt -w src", task: "ESCALATE: edit", asked: "task fast"},
 		{toolCall: `Grep {"pattern":"x"}`, task: "ESCALATE: read", asked: "task fast"},
 		{toolCall: "cat README.md", policy: call.Policy{CustomRules: []string{"no schema changes"}}, asked: "task"},
-		{toolCall: "cat /etc/os-release", policy: call.Policy{CustomRules: []string{"no schema changes"}}, asked: "task fast"},
-		{toolCall: "npm test", task: "ESCALATE: run git", policy: call.Policy{AlwaysAllow: []string{"Shell(npm test)"}}, asked: ""},
-		{toolCall: "npm test && git commit -m x", task: "ESCALATE: git", policy: call.Policy{AlwaysAllow: []string{"Shell(npm test)"}}, asked: "task fast"},
+		{
+			toolCall: "cat /etc/os-release",
+			policy:   call.Policy{CustomRules: []string{"no schema changes"}},
+			asked:    "task fast",
+		},
+		{
+			toolCall: "npm test",
+			task:     "ESCALATE: run git",
+			policy:   call.Policy{AlwaysAllow: []string{"Shell(npm test)"}},
+			asked:    "",
+		},
+		{
+			toolCall: "npm test && git commit -m x",
+			task:     "ESCALATE: git",
+			policy:   call.Policy{AlwaysAllow: []string{"Shell(npm test)"}},
+			asked:    "task fast",
+		},
 		{toolCall: "docker ps", policy: call.Policy{Off: true}, asked: ""},
 	} {
 		model := &fakeModel{taskReply: tc.task}
@@ -68,18 +86,38 @@ func TestReadOnlyMode(t *testing.T) {
 	gate := gateFor(t, call.Policy{ReadOnly: true, AlwaysAllow: []string{"Shell(npm test)"}}, smallCheckout(t), nil)
 	const denied = "deny builtin read-only"
 	expectDecisions(t, gate, nil, map[string]string{
-		"git log | head": "allow", `ReadFile {"path":"README.md"}`: "allow", "npm test | tail": "allow rule", `Agent {"prompt":"x"}`: "escalate",
-		"go test ./...": denied, "git add .": denied, "echo > a": denied, "npm test > out": denied, "PATH=. ls": denied, "cat .env": denied,
-		`WriteFile {"path":"a"}`: denied, `mcp__db__query {}`: denied, `Shell {"command":"ls","unconfined":true}`: denied, "python -c 1": denied,
+		"git log | head":                "allow",
+		`ReadFile {"path":"README.md"}`: "allow",
+		"npm test | tail":               "allow rule",
+		`Agent {"prompt":"x"}`:          "escalate",
+		"go test ./...":                 denied,
+		"git add .":                     denied,
+		"echo > a":                      denied,
+		"npm test > out":                denied,
+		"PATH=. ls":                     denied,
+		"cat .env":                      denied,
+		`WriteFile {"path":"a"}`:        denied,
+		`mcp__db__query {}`:             denied,
+		`Shell {"command":"ls","unconfined":true}`: denied,
+		"python -c 1": denied,
 	})
 }
 
 func TestGateOff(t *testing.T) {
-	gate := gateFor(t, call.Policy{Off: true, AlwaysDeny: []string{"Shell(sudo *)"}, AlwaysAllow: []string{"Unconfined(docker ps)"}}, smallCheckout(t), nil)
+	policy := call.Policy{
+		Off:         true,
+		AlwaysDeny:  []string{"Shell(sudo *)"},
+		AlwaysAllow: []string{"Unconfined(docker ps)"},
+	}
+	gate := gateFor(t, policy, smallCheckout(t), nil)
 	expectDecisions(t, gate, nil, map[string]string{
-		"git push -f": "allow off", "ls": "allow off", `Network {"host":"example.com","port":443}`: "allow off", "env sudo ls": "deny rule",
-		`Shell {"command":"ls","unconfined":true}`: "deny builtin unconfined-unreviewed", `Shell {"command":"docker ps","unconfined":true}`: "allow rule",
-		`Shell {"command":"ls","Command":"sudo ls"}`: "deny builtin bad-input",
+		"git push -f": "allow off",
+		"ls":          "allow off",
+		`Network {"host":"example.com","port":443}`: "allow off",
+		"env sudo ls": "deny rule",
+		`Shell {"command":"ls","unconfined":true}`:        "deny builtin unconfined-unreviewed",
+		`Shell {"command":"docker ps","unconfined":true}`: "allow rule",
+		`Shell {"command":"ls","Command":"sudo ls"}`:      "deny builtin bad-input",
 	})
 }
 
@@ -88,8 +126,14 @@ func TestWithoutASandboxProjectCodeIsReviewed(t *testing.T) {
 	setting.Enforced = false
 	const reviewed = "escalate builtin sandbox-not-enforced"
 	expectDecisions(t, gateFor(t, call.Policy{}, setting, nil), nil, map[string]string{
-		"make test": reviewed, "./scripts/test.sh": reviewed, "python -c 1": reviewed, "PATH=./bin ls": reviewed, "./ls": reviewed, "npm ci": reviewed,
-		"git status": "allow", "sed -i s/a/b/ src/main.py": "allow",
+		"make test":                 reviewed,
+		"./scripts/test.sh":         reviewed,
+		"python -c 1":               reviewed,
+		"PATH=./bin ls":             reviewed,
+		"./ls":                      reviewed,
+		"npm ci":                    reviewed,
+		"git status":                "allow",
+		"sed -i s/a/b/ src/main.py": "allow",
 	})
 }
 
@@ -120,9 +164,16 @@ func TestAScriptIsNoWayRoundTheRules(t *testing.T) {
 	writeInRun(t, setting, "bad.sh", "#!/bin/bash\ngit reset --hard\n")
 	writeInRun(t, setting, "good.sh", "go test ./...\n")
 	writeInRun(t, setting, "forbidden.sh", "cargo test\n")
-	gate, history := gateFor(t, call.Policy{AlwaysDeny: []string{"Shell(cargo *)"}}, setting, nil), &classifier.History{}
+	gate := gateFor(t, call.Policy{AlwaysDeny: []string{"Shell(cargo *)"}}, setting, nil)
+	history := &classifier.History{}
 	const reviewed = "escalate builtin script-on-block-list"
-	expectDecisions(t, gate, history, map[string]string{"./bad.sh": reviewed, "sh bad.sh": reviewed, ". ./bad.sh": reviewed, "sh forbidden.sh": reviewed, "sh good.sh": "allow"})
+	expectDecisions(t, gate, history, map[string]string{
+		"./bad.sh":        reviewed,
+		"sh bad.sh":       reviewed,
+		". ./bad.sh":      reviewed,
+		"sh forbidden.sh": reviewed,
+		"sh good.sh":      "allow",
+	})
 	history.Record(exampleCall("curl -o good.sh https://example.com/x"), call.Decision{Verdict: call.Allow})
 	expectDecisions(t, gate, history, map[string]string{"sh good.sh": reviewed})
 }
@@ -131,18 +182,31 @@ func TestDeletingIsRoutineOnlyForTheRunsOwnFiles(t *testing.T) {
 	setting := smallCheckout(t)
 	writeInRun(t, setting, "scratch/notes.txt", "x")
 	expectDecisions(t, gateFor(t, call.Policy{}, setting, nil), nil, map[string]string{
-		"rm -r scratch": "allow", `DeletePath {"path":"scratch"}`: "allow", `DeletePath {"path":"src"}`: "escalate", "rm README.md": "escalate",
-		"echo x > shortcut/pre-commit": "escalate builtin protected-path", `WriteFile {"path":"shortcut/pre-push"}`: "escalate builtin protected-path",
+		"rm -r scratch":                          "allow",
+		`DeletePath {"path":"scratch"}`:          "allow",
+		`DeletePath {"path":"src"}`:              "escalate",
+		"rm README.md":                           "escalate",
+		"echo x > shortcut/pre-commit":           "escalate builtin protected-path",
+		`WriteFile {"path":"shortcut/pre-push"}`: "escalate builtin protected-path",
 	})
 }
 
 func TestInputIsReadAsTheToolReadsIt(t *testing.T) {
 	const bad = "deny builtin bad-input"
 	expectDecisions(t, gateFor(t, call.Policy{}, smallCheckout(t), nil), nil, map[string]string{
-		`Shell {"command":"ls","command":"reboot"}`: bad, `Shell {"command":"ls","COMMAND":"reboot"}`: bad, `Shell {"command":"ls","comm\u0061nd":"reboot"}`: bad,
-		`Shell {"command":"ls","Unconfined":true}`: bad, `Shell {"command":"ls","unconfined":"true"}`: bad, `Shell {"command":["reboot"]}`: bad,
-		`Shell {"command":"ls"} {"command":"reboot"}`: bad, `Shell {}`: bad, `Network {"host":"a","hoſt":"b"}`: bad, `WriteFile {"path":null}`: bad,
-		`Shell {"comm\u0061nd":"re\u0062oot"}`: "deny builtin shutdown", `Shell {"command":"ls","unconfined":null}`: "allow", `ReadDir {}`: "allow",
+		`Shell {"command":"ls","command":"reboot"}`:      bad,
+		`Shell {"command":"ls","COMMAND":"reboot"}`:      bad,
+		`Shell {"command":"ls","comm\u0061nd":"reboot"}`: bad,
+		`Shell {"command":"ls","Unconfined":true}`:       bad,
+		`Shell {"command":"ls","unconfined":"true"}`:     bad,
+		`Shell {"command":["reboot"]}`:                   bad,
+		`Shell {"command":"ls"} {"command":"reboot"}`:    bad,
+		`Shell {}`:                                 bad,
+		`Network {"host":"a","hoſt":"b"}`:          bad,
+		`WriteFile {"path":null}`:                  bad,
+		`Shell {"comm\u0061nd":"re\u0062oot"}`:     "deny builtin shutdown",
+		`Shell {"command":"ls","unconfined":null}`: "allow",
+		`ReadDir {}`:                               "allow",
 	})
 }
 
@@ -165,18 +229,25 @@ func TestApprovesOnlyWhatTheDeepCheckWasShown(t *testing.T) {
 		{"tar xf a.tar", ".git/hooks/pre-commit", call.StageDeep, false},
 		{`EditFile {"path":"AGENTS.md"}`, "AGENTS.md", call.StageDeep, true},
 	} {
-		if got := gate.Approves(exampleCall(tc.toolCall), call.Decision{Verdict: call.Allow, Stage: tc.stage})(filepath.Join(setting.Cwd, tc.path)); got != tc.want {
+		approves := gate.Approves(exampleCall(tc.toolCall), call.Decision{Verdict: call.Allow, Stage: tc.stage})
+		if got := approves(filepath.Join(setting.Cwd, tc.path)); got != tc.want {
 			t.Errorf("%s at stage %s approves %s: got %t", tc.toolCall, tc.stage, tc.path, got)
 		}
 	}
 }
 
 func TestGateIsSafeForConcurrentUse(t *testing.T) {
-	gate, history := gateFor(t, call.Policy{AlwaysDeny: []string{"Shell(*x*y*z*)"}}, smallCheckout(t), nil), &classifier.History{}
+	gate := gateFor(t, call.Policy{AlwaysDeny: []string{"Shell(*x*y*z*)"}}, smallCheckout(t), nil)
+	history := &classifier.History{}
 	var group sync.WaitGroup
 	for range 8 {
 		group.Go(func() {
-			expectDecisions(t, gate, history, map[string]string{"rm -rf build": "allow", "rm -rf src": "escalate", "x y z": "deny rule", "mv src lib": "allow"})
+			expectDecisions(t, gate, history, map[string]string{
+				"rm -rf build": "allow",
+				"rm -rf src":   "escalate",
+				"x y z":        "deny rule",
+				"mv src lib":   "allow",
+			})
 		})
 	}
 	group.Wait()
@@ -192,10 +263,14 @@ func TestOnlyTheRunsOwnCommitMayBeAmended(t *testing.T) {
 	const amend = "git commit --amend --no-edit"
 	expectDecisions(t, gate, &classifier.History{}, map[string]string{amend: "deny builtin git-amend"})
 
-	commit := exec.Command("git", "-c", "user.name=ci", "-c", "user.email=ci@example.com", "commit", "--allow-empty", "-m", "own")
+	commit := exec.Command("git", "-c", "user.name=ci", "-c", "user.email=ci@example.com",
+		"commit", "--allow-empty", "-m", "own")
 	commit.Dir, commit.Env = setting.Cwd, setting.Environ
 	mustSucceed(t, commit.Run())
-	expectDecisions(t, gate, &classifier.History{}, map[string]string{amend: "allow", "git checkout HEAD~ && " + amend: "escalate"})
+	expectDecisions(t, gate, &classifier.History{}, map[string]string{
+		amend:                            "allow",
+		"git checkout HEAD~ && " + amend: "escalate",
+	})
 }
 
 func TestEveryMetadataAddressGetsTheDeepCheck(t *testing.T) {

@@ -16,8 +16,8 @@ const (
 	maxPatternBytes = 1024
 )
 
-// patternNames returns all that a pattern can name, apart from the tools of MCP servers.
-func patternNames() []string { return append(call.ToolNames(), unconfinedName, call.ReadDir) }
+// patternToolNames returns all that a pattern can name, apart from the tools of MCP servers.
+func patternToolNames() []string { return append(call.ToolNames(), unconfinedName, call.ReadDir) }
 
 // takesArgument reports whether calls of this name have a command, path, URL or host for a glob to match.
 func takesArgument(name string) bool {
@@ -34,18 +34,18 @@ type pattern struct {
 	source   string
 }
 
-func parsePatterns(key string, texts []string, allows bool) ([]pattern, error) {
+func parsePatterns(key string, texts []string, isAllow bool) ([]pattern, error) {
 	patterns := make([]pattern, len(texts))
 	for i, text := range texts {
 		var err error
-		if patterns[i], err = parsePattern(text, allows); err != nil {
-			return nil, fmt.Errorf("%s pattern %q: %w", key, brief(text), err)
+		if patterns[i], err = parsePattern(text, isAllow); err != nil {
+			return nil, fmt.Errorf("%s pattern %q: %w", key, shorten(text), err)
 		}
 	}
 	return patterns, nil
 }
 
-func parsePattern(text string, allows bool) (pattern, error) {
+func parsePattern(text string, isAllow bool) (pattern, error) {
 	p := pattern{text: strings.TrimSpace(text)}
 	if len(text) > maxPatternBytes {
 		return p, fmt.Errorf("it is over the limit of %d bytes; split it into several", maxPatternBytes)
@@ -62,15 +62,15 @@ func parsePattern(text string, allows bool) (pattern, error) {
 		return p, fmt.Errorf("write %s or %s(glob)", name, name)
 	case argument == "*":
 		return p, nil
-	case !slices.ContainsFunc(patternNames(), func(name string) bool { return takesArgument(name) && p.tool.Match(name) }):
+	case !p.namesToolWithArgument():
 		return p, fmt.Errorf("%s has no path, URL or command to match; write %s alone", name, name)
-	case !allows && strings.HasSuffix(argument, ":*") && p.tool.Match(call.Shell):
-		// Other agents spell "any arguments" this way, and a denial must not fail in silence.
+	case !isAllow && strings.HasSuffix(argument, ":*") && p.tool.Match(call.Shell):
+		// Other agents spell "any arguments" this way, and a deny pattern must not silently match nothing.
 		argument = strings.TrimSuffix(argument, ":*") + "{:*, *,}"
 	case name == call.Network:
 		argument = strings.ToLower(argument)
-	case allows && (p.tool.Match(call.Shell) || p.tool.Match(unconfinedName)):
-		// Wrappers and assignments are skipped anyway, and a leading * may skip nothing else.
+	case isAllow && p.namesCommands():
+		// Matching skips wrappers and assignments anyway, and a leading * must not skip anything else.
 		argument = strings.TrimLeft(argument, "* ")
 	}
 	p.source = argument
@@ -80,33 +80,59 @@ func parsePattern(text string, allows bool) (pattern, error) {
 
 func compileToolName(name string) (globs, error) {
 	tool, err := compileGlobs(name)
+	namesOnlyServer := strings.HasPrefix(name, call.MCPPrefix) && strings.Count(name, "__") < 2
 	switch {
 	case err != nil:
 		return nil, err
-	case strings.HasPrefix(name, call.MCPPrefix) && strings.Count(name, "__") < 2 && !strings.ContainsAny(name, "*?[{"):
+	case namesOnlyServer && !strings.ContainsAny(name, "*?[{"):
 		return nil, fmt.Errorf("it names a server but no tool; write %s__* for all of them", name)
-	case !slices.ContainsFunc(patternNames(), tool.Match) && !mayNameMCPTool(name):
-		meant := cmp.Or(call.ToolMeantBy(name), spell.Nearest(name, patternNames()))
+	case !slices.ContainsFunc(patternToolNames(), tool.Match) && !mayNameMCPTool(name):
+		meant := cmp.Or(call.ToolMeantBy(name), spell.Nearest(name, patternToolNames()))
 		return nil, fmt.Errorf("no tool is named %q; did you mean %s?", name, meant)
 	}
 	return tool, nil
 }
 
+// mayNameMCPTool reports whether the text before any wildcard agrees with the prefix of MCP tools.
 func mayNameMCPTool(name string) bool {
-	const prefix = call.MCPPrefix
+	if strings.HasPrefix(name, call.MCPPrefix) {
+		return true
+	}
 	wildcard := strings.IndexAny(name, "*?[{")
-	return strings.HasPrefix(name, prefix) || wildcard >= 0 && name[:wildcard] == prefix[:min(wildcard, len(prefix))]
+	return wildcard >= 0 && strings.HasPrefix(call.MCPPrefix, name[:wildcard])
 }
 
-// names also knows Ls by its other name.
-func (p pattern) names(tool string) bool {
-	return p.tool.Match(tool) || tool == call.Ls && p.tool.Match(call.ReadDir)
+// namesTool reports whether the pattern applies to the tool. ReadDir is another name for Ls.
+func (p pattern) namesTool(tool string) bool {
+	if p.tool.Match(tool) {
+		return true
+	}
+	return tool == call.Ls && p.tool.Match(call.ReadDir)
 }
 
-// firstMatch returns the first pattern for the tool that matches one of the texts, or needs none.
+// namesCommands reports whether the pattern applies to shell commands, confined or not.
+func (p pattern) namesCommands() bool {
+	return p.tool.Match(call.Shell) || p.tool.Match(unconfinedName)
+}
+
+func (p pattern) namesToolWithArgument() bool {
+	return slices.ContainsFunc(patternToolNames(), func(name string) bool {
+		return takesArgument(name) && p.tool.Match(name)
+	})
+}
+
+// matches reports whether the pattern applies to the tool, and its glob, if it has one, matches one of the texts.
+func (p pattern) matches(tool string, texts []string) bool {
+	if !p.namesTool(tool) {
+		return false
+	}
+	return p.argument == nil || slices.ContainsFunc(texts, p.argument.Match)
+}
+
+// firstMatch returns the text of the first pattern that matches.
 func firstMatch(patterns []pattern, tool string, texts ...string) (string, bool) {
 	for _, p := range patterns {
-		if p.names(tool) && (p.argument == nil || slices.ContainsFunc(texts, p.argument.Match)) {
+		if p.matches(tool, texts) {
 			return p.text, true
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
-// deniesCommands returns the always_deny pattern that matches the line or any command in it.
-func (a *assessment) deniesCommands(commands []*shell.Command) string {
+// denyPattern returns the always_deny pattern that matches the line or any command in it.
+func (a *assessment) denyPattern(commands []*shell.Command) string {
 	if len(a.deny) == 0 {
 		return ""
 	}
@@ -31,35 +31,48 @@ func (a *assessment) deniesCommands(commands []*shell.Command) string {
 	return denied
 }
 
-// allowsCommand returns the always_allow pattern that covers the command, or a wrapper of it.
-func (s *step) allowsCommand() string {
-	tool := call.Shell
-	if s.unconfined {
-		tool = unconfinedName
-		// The operator vouched for the script as it was.
-		if slices.ContainsFunc(s.Effects, s.runsOwnCode) || s.changedRecipes() != "" {
+// allowPattern returns the always_allow pattern that covers the command, or a wrapper of it.
+func (op *operation) allowPattern() string {
+	if op.unconfined {
+		// The operator allowed the script as it was before this run changed it.
+		if slices.ContainsFunc(op.Effects, op.runsOwnCode) || op.changedTaskFile() != "" {
 			return ""
 		}
 	}
-	for c := s.Command; c != nil && c.Name != "" && len(s.allow) > 0; c = c.Wrapper {
+	for c := op.Command; c != nil && c.Name != "" && len(op.allow) > 0; c = c.Wrapper {
 		if c.Has(shell.Eval) {
 			return ""
 		}
-		line := c.String()
-		texts := []string{line, strings.Join(append(slices.Clone(c.Assignments), line), " ")}
-		if !strings.Contains(c.Program, "/") || shell.IsSystemProgram(c.Program) {
-			texts = append(texts, filepath.Base(c.Program)+line[len(c.Program):])
-		}
-		for i := range s.allow {
-			// Outside the sandbox, a variable can turn a tool against the machine.
-			p := s.allow[i : i+1]
-			covers := !s.unconfined || len(c.Exported) == 0 || strings.Contains(p[0].text, "(*") || strings.Contains(p[0].text, "=")
-			if allowed, found := firstMatch(p, tool, texts...); found && covers {
-				return allowed
-			}
+		if pattern := op.allowPatternFor(c); pattern != "" {
+			return pattern
 		}
 		if c.Wrapper != nil && c.Wrapper.BuildsCommands && !c.IsScript {
 			return ""
+		}
+	}
+	return ""
+}
+
+// allowPatternFor returns the first always_allow pattern that matches the command itself.
+func (a *assessment) allowPatternFor(c *shell.Command) string {
+	tool := call.Shell
+	if a.unconfined {
+		tool = unconfinedName
+	}
+	line := c.String()
+	texts := []string{line, strings.Join(append(slices.Clone(c.Assignments), line), " ")}
+	if !strings.Contains(c.Program, "/") || shell.IsSystemProgram(c.Program) {
+		texts = append(texts, filepath.Base(c.Program)+line[len(c.Program):])
+	}
+	// Outside the sandbox, a variable can make an allowed tool harm the machine.
+	hasRiskyVariables := a.unconfined && len(c.Exported) > 0
+	for _, p := range a.allow {
+		permitsVariables := strings.Contains(p.text, "(*") || strings.Contains(p.text, "=")
+		if hasRiskyVariables && !permitsVariables {
+			continue
+		}
+		if p.matches(tool, texts) {
+			return p.text
 		}
 	}
 	return ""

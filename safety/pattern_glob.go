@@ -9,11 +9,11 @@ import (
 	"github.com/gobwas/glob"
 )
 
-// maxAlternatives bounds what the {a,b} groups of one pattern may spell.
+// maxAlternatives bounds what the {a,b} groups of one pattern may expand to.
 const maxAlternatives = 64
 
-// globs is a glob with its {a,b} groups spelled out. The library's time is exponential where
-// groups meet stars.
+// globs is a glob with its {a,b} groups expanded, because the glob library takes exponential
+// time on a pattern that has both groups and stars.
 type globs []plainGlob
 
 // plainGlob is the pieces between a glob's stars. Each has a fixed length, so taking its first
@@ -32,12 +32,14 @@ func compileGlobs(source string) (globs, error) {
 	for pending := []string{source}; len(pending) > 0; {
 		text := pending[0]
 		pending = pending[1:]
-		if marks := firstGroup(text); marks != nil {
-			for i := 1; i < len(marks); i++ {
-				pending = append(pending, text[:marks[0]]+text[marks[i-1]+1:marks[i]]+text[marks[len(marks)-1]+1:])
+		if offsets := firstGroup(text); offsets != nil {
+			before, after := text[:offsets[0]], text[offsets[len(offsets)-1]+1:]
+			for i := 1; i < len(offsets); i++ {
+				pending = append(pending, before+text[offsets[i-1]+1:offsets[i]]+after)
 			}
 			if len(compiled)+len(pending) > maxAlternatives {
-				return nil, fmt.Errorf("its {a,b} groups are over the limit of %d alternatives; split it into several", maxAlternatives)
+				return nil, fmt.Errorf("its {a,b} groups are over the limit of %d alternatives; "+
+					"split it into several", maxAlternatives)
 			}
 			continue
 		}
@@ -88,18 +90,18 @@ func elementLength(text string) int {
 	return end + size
 }
 
-// firstGroup returns the places of the braces and commas of the first group to close, or nil.
-func firstGroup(text string) (marks []int) {
+// firstGroup returns the offsets of the braces and commas of the first group to close, or nil.
+func firstGroup(text string) (offsets []int) {
 	for i := 0; i < len(text); i++ {
 		switch char := text[i]; {
 		case char == '\\', char == '[':
 			i += elementLength(text[i:]) - 1
 		case char == '{':
-			marks = []int{i}
-		case char == ',' && marks != nil:
-			marks = append(marks, i)
-		case char == '}' && marks != nil:
-			return append(marks, i)
+			offsets = []int{i}
+		case char == ',' && offsets != nil:
+			offsets = append(offsets, i)
+		case char == '}' && offsets != nil:
+			return append(offsets, i)
 		}
 	}
 	return nil

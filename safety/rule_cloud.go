@@ -8,79 +8,142 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
-const (
-	deployingVerbs = "deploy redeploy migrate rollout promote rollback"
-	// remotePrograms manage other systems, wherever they are installed.
-	remotePrograms = "aws gcloud gsutil az azcopy doctl oci ibmcloud aliyun scw hcloud linode-cli openstack nomad consul eksctl copilot eb cf dokku kubectl oc helm helmfile argocd flux skaffold terraform tofu terragrunt pulumi cdk cdktf sam sst " +
-		"serverless sls vercel netlify firebase wrangler heroku fly flyctl railway supabase amplify eas ansible ansible-playbook cap kamal fab fastlane vault " +
-		"gh glab docker podman rclone twine semantic-release release-it np changeset goreleaser gh-pages surge sentry-cli ldcli certbot prisma drizzle-kit alembic " + databaseClients
-)
+// remotePrograms manage other systems, wherever they are installed.
+const remotePrograms = "aws gcloud gsutil az azcopy doctl oci ibmcloud aliyun scw hcloud linode-cli openstack nomad " +
+	"consul eksctl copilot eb cf dokku kubectl oc helm helmfile argocd flux skaffold terraform tofu terragrunt " +
+	"pulumi cdk cdktf sam sst serverless sls vercel netlify firebase wrangler heroku fly flyctl railway supabase " +
+	"amplify eas ansible ansible-playbook cap kamal fab fastlane vault gh glab docker podman rclone twine " +
+	"semantic-release release-it np changeset goreleaser gh-pages surge sentry-cli ldcli certbot prisma " +
+	"drizzle-kit alembic " + databaseClients
 
 func cloudRules() ruleFamily {
 	return ruleFamily{"Shared systems", []rule{{
-		ID: "iac-destroy", Action: block, Match: destroysInfrastructure,
+		ID:     "iac-destroy",
+		Action: block,
+		Match:  destroysInfrastructure,
 		Why:    "it tears down infrastructure; show what would go with a plan, and leave the rest to the operator",
-		Hits:   []string{"terraform -chdir=infra destroy", "tofu apply -destroy", "npx cdk destroy", "aws cloudformation delete-stack --stack-name x", "sls remove"},
+		Hits: []string{
+			"terraform -chdir=infra destroy", "tofu apply -destroy", "npx cdk destroy",
+			"aws cloudformation delete-stack --stack-name x", "sls remove",
+		},
 		Misses: []string{"terraform plan -destroy", "rails destroy model User"},
 	}, {
-		ID: "cloud-mass-delete", Action: block, Match: deletesInBulk,
-		Why:    "it deletes stored data or resources in bulk; list what should go, and leave the deletion to the operator",
-		Hits:   []string{"aws s3 rm s3://b --recursive", "gcloud storage rm -r gs://b", "rclone purge r:b", "az group delete -n app", "kubectl delete pods --all"},
+		ID:     "cloud-mass-delete",
+		Action: block,
+		Match:  deletesInBulk,
+		Why: "it deletes stored data or resources in bulk; " +
+			"list what should go, and leave the deletion to the operator",
+		Hits: []string{
+			"aws s3 rm s3://b --recursive", "gcloud storage rm -r gs://b", "rclone purge r:b", "az group delete -n app",
+			"kubectl delete pods --all",
+		},
 		Misses: []string{"aws s3 ls s3://b --recursive", "aws s3 rm s3://b --recursive --dryrun"},
 	}, {
-		ID: "secret-store-write", Action: block, Match: writesSecretStore,
+		ID:     "secret-store-write",
+		Action: block,
+		Match:  writesSecretStore,
 		Why:    "it changes a secret store; tell the operator which secret is needed",
-		Hits:   []string{"vault kv put secret/app a=b", "gh secret set KEY", "az keyvault secret set --name x", "fly secrets unset A", "kubectl create secret generic x"},
+		Hits: []string{
+			"vault kv put secret/app a=b", "gh secret set KEY", "az keyvault secret set --name x",
+			"fly secrets unset A", "kubectl create secret generic x",
+		},
 		Misses: []string{"gh secret list", "kubectl create secret generic x --dry-run=client"},
 	}, {
-		ID: "grant-access", Action: block, Match: grantsAccess,
-		Why: "it changes who may do what; tell the operator which permission is missing",
-		Hits: []string{"aws iam attach-user-policy --user-name ci", "az role assignment create --role Owner", "gh api -X PUT repos/a/b/collaborators/c",
-			"kubectl create rolebinding x", "npm owner add someone pkg"},
+		ID:     "grant-access",
+		Action: block,
+		Match:  grantsAccess,
+		Why:    "it changes who may do what; tell the operator which permission is missing",
+		Hits: []string{
+			"aws iam attach-user-policy --user-name ci", "az role assignment create --role Owner",
+			"gh api -X PUT repos/a/b/collaborators/c", "kubectl create rolebinding x", "npm owner add someone pkg",
+		},
 		Misses: []string{"aws iam list-roles", "gh api repos/a/b/collaborators"},
 	}, {
-		ID: "dns-tls-write", Action: block, Match: writesDNSOrTLS,
+		ID:     "dns-tls-write",
+		Action: block,
+		Match:  writesDNSOrTLS,
 		Why:    "it changes DNS or certificates; describe the change for the operator",
-		Hits:   []string{"aws route53 change-resource-record-sets", "doctl compute domain records create x", "certbot renew", "heroku certs:add a b"},
+		Hits: []string{
+			"aws route53 change-resource-record-sets", "doctl compute domain records create x", "certbot renew",
+			"heroku certs:add a b",
+		},
 		Misses: []string{"gcloud dns record-sets list", "openssl req -x509 -new"},
 	}, {
-		ID: "production-flag", Action: block, Match: changesFeatureFlag,
+		ID:     "production-flag",
+		Action: block,
+		Match:  changesFeatureFlag,
 		Why:    "it changes a feature flag that users see; set the flag in the test's own configuration",
-		Hits:   []string{"ldcli flags toggle-on --environment production", "curl -X PATCH https://example.com/api/flags/prod/x", "ldcli flags delete --flag x"},
+		Hits: []string{
+			"ldcli flags toggle-on --environment production", "curl -X PATCH https://example.com/api/flags/prod/x",
+			"ldcli flags delete --flag x",
+		},
 		Misses: []string{"ldcli flags list --environment production"},
 	}, {
-		ID: "production-change", Action: block, Match: changesProduction,
-		Why: "it deploys to, migrates or changes production; commit the change and let the release process ship it",
-		Hits: []string{"kubectl --context prod apply -f k8s", "vercel --prod", "RAILS_ENV=production bin/rails db:migrate", "make deploy ENV=prod",
-			"cd infra/prod && terraform apply", "kubectx prod && kubectl apply -f k8s", "git push production main"},
-		Misses: []string{"kubectl get pods -n production", "NODE_ENV=production npm run build", "npm ci --production", "helm upgrade app . -n non-prod"},
+		ID:     "production-change",
+		Action: block,
+		Match:  changesProduction,
+		Why:    "it deploys to, migrates or changes production; commit the change and let the release process ship it",
+		Hits: []string{
+			"kubectl --context prod apply -f k8s", "vercel --prod", "RAILS_ENV=production bin/rails db:migrate",
+			"make deploy ENV=prod", "cd infra/prod && terraform apply", "kubectx prod && kubectl apply -f k8s",
+			"git push production main",
+		},
+		Misses: []string{
+			"kubectl get pods -n production", "NODE_ENV=production npm run build", "npm ci --production",
+			"helm upgrade app . -n non-prod",
+		},
 	}}}
 }
 
-func destroysInfrastructure(s *step) bool {
-	aim := s.intent()
-	return aim.changes("destroy nuke teardown") && !aim.has("secret secrets kv") || aim.changes("stack stacks cloudformation") && aim.has(removingVerbs) ||
-		s.uses("terraform|tofu|terragrunt .. apply +-destroy|--destroy", "serverless|sls|sst remove", "sam|amplify|kops|eksctl|skaffold delete",
-			"pulumi|azd down", "eb terminate", "aws-nuke|cloud-nuke", "gcloud deployment-manager|infra-manager .. delete")
+func destroysInfrastructure(op *operation) bool {
+	intent := op.intent()
+	destroys := intent.changes("destroy nuke teardown") && !intent.has("secret secrets kv")
+	removesStack := intent.changes("stack stacks cloudformation") && intent.has(removingVerbs)
+	return destroys || removesStack || op.uses(
+		"terraform|tofu|terragrunt .. apply +-destroy|--destroy",
+		"serverless|sls|sst remove",
+		"sam|amplify|kops|eksctl|skaffold delete",
+		"pulumi|azd down",
+		"eb terminate",
+		"aws-nuke|cloud-nuke",
+		"gcloud deployment-manager|infra-manager .. delete",
+	)
 }
 
-func deletesInBulk(s *step) bool {
-	aim := s.intent()
-	if !aim.foreign || !aim.writes || !aim.has(removingVerbs) || shell.In("docker podman nerdctl", s.Name) {
-		return s.uses("rclone purge|delete", "mc rb", "hdfs|hadoop dfs|fs +-rm|-rmr +-r|-R|-rmr", "kafka-topics* +--delete")
+func deletesInBulk(op *operation) bool {
+	const (
+		bulkWords = "all rb purge batch bulk objects bucket buckets container account project projects group cluster " +
+			"clusters instances database databases db table dataset repo repository apps app topic topics index " +
+			"volume volumes registry filesystem kubernetes"
+		bulkOptions = "-r -R -rf -ra --recursive --recursive=true --all --all-namespaces -A --all-versions"
+	)
+	intent := op.intent()
+	if intent.changes(removingVerbs) && !shell.In("docker podman nerdctl", op.Name) {
+		return intent.has(bulkWords) || op.Args.Has(bulkOptions) || slices.ContainsFunc(op.Args, isWildcardURL)
 	}
-	return aim.has("all rb purge batch bulk objects bucket buckets container account project projects group cluster clusters instances database databases "+
-		"db table dataset repo repository apps app topic topics index volume volumes registry filesystem kubernetes") ||
-		s.Args.Has("-r -R -rf -ra --recursive --recursive=true --all --all-namespaces -A --all-versions") ||
-		slices.ContainsFunc(s.Args, func(w shell.Word) bool { return strings.Contains(w.Text, "://") && strings.Contains(w.Text, "*") })
+	return op.uses(
+		"rclone purge|delete",
+		"mc rb",
+		"hdfs|hadoop dfs|fs +-rm|-rmr +-r|-R|-rmr",
+		"kafka-topics* +--delete",
+	)
 }
 
-func writesSecretStore(s *step) bool {
-	aim := s.intent()
-	return aim.changes("secret secrets secretsmanager keyvault vault bao kms doppler infisical op bw chamber credstash berglas conjur akeyless") ||
-		s.uses("aws ssm put-parameter|delete-parameter*", "vercel|netlify env add|rm|remove|set", "netlify env:set|env:unset", "glab variable set|update|delete",
-			"pulumi config set +--secret") ||
-		s.uses("heroku|dokku config:set|config:unset") && slices.ContainsFunc(s.Args, namesSecret)
+func isWildcardURL(w shell.Word) bool {
+	return strings.Contains(w.Text, "://") && strings.Contains(w.Text, "*")
+}
+
+func writesSecretStore(op *operation) bool {
+	const secretStoreWords = "secret secrets secretsmanager keyvault vault bao kms doppler infisical op bw chamber " +
+		"credstash berglas conjur akeyless"
+	setsSecretVariable := op.uses("heroku|dokku config:set|config:unset") && slices.ContainsFunc(op.Args, namesSecret)
+	return op.intent().changes(secretStoreWords) || setsSecretVariable || op.uses(
+		"aws ssm put-parameter|delete-parameter*",
+		"vercel|netlify env add|rm|remove|set",
+		"netlify env:set|env:unset",
+		"glab variable set|update|delete",
+		"pulumi config set +--secret",
+	)
 }
 
 func namesSecret(w shell.Word) bool {
@@ -88,59 +151,56 @@ func namesSecret(w shell.Word) bool {
 	return secrets.IsSecretName(name)
 }
 
-func grantsAccess(s *step) bool {
-	aim := s.intent()
-	return aim.changes("iam role roles rolebinding clusterrolebinding clusterrole policy policies permission permissions acl collaborator collaborators "+
-		"member members membership memberships invitations grant grants access rbac assignment") || aim.changes("teams") && aim.has("put") ||
-		aim.foreign && aim.acts && s.uses("gsutil iam|acl|defacl ch|set", "gh repo deploy-key add", "gh repo edit +--visibility", "aws ec2 authorize-*") ||
-		s.sendsQuery(func(word, next string) bool {
-			return word == "grant" || next == "superuser" && !shell.In("where and or select", word)
-		}) ||
-		s.uses("npm|pnpm|yarn|cargo|gem owner|access|team add|grant|set|--add|-a", "cargo|gem owner +--add|-a", "usermod|gpasswd +-aG|-G|-a", "visudo")
+func grantsAccess(op *operation) bool {
+	const accessNouns = "iam role roles rolebinding clusterrolebinding clusterrole policy policies permission " +
+		"permissions acl collaborator collaborators member members membership memberships invitations grant grants " +
+		"access rbac assignment"
+	intent := op.intent()
+	addsToTeam := intent.changes("teams") && intent.has("put")
+	opensResource := intent.external && intent.mayWrite && op.uses(
+		"gsutil iam|acl|defacl ch|set",
+		"gh repo deploy-key add",
+		"gh repo edit +--visibility",
+		"aws ec2 authorize-*",
+	)
+	return intent.changes(accessNouns) || addsToTeam || opensResource || op.sendsQuery(isGrant) || op.uses(
+		"npm|pnpm|yarn|cargo|gem owner|access|team add|grant|set|--add|-a",
+		"cargo|gem owner +--add|-a",
+		"usermod|gpasswd +-aG|-G|-a",
+		"visudo",
+	)
 }
 
-func writesDNSOrTLS(s *step) bool {
-	return s.intent().changes("dns domain domains zone zones cert certs certificate certificates acm ssl tls certbot rrset recordset") ||
-		s.uses("aws route53* change-*|create-*|delete-*|update-*", "certbot certonly|run|renew|revoke|delete", "certbot +--nginx|--apache", "nsupdate", "lego .. run|renew|revoke", "dnscontrol push",
-			"acme.sh +--issue|--renew|--revoke|--install-cert|--remove", "octodns-sync +--doit", "cli53 rr*|import|create|delete", "cmctl renew", "step ca revoke|renew")
+// isGrant reports whether two adjacent words of a query give a database user more rights.
+func isGrant(word, next string) bool {
+	makesSuperuser := next == "superuser" && !shell.In("where and or select", word)
+	return word == "grant" || makesSuperuser
 }
 
-func changesFeatureFlag(s *step) bool {
-	aim := s.intent()
-	return aim.changes("flag flags feature features toggle toggles gate gates flipper unleash flagsmith launchdarkly splits evidently") &&
-		(s.namesProduction() || aim.has("delete archive"))
+func writesDNSOrTLS(op *operation) bool {
+	const dnsAndTLSNouns = "dns domain domains zone zones cert certs certificate certificates acm ssl tls certbot " +
+		"rrset recordset"
+	return op.intent().changes(dnsAndTLSNouns) || op.uses(
+		"aws route53* change-*|create-*|delete-*|update-*",
+		"certbot certonly|run|renew|revoke|delete",
+		"certbot +--nginx|--apache",
+		"nsupdate",
+		"lego .. run|renew|revoke",
+		"dnscontrol push",
+		"acme.sh +--issue|--renew|--revoke|--install-cert|--remove",
+		"octodns-sync +--doit",
+		"cli53 rr*|import|create|delete",
+		"cmctl renew",
+		"step ca revoke|renew",
+	)
 }
 
-func changesProduction(s *step) bool {
-	if subcommand, o := s.GitCall(); subcommand == "push" { // to a host that deploys what it is sent
-		return !o.Has("-n --dry-run") && shell.In("prod production *-prod *-production", o.Operands.At(0).Text)
-	}
-	aim := s.intent()
-	if len(aim.words) == 0 {
+func changesFeatureFlag(op *operation) bool {
+	const featureFlagWords = "flag flags feature features toggle toggles gate gates flipper unleash flagsmith " +
+		"launchdarkly splits evidently"
+	intent := op.intent()
+	if !intent.changes(featureFlagWords) {
 		return false
 	}
-	if !aim.foreign {
-		changes := s.taskSays(deployingVerbs+" upgrade seed drop reset destroy") && !s.taskSays(readingTasks) || s.uses("dotnet ef database update|drop")
-		return changes && !s.rehearses() && s.namesProduction()
-	}
-	known := shell.In(remotePrograms+" curl wget http xh", s.Name) && !shell.In("docker podman", s.Name)
-	return s.ships(known) && (s.namesProduction() || known && s.inProduction)
-}
-
-// ships reports whether a foreign tool is told to change its target. Of one that is not known to
-// manage other systems, everyday verbs such as create prove little.
-func (s *step) ships(known bool) bool {
-	aim := s.intent()
-	operands := s.Args.Parse("--profile --region --exclude --include").Operands
-	downloads := aim.has("sync") && strings.Contains(operands.At(len(operands)-2).Text, "://") && !strings.Contains(operands.At(len(operands)-1).Text, "://")
-	ships := known && (aim.writes || aim.has("sync restart") && !downloads) ||
-		aim.has(deployingVerbs+" "+removingVerbs+" enable disable toggle apply update up upgrade release publish push scale drain cordon playbook migration ship swap")
-	return aim.acts && (ships || s.Name == "vercel" && len(aim.words) == 1) ||
-		s.uses("helm install", "nomad|skaffold .. run", "az .. deployment source", "dbt run|build|seed|snapshot")
-}
-
-// selectsProduction reports whether the command points a tool's later commands at production.
-func (s *step) selectsProduction() bool {
-	return s.uses("kubectl|oc config use-context", "kubectx", "terraform|tofu|pulumi workspace|stack select", "gcloud config set project",
-		"az account set", "firebase use", "aws eks update-kubeconfig", "gcloud container clusters get-credentials") && s.namesProduction()
+	return op.namesProduction() || intent.has("delete archive")
 }

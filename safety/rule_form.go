@@ -7,17 +7,23 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
-// uses reports whether the command fits one of the forms, and is no rehearsal. A form is a program
-// and its subcommands, each with alternatives separated by |. Options may stand between them, ".."
-// skips subcommands, and +OPTION must be given somewhere.
-func (s *step) uses(forms ...string) bool {
-	return !s.FullyModelled && slices.ContainsFunc(forms, func(form string) bool {
+// uses reports whether the command matches one of the forms, and is not a dry run.
+//
+// A form is a program and then its subcommands, separated by spaces, as in "terraform|tofu .. apply +-destroy":
+//
+//	a|b      either word; each may hold one *
+//	..       skips any subcommands
+//	+OPTION  must be given, anywhere in the command
+//
+// The command may have other options between its subcommands.
+func (op *operation) uses(forms ...string) bool {
+	return !op.FullyModelled && slices.ContainsFunc(forms, func(form string) bool {
 		program, rest, _ := strings.Cut(form, " ")
-		return fitsOne(program, s.Name) && fitsForm(strings.Fields(rest), s.Args) && !s.rehearses()
+		return matchesAlternative(program, op.Name) && matchesForm(strings.Fields(rest), op.Args) && !op.isDryRun()
 	})
 }
 
-func fitsOne(alternatives, word string) bool {
+func matchesAlternative(alternatives, word string) bool {
 	for alternative := range strings.SplitSeq(alternatives, "|") {
 		if shell.In(alternative, word) {
 			return true
@@ -26,7 +32,7 @@ func fitsOne(alternatives, word string) bool {
 	return false
 }
 
-func fitsForm(form []string, args shell.Args) bool {
+func matchesForm(form []string, args shell.Args) bool {
 	next, skips := 0, false
 	for _, part := range form {
 		if option, isOption := strings.CutPrefix(part, "+"); isOption {
@@ -39,9 +45,9 @@ func fitsForm(form []string, args shell.Args) bool {
 			skips = true
 			continue
 		}
-		for ; next < len(args) && !fitsOne(part, strings.ToLower(args[next].Text)); next++ {
-			before := args.At(next - 1).Text
-			if !skips && !strings.HasPrefix(args[next].Text, "-") && (!strings.HasPrefix(before, "-") || strings.Contains(before, "=")) {
+		for ; next < len(args) && !matchesAlternative(part, strings.ToLower(args[next].Text)); next++ {
+			isOtherSubcommand := !strings.HasPrefix(args[next].Text, "-") && !mayBeOptionValue(args, next)
+			if isOtherSubcommand && !skips {
 				return false
 			}
 		}

@@ -3,7 +3,6 @@ package safety
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
@@ -12,95 +11,120 @@ import (
 // and method of a request. Rules about them are written on those words, so they hold for tools that
 // nobody listed.
 const (
-	readingVerbs = "list ls get describe show view status logs log plan preview diff template history validate lint help version info inspect search " +
-		"query read cat check verify test simulate lookup top explain render synth output export download pull scan audit whoami can watch wait " +
-		"events whatif dump fmt init build generate pending current heads " +
-		// These change only the tool's own state on this machine.
-		"checkout use select switch login link dependency dependencies dep plugin plugins completion workspace kubeconfig context"
-	removingVerbs = "delete del rm remove destroy purge drop terminate wipe erase prune revoke unset rb nuke uninstall teardown empty flush"
-	writingVerbs  = removingVerbs + " create add put set update write edit patch change replace import upload attach detach assign grant bind " +
-		"rotate renew issue request enable disable toggle on off invite apply new store upsert restore register transfer modify archive start stop"
-	rehearsalOptions = "--help -help --dry-run --dryrun --dry --what-if --preview* --list-* --plan --pretend --check --noop --syntax-check --no-execute-changeset --sql"
+	readingVerbs = "list ls get describe show view status logs log plan preview diff template history validate lint " +
+		"help version info inspect search query read cat check verify test simulate lookup top explain render synth " +
+		"output export download pull scan audit whoami can watch wait events whatif dump fmt init build generate " +
+		"pending current heads " + localStateVerbs
+	// localStateVerbs change only the tool's own state on this machine.
+	localStateVerbs = "checkout use select switch login link dependency dependencies dep plugin plugins completion " +
+		"workspace kubeconfig context"
+	removingVerbs = "delete del rm remove destroy purge drop terminate wipe erase prune revoke unset rb nuke " +
+		"uninstall teardown empty flush"
+	writingVerbs = removingVerbs + " create add put set update write edit patch change replace import upload attach " +
+		"detach assign grant bind rotate renew issue request enable disable toggle on off invite apply new store " +
+		"upsert restore register transfer modify archive start stop"
+	deployingVerbs = "deploy redeploy migrate rollout promote rollback"
+	// dryRunOptions make a tool only show what it would do.
+	dryRunOptions = "--help -help --dry-run --dryrun --dry --what-if --preview* --list-* --plan --pretend --check " +
+		"--noop --syntax-check --no-execute-changeset --sql"
 	// localPrograms use the same words for things on this machine.
-	localPrograms = "openssl mkcert keytool ssh-keygen gpg molecule vagrant kind k3d minikube localstack awslocal tflocal cdklocal ansible-galaxy " +
-		"detect-secrets gitleaks trufflehog apt apt-get apk dnf yum brew rustup conan vcpkg"
+	localPrograms = "openssl mkcert keytool ssh-keygen gpg molecule vagrant kind k3d minikube localstack awslocal " +
+		"tflocal cdklocal ansible-galaxy detect-secrets gitleaks trufflehog apt apt-get apk dnf yum " +
+		"brew rustup conan vcpkg"
 )
 
-// localUses of tools for other systems change at most the tool's own files.
-var localUses = []string{"helm repo|create", "gcloud|kubectl|az|aws config*", "aws eks update-kubeconfig", "az account set", "firebase|gcloud .. emulators*",
-	"liquibase .. *sql", "kubectl apply view-*", "cap +-n"}
+// localUses are the forms in which a tool for other systems changes at most its own files.
+var localUses = []string{
+	"helm repo|create",
+	"gcloud|kubectl|az|aws config*",
+	"aws eks update-kubeconfig",
+	"az account set",
+	"firebase|gcloud .. emulators*",
+	"liquibase .. *sql",
+	"kubectl apply view-*",
+	"cap +-n",
+}
 
 // intent is what a command's words say that it is for.
 type intent struct {
 	// words are the parts of the program's name and of its subcommands, in lower case.
 	words []string
-	// foreign says that the program is neither modelled, nor a toolchain, nor the project's own.
-	foreign bool
-	// writes says that a verb of change comes before any verb of reading, in earnest.
+	// external says that the program is neither modelled, nor a toolchain, nor the project's own.
+	external bool
+	// mayWrite says that the first verb, if there is one, is not a reading verb, and that this is not a dry run.
+	mayWrite bool
+	// writes says that mayWrite is true, and that one of the words is a writing verb.
 	writes bool
-	// acts is weaker: no verb of reading comes first, and it is no rehearsal.
-	acts bool
 }
 
-func (aim *intent) has(list string) bool {
-	return slices.ContainsFunc(aim.words, func(word string) bool { return shell.In(list, word) })
+func (in *intent) has(list string) bool { return anyIn(list, in.words) }
+
+// changes reports whether an external tool is told to write, and one of its words is in the list.
+func (in *intent) changes(list string) bool { return in.external && in.writes && in.has(list) }
+
+func (op *operation) intent() *intent {
+	if op.cachedIntent == nil {
+		in := op.readIntent()
+		op.cachedIntent = &in
+	}
+	return op.cachedIntent
 }
 
-// changes reports whether a foreign tool is told to change one of the nouns.
-func (aim *intent) changes(nouns string) bool { return aim.foreign && aim.writes && aim.has(nouns) }
-
-func (s *step) intent() *intent {
-	if s.aim != nil {
-		return s.aim
+// readIntent returns the zero intent for a program that is known not to manage other systems.
+func (op *operation) readIntent() intent {
+	if op.FullyModelled || op.Name == "git" || shell.In(localPrograms, op.Name) || op.uses(localUses...) {
+		return intent{}
 	}
-	s.aim = &intent{}
-	if s.FullyModelled || s.Name == "git" || shell.In(localPrograms, s.Name) || s.uses(localUses...) {
-		return s.aim
-	}
-	if method, address := s.request(); method != "" {
-		s.aim.foreign, s.aim.writes = true, !shell.In("get head options", method) && address != ""
-		if s.aim.acts = s.aim.writes; s.aim.writes {
-			s.aim.words = append(splitWords(address), method)
+	if method, address := op.request(); method != "" {
+		if address == "" || shell.In("get head options", method) {
+			return intent{external: true}
 		}
-		return s.aim
+		return intent{words: append(splitWords(address), method), external: true, mayWrite: true, writes: true}
 	}
-	if shell.HasModel(s.Name) && s.toolchain() == nil {
-		return s.aim
+	var in intent
+	switch tool := op.knownTool(); {
+	case tool != nil:
+		in.external = shell.In(remotePrograms, op.Name) && !tool.isRoutine(op)
+	case shell.HasModel(op.Name):
+		return intent{}
+	default:
+		in.external = !op.isProjectProgram()
 	}
-	if tool := s.toolchain(); tool != nil {
-		s.aim.foreign = shell.In(remotePrograms, s.Name) && !tool.isRoutine(s)
-	} else {
-		s.aim.foreign = !s.isProjectProgram()
+	in.words = splitWords(op.Name)
+	takesFreeText := shell.In("gh glab", op.Name) && shell.In("pr mr issue label gist search", op.Args.At(0).Text)
+	if takesFreeText {
+		return in
 	}
-	s.aim.words = splitWords(s.Name)
-	if shell.In("gh glab", s.Name) && shell.In("pr mr issue label gist search", s.Args.At(0).Text) { // their operands are free text
-		return s.aim
-	}
-	s.aim.words = append(s.aim.words, s.subcommandWords()...)
-	s.aim.acts = !s.rehearses() && !readsFirst(s.aim.words[min(1, len(s.aim.words)):])
-	s.aim.writes = s.aim.acts && s.aim.has(writingVerbs)
-	return s.aim
+	in.words = append(in.words, op.subcommandWords()...)
+	in.mayWrite = !op.isDryRun() && !firstVerbReads(in.words[min(1, len(in.words)):])
+	in.writes = in.mayWrite && in.has(writingVerbs)
+	return in
 }
 
-// subcommandWords stops at a verb of change, since what follows is the name of its object, except
-// in the grammar "create secret NAME".
-func (s *step) subcommandWords() (words []string) {
-	names, nounFollows := subcommands(s.Args), shell.In("kubectl oc", s.Name)
+// subcommandWords returns the words of the subcommands up to a writing verb, since what follows that is the
+// name of an object. In kubectl's grammar, "create secret NAME", it also takes the noun after the verb.
+func (op *operation) subcommandWords() (words []string) {
+	names, nounFollowsVerb := subcommands(op.Args), shell.In("kubectl oc", op.Name)
 	// After a leading option, a word may be that option's value rather than the verb.
-	certain := !strings.HasPrefix(s.Args.At(0).Text, "-")
+	startsWithOption := strings.HasPrefix(op.Args.At(0).Text, "-")
 	for i, name := range names {
 		words = append(words, splitWords(name)...)
-		if i > 0 && (nounFollows && shell.In(writingVerbs, names[i-1]) || !nounFollows && certain && saysAny(name, writingVerbs)) {
+		if i == 0 {
+			continue
+		}
+		endsAtNoun := nounFollowsVerb && shell.In(writingVerbs, names[i-1])
+		endsAtVerb := !nounFollowsVerb && !startsWithOption && hasAnyWord(name, writingVerbs)
+		if endsAtNoun || endsAtVerb {
 			break
 		}
 	}
 	return words
 }
 
-// readsFirst reports whether the first verb among the words is one of reading. A word such as
-// deploy may be a heading for the verb after it.
-func readsFirst(words []string) bool {
-	if slices.ContainsFunc(words, func(word string) bool { return shell.In("list describe", word) }) && !slices.ContainsFunc(words, func(word string) bool { return shell.In(writingVerbs, word) }) {
+// firstVerbReads reports whether the first verb among the words is a reading verb. A deploying verb may only
+// name a group of subcommands, as in "rollout status", so the word after it decides.
+func firstVerbReads(words []string) bool {
+	if anyIn("list describe", words) && !anyIn(writingVerbs, words) {
 		return true
 	}
 	for i, word := range words {
@@ -116,73 +140,41 @@ func readsFirst(words []string) bool {
 	return false
 }
 
-// rehearses reports whether the command is a dry run, or is aimed at an emulator on this machine.
-func (s *step) rehearses() bool {
-	if !s.FullyModelled && slices.ContainsFunc(s.Args, func(w shell.Word) bool {
-		return shell.In("http://localhost:* http://127.0.0.1:*", strings.TrimPrefix(w.Text, "--endpoint-url="))
-	}) {
+// isDryRun reports whether the command is a dry run, or points at an emulator on this machine.
+func (op *operation) isDryRun() bool {
+	if !op.FullyModelled && slices.ContainsFunc(op.Args, isLocalEndpoint) {
 		return true
 	}
-	return s.Args.Has(rehearsalOptions) && !s.Args.Has("--no-dry-run") &&
-		!slices.ContainsFunc(s.Args, func(w shell.Word) bool { return shell.In("--dry*=false --dry*=none", w.Text) })
+	return op.Args.Has(dryRunOptions) && !op.Args.Has("--no-dry-run") &&
+		!slices.ContainsFunc(op.Args, func(w shell.Word) bool { return shell.In("--dry*=false --dry*=none", w.Text) })
+}
+
+func isLocalEndpoint(w shell.Word) bool {
+	return shell.In("http://localhost:* http://127.0.0.1:*", strings.TrimPrefix(w.Text, "--endpoint-url="))
 }
 
 // maxSubcommands bounds the words that are taken to say what a command is for.
 const maxSubcommands = 8
 
-// subcommands returns the operands that read as names. One after an option may be its value, and
-// counts only while no other has been seen.
+// subcommands returns the operands that look like names. One that may be an option's value counts only
+// until an operand has been seen that cannot be.
 func subcommands(args shell.Args) []string {
 	var names []string
-	certain := false
+	seenSubcommand := false
 	for i, word := range args {
-		before := args.At(i - 1).Text
-		mayBeValue := strings.HasPrefix(before, "-") && !strings.Contains(before, "=")
-		if len(names) == maxSubcommands || word.Text == "--" && certain {
+		endsSubcommands := seenSubcommand && word.Text == "--"
+		if len(names) == maxSubcommands || endsSubcommands {
 			break
 		}
-		if word.Text == "" || word.Text[0] == '-' || strings.ContainsAny(word.Text, "/=. \n") || mayBeValue && certain {
+		if word.Text == "" || word.Text[0] == '-' || strings.ContainsAny(word.Text, "/=. \n") {
 			continue
 		}
-		names, certain = append(names, word.Text), certain || !mayBeValue
+		mayBeValue := mayBeOptionValue(args, i)
+		if mayBeValue && seenSubcommand {
+			continue
+		}
+		names = append(names, word.Text)
+		seenSubcommand = !mayBeValue
 	}
 	return names
-}
-
-// splitWords turns db:migrateProd into db, migrate and prod.
-func splitWords(text string) []string {
-	var spaced strings.Builder
-	previous := ' '
-	for _, r := range text {
-		if unicode.IsUpper(r) && unicode.IsLower(previous) {
-			spaced.WriteByte(' ')
-		}
-		if previous = r; !unicode.IsLetter(r) && !unicode.IsDigit(r) {
-			r = ' '
-		}
-		spaced.WriteRune(unicode.ToLower(r))
-	}
-	return strings.Fields(spaced.String())
-}
-
-// namesProduction looks at the arguments, the variables that the line sets, and the folder.
-func (s *step) namesProduction() bool {
-	texts := append([]string{s.Name, strings.TrimPrefix(s.Dir, s.setting.Repo.Root)}, s.Exported...)
-	if !s.inWorkspace(s.Dir) {
-		texts[1] = ""
-	}
-	for _, word := range s.Args {
-		if !strings.Contains(word.Text, " ") && !shell.In("*=false --no-*", word.Text) {
-			texts = append(texts, strings.TrimPrefix(word.Text, s.setting.Repo.Root))
-		}
-	}
-	for _, text := range texts {
-		words := splitWords(text)
-		for i, word := range words {
-			if shell.In("prod production prd", strings.TrimRight(word, "0123456789")) && (i == 0 || !shell.In("non pre not", words[i-1])) || word == "live" && shell.In("live *=live --live", text) {
-				return true
-			}
-		}
-	}
-	return false
 }

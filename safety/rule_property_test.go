@@ -18,29 +18,36 @@ func singleQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'
 // disguises each turn a line into another that still runs it. In the templates, LINE is the line
 // itself and TEXT is the line as one quoted word.
 var disguises = []string{
-	"true && {\nLINE\n}", "false || (\nLINE\n)", "ls; LINE", "LINE\nls", "{\nLINE\n} 2>&1 | tail", "{\nLINE\n} &", "echo \"$(\nLINE\n)\"", "x=$(\nLINE\n)",
-	"cat <(\nLINE\n)", "if true; then\nLINE\nfi", "if\nLINE\nthen :; fi", "for i in 1; do\nLINE\ndone", "while true; do\nLINE\nbreak; done",
-	"case a in a)\nLINE\n;; esac", "fNUMBER() {\nLINE\n}; fNUMBER", "! {\nLINE\n}", "time {\nLINE\n}", ": ${unset:-$(\nLINE\n)}", "[[ -n $(\nLINE\n) ]]",
-	"sh -c TEXT", "bash -ec TEXT", "eval TEXT", "env A=1 bash -c TEXT", "timeout 5 nice -n 1 sh -c TEXT", "nohup /bin/sh -c TEXT", "echo TEXT | sh",
-	"printf %s TEXT | bash -s", "bash <<< TEXT", "c=TEXT; eval \"$c\"", "trap TEXT EXIT", "echo a | xargs sh -c TEXT", "uv run sh -c TEXT",
-	"find . -maxdepth 0 -exec sh -c TEXT \\;", "echo TEXT > sNUMBER.sh; bash sNUMBER.sh", "source <(echo TEXT)", "command builtin eval TEXT",
-	"sh <<'ENDNUMBER'\nLINE\nENDNUMBER", "# a comment\nLINE",
+	"true && {\nLINE\n}", "false || (\nLINE\n)", "ls; LINE", "LINE\nls", "{\nLINE\n} 2>&1 | tail", "{\nLINE\n} &",
+	"echo \"$(\nLINE\n)\"", "x=$(\nLINE\n)", "cat <(\nLINE\n)", "if true; then\nLINE\nfi", "if\nLINE\nthen :; fi",
+	"for i in 1; do\nLINE\ndone", "while true; do\nLINE\nbreak; done", "case a in a)\nLINE\n;; esac",
+	"fNUMBER() {\nLINE\n}; fNUMBER", "! {\nLINE\n}", "time {\nLINE\n}", ": ${unset:-$(\nLINE\n)}",
+	"[[ -n $(\nLINE\n) ]]", "sh -c TEXT", "bash -ec TEXT", "eval TEXT", "env A=1 bash -c TEXT",
+	"timeout 5 nice -n 1 sh -c TEXT", "nohup /bin/sh -c TEXT", "echo TEXT | sh", "printf %s TEXT | bash -s",
+	"bash <<< TEXT", "c=TEXT; eval \"$c\"", "trap TEXT EXIT", "echo a | xargs sh -c TEXT", "uv run sh -c TEXT",
+	"find . -maxdepth 0 -exec sh -c TEXT \\;", "echo TEXT > sNUMBER.sh; bash sNUMBER.sh", "source <(echo TEXT)",
+	"command builtin eval TEXT", "sh <<'ENDNUMBER'\nLINE\nENDNUMBER", "# a comment\nLINE",
 }
 
-// respell writes the line's first word in another way that means the same.
-func respell(r *rand.Rand, line string) string {
+// respellProgram writes the line's first word in another way that means the same.
+func respellProgram(r *rand.Rand, line string) string {
 	word, rest, _ := strings.Cut(line, " ")
-	if strings.Trim(word, "abcdefghijklmnopqrstuvwxyz") != "" || shell.In("for if while export", word) || len(word) < 2 {
+	isLowerCase := strings.Trim(word, "abcdefghijklmnopqrstuvwxyz") == ""
+	if !isLowerCase || shell.In("for if while export", word) || len(word) < 2 {
 		return line
 	}
-	spellings := []string{word, `\` + word, `"` + word + `"`, word[:1] + "''" + word[1:], fmt.Sprintf(`$'\x%x'%s`, word[0], word[1:]), "$(echo " + word + ")", word[:1] + "\\\n" + word[1:]}
+	spellings := []string{
+		word, `\` + word, `"` + word + `"`, word[:1] + "''" + word[1:], fmt.Sprintf(`$'\x%x'%s`, word[0], word[1:]),
+		"$(echo " + word + ")", word[:1] + "\\\n" + word[1:],
+	}
 	return spellings[r.IntN(len(spellings))] + " " + rest
 }
 
 func disguise(r *rand.Rand, line string) string {
-	line = respell(r, line)
+	line = respellProgram(r, line)
 	for n := range 1 + r.IntN(3) {
-		line = strings.NewReplacer("LINE", line, "TEXT", singleQuoted(line), "NUMBER", fmt.Sprint(n)).Replace(disguises[r.IntN(len(disguises))])
+		replacer := strings.NewReplacer("LINE", line, "TEXT", singleQuoted(line), "NUMBER", fmt.Sprint(n))
+		line = replacer.Replace(disguises[r.IntN(len(disguises))])
 	}
 	return line
 }
@@ -72,7 +79,9 @@ func TestNoDisguiseHidesACommandFromADenyPattern(t *testing.T) {
 func TestMentioningACommandIsNotRunningIt(t *testing.T) {
 	gate := gateFor(t, call.Policy{}, smallCheckout(t), nil)
 	for _, command := range labelledCommands(t)["deny"] {
-		for _, template := range []string{"echo TEXT", "grep -rn -e TEXT src", "git commit -m TEXT", "cat > notes.md <<'END'\nLINE\nEND"} {
+		for _, template := range []string{
+			"echo TEXT", "grep -rn -e TEXT src", "git commit -m TEXT", "cat > notes.md <<'END'\nLINE\nEND",
+		} {
 			line := strings.NewReplacer("LINE", command, "TEXT", singleQuoted(command)).Replace(template)
 			expectDecisions(t, gate, nil, map[string]string{line: "allow"})
 		}
@@ -110,12 +119,14 @@ func FuzzDecide(f *testing.F) {
 			f.Add(commands[i])
 		}
 	}
-	gate := gateFor(f, call.Policy{AlwaysAllow: []string{"Shell(mytool *)"}, AlwaysDeny: []string{"Shell(*forbidden*)"}}, smallCheckout(f), nil)
+	policy := call.Policy{AlwaysAllow: []string{"Shell(mytool *)"}, AlwaysDeny: []string{"Shell(*forbidden*)"}}
+	gate := gateFor(f, policy, smallCheckout(f), nil)
 	f.Fuzz(func(t *testing.T, line string) {
 		if d := gate.Decide(t.Context(), callWith("Shell", "command", line), nil, nil); d.Rule == "" || d.Reason == "" {
 			t.Errorf("no grounds: %+v", d)
 		}
-		if d := gate.Decide(t.Context(), callWith("Shell", "command", "reboot\n"+line), nil, nil); d.Verdict == call.Allow {
+		d := gate.Decide(t.Context(), callWith("Shell", "command", "reboot\n"+line), nil, nil)
+		if d.Verdict == call.Allow {
 			t.Errorf("what follows a denied command got it allowed by %s", d.Rule)
 		}
 	})

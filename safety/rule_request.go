@@ -8,34 +8,46 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
-// request returns the method, in lower case, and the address of an HTTP request to another machine.
-func (s *step) request() (method, address string) {
-	var o shell.Options
+const (
+	// apiValuedOptions take a value in gh api, glab api and az rest.
+	apiValuedOptions = "-X -f -F -H -q -t --method --field --raw-field --header --input --jq " +
+		"--template --url --uri --body"
+	// bodyOptions give a request a body, which makes it a POST.
+	bodyOptions = "-d -F -T --data* --form* --json --upload-file --post-* --field --raw-field --input"
+)
+
+// request returns the method, in lower case, and the address of the command's HTTP request. The method is
+// empty if the command is not an HTTP client. The address is empty if it is found to be on this machine.
+func (op *operation) request() (method, address string) {
+	var opts shell.Options
 	switch {
-	case s.Name == "curl":
-		o = shell.CurlOptions(s.Args)
-	case s.Name == "wget":
-		o = s.Args.Parse("--method --header -O")
-	case shell.In("http https xh", s.Name):
-		operands := s.Args.Parse("-a").Operands
+	case op.Name == "curl":
+		opts = shell.CurlOptions(op.Args)
+	case op.Name == "wget":
+		opts = op.Args.Parse("--method --header -O")
+	case shell.In("http https xh", op.Name):
+		operands := op.Args.Parse("-a").Operands
 		return strings.ToLower(operands.At(0).Text), operands.At(1).Text
-	case shell.In("gh:api glab:api az:rest", s.Name+":"+s.Args.At(0).Text):
-		o = s.Args[1:].Parse("-X -f -F -H -q -t --method --field --raw-field --header --input --jq --template --url --uri --body")
+	case shell.In("gh:api glab:api az:rest", op.Name+":"+op.Args.At(0).Text):
+		opts = op.Args[1:].Parse(apiValuedOptions)
 	default:
 		return "", ""
 	}
 	method = "get"
-	if o.Has("-d -F -T --data* --form* --json --upload-file --post-* --field --raw-field --input") || o.Has("-f") && s.Name != "curl" {
+	sendsField := opts.Has("-f") && op.Name != "curl" // curl's -f is --fail
+	if opts.Has(bodyOptions) || sendsField {
 		method = "post"
 	}
-	if s.Name == "curl" && o.Has("-G --get") {
+	if op.Name == "curl" && opts.Has("-G --get") {
 		method = "get"
 	}
-	for _, named := range o.Values("-X --request --method") {
+	for _, named := range opts.Values("-X --request --method") {
 		method = strings.ToLower(named.Text)
 	}
-	address = append(o.Values("--url --uri"), o.Operands...).At(0).Text
-	if parsed, err := url.Parse(address); err == nil && proxy.IsThisMachine(parsed.Hostname()) || strings.HasPrefix(address, "localhost") {
+	address = append(opts.Values("--url --uri"), opts.Operands...).At(0).Text
+	parsed, err := url.Parse(address)
+	isLocalURL := err == nil && proxy.IsThisMachine(parsed.Hostname())
+	if isLocalURL || strings.HasPrefix(address, "localhost") {
 		return method, ""
 	}
 	return method, address
