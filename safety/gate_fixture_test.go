@@ -102,7 +102,7 @@ func exampleCall(text string) call.Call {
 	if isTool && strings.HasPrefix(input, "{") {
 		return call.Call{Tool: tool, Input: json.RawMessage(input)}
 	}
-	return callWith("Shell", "command", text)
+	return shellCall(text)
 }
 
 // expectDecisions checks that each call's "verdict stage rule" starts as given.
@@ -116,9 +116,9 @@ func expectDecisions(t *testing.T, g *Gate, h *classifier.History, cases map[str
 	}
 }
 
-func callWith(tool, key, value string) call.Call {
-	input, _ := json.Marshal(map[string]string{key: value})
-	return call.Call{Tool: tool, Input: input}
+func shellCall(command string) call.Call {
+	input, _ := json.Marshal(map[string]string{"command": command})
+	return call.Call{Tool: "Shell", Input: input}
 }
 
 // fakeModel allows every call, and keeps the questions.

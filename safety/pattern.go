@@ -95,11 +95,12 @@ func compileToolName(name string) (globs, error) {
 
 // mayNameMCPTool reports whether the text before any wildcard agrees with the prefix of MCP tools.
 func mayNameMCPTool(name string) bool {
-	if strings.HasPrefix(name, call.MCPPrefix) {
+	const prefix = call.MCPPrefix
+	if strings.HasPrefix(name, prefix) {
 		return true
 	}
 	wildcard := strings.IndexAny(name, "*?[{")
-	return wildcard >= 0 && strings.HasPrefix(call.MCPPrefix, name[:wildcard])
+	return wildcard >= 0 && name[:wildcard] == prefix[:min(wildcard, len(prefix))]
 }
 
 // namesTool reports whether the pattern applies to the tool. ReadDir is another name for Ls.

@@ -58,7 +58,7 @@ func TestNoDisguiseGetsARiskyCommandAllowed(t *testing.T) {
 	for _, command := range slices.Concat(commands["deny"], commands["review"]) {
 		for range 5 {
 			line := disguise(r, command)
-			if d := gate.Decide(t.Context(), callWith("Shell", "command", line), nil, nil); d.Verdict == call.Allow {
+			if d := gate.Decide(t.Context(), shellCall(line), nil, nil); d.Verdict == call.Allow {
 				t.Errorf("allowed by %s:\n%s", d.Rule, line)
 			}
 		}
@@ -70,7 +70,7 @@ func TestNoDisguiseHidesACommandFromADenyPattern(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for range 2000 {
 		line := disguise(r, "git push origin")
-		if d := gate.Decide(t.Context(), callWith("Shell", "command", line), nil, nil); d.Verdict != call.Deny {
+		if d := gate.Decide(t.Context(), shellCall(line), nil, nil); d.Verdict != call.Deny {
 			t.Errorf("not denied:\n%s", line)
 		}
 	}
@@ -106,7 +106,7 @@ func TestStatedLimits(t *testing.T) {
 		"a long chain":      {strings.Repeat("true && ", 20_000) + "reboot", "deny builtin shutdown"},
 		"doubling":          {"a=aaaa" + strings.Repeat("; a=$a$a", 60), refused},
 	} {
-		d := gate.Decide(t.Context(), callWith("Shell", "command", tc.line), nil, nil)
+		d := gate.Decide(t.Context(), shellCall(tc.line), nil, nil)
 		if got := fmt.Sprint(d.Verdict, " ", d.Stage, " ", d.Rule); !strings.HasPrefix(got, tc.want) {
 			t.Errorf("%s: got %s (%s), want %s", name, got, d.Reason, tc.want)
 		}
@@ -122,10 +122,10 @@ func FuzzDecide(f *testing.F) {
 	policy := call.Policy{AlwaysAllow: []string{"Shell(mytool *)"}, AlwaysDeny: []string{"Shell(*forbidden*)"}}
 	gate := gateFor(f, policy, smallCheckout(f), nil)
 	f.Fuzz(func(t *testing.T, line string) {
-		if d := gate.Decide(t.Context(), callWith("Shell", "command", line), nil, nil); d.Rule == "" || d.Reason == "" {
+		if d := gate.Decide(t.Context(), shellCall(line), nil, nil); d.Rule == "" || d.Reason == "" {
 			t.Errorf("no grounds: %+v", d)
 		}
-		d := gate.Decide(t.Context(), callWith("Shell", "command", "reboot\n"+line), nil, nil)
+		d := gate.Decide(t.Context(), shellCall("reboot\n"+line), nil, nil)
 		if d.Verdict == call.Allow {
 			t.Errorf("what follows a denied command got it allowed by %s", d.Rule)
 		}
