@@ -3,7 +3,9 @@ package tools
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
@@ -16,6 +18,10 @@ const (
 	savedTail = 256 << 10
 	// captureStep is how much output is redacted at a time.
 	captureStep = 256 << 10
+	// Past savedHead, output is dropped whenever dropAfter bytes of it are waiting.
+	dropAfter = 4 * savedTail
+	// fullBuffer is what a long output needs. It is allocated at once, since growing by steps leaves garbage.
+	fullBuffer = dropAfter + captureStep
 )
 
 // capture takes output of any length in constant memory. It redacts the output as it comes,
@@ -31,7 +37,7 @@ type capture struct {
 	done    int
 	skipped int64
 
-	head, tail string
+	head, tail []byte
 	size       int64 // after redaction
 	file       *os.File
 	saveErr    error
@@ -46,13 +52,16 @@ func (c *capture) Write(data []byte) (int, error) {
 	margin := c.env.Secrets.Margin()
 	for rest := data; len(rest) > 0; {
 		n := min(len(rest), captureStep)
+		if len(c.pending)+n > captureStep && cap(c.pending) < fullBuffer {
+			c.pending = slices.Grow(c.pending, fullBuffer+margin-len(c.pending))
+		}
 		c.pending, rest = append(c.pending, rest[:n]...), rest[n:]
 		c.total += int64(n)
 		switch waiting := len(c.pending) - c.done; {
 		case c.size < savedHead && waiting >= captureStep+margin:
 			c.redactUntil(len(c.pending) - margin)
 			c.dropDone(margin)
-		case c.size >= savedHead && waiting >= 4*savedTail:
+		case c.size >= savedHead && waiting >= dropAfter:
 			c.skipped += int64(waiting - savedTail)
 			c.done = len(c.pending) - savedTail
 			c.dropDone(margin)
@@ -67,26 +76,25 @@ func (c *capture) dropDone(margin int) {
 }
 
 func (c *capture) redactUntil(end int) {
-	text := string(c.pending)
+	// A copy at each step would be the run's only garbage, and double its heap. Nothing keeps this string.
+	text := unsafe.String(unsafe.SliceData(c.pending), len(c.pending))
 	c.keep(redactPart(text, c.env.Secrets.Spans(text), c.done, end))
 	c.done = end
 }
 
-// keep takes redacted text.
+// keep takes redacted text, and copies what it needs of it.
 func (c *capture) keep(text string) {
 	wasShort := c.size <= int64(c.limit)
 	if c.size += int64(len(text)); c.size > int64(c.limit) {
 		if wasShort {
 			c.file, c.saveErr = createSaved(c.env.Limits, c.source)
-			c.save(c.head)
+			c.save(string(c.head))
 		}
 		c.save(text)
 	}
-	c.head += text[:min(len(text), c.limit-len(c.head))]
-	if len(text) < c.limit {
-		text = c.tail + text
-	}
-	c.tail = text[max(len(text)-c.limit, 0):]
+	c.head = append(c.head, text[:min(len(text), c.limit-len(c.head))]...)
+	c.tail = append(c.tail, text[max(len(text)-c.limit, 0):]...)
+	c.tail = slices.Delete(c.tail, 0, max(len(c.tail)-c.limit, 0))
 }
 
 func (c *capture) save(text string) {
@@ -102,7 +110,7 @@ func (c *capture) text() string {
 	}
 	c.redactUntil(len(c.pending))
 	if c.size <= int64(c.limit) {
-		return c.head
+		return string(c.head)
 	}
 	if c.file != nil {
 		c.file.Close()
@@ -118,7 +126,7 @@ func (c *capture) text() string {
 	}
 	// Cut between lines where that loses little.
 	const slack = 200
-	head, tail := clip.Head(c.head, c.limit*3/8), clip.Tail(c.tail, c.limit*5/8)
+	head, tail := clip.Head(string(c.head), c.limit*3/8), clip.Tail(string(c.tail), c.limit*5/8)
 	if i := strings.LastIndexByte(head, '\n'); i >= max(len(head)-slack, 0) {
 		head = head[:i]
 	}
