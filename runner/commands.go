@@ -66,7 +66,7 @@ func (p subcommand) wantsJSON() bool { return p.Settings.OutputFormat != "text" 
 
 // idleSandbox is for asking what the sandbox enforces; no host is reached through it.
 func (p subcommand) idleSandbox() (*sandbox.Sandbox, error) {
-	return p.NewSandbox(func(context.Context, string, int, string) error { return errors.New("no run is under way") })
+	return p.NewSandbox(p.NewGateway(nil))
 }
 
 // Check judges command, or with none the calls on stdin, and runs nothing.

@@ -16,6 +16,7 @@ import (
 	"github.com/qcr-ci/qcr-ci/runner/proof"
 	"github.com/qcr-ci/qcr-ci/safety"
 	"github.com/qcr-ci/qcr-ci/safety/classifier"
+	"github.com/qcr-ci/qcr-ci/safety/proxy"
 	"github.com/qcr-ci/qcr-ci/safety/repo"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 )
@@ -29,6 +30,7 @@ type run struct {
 	inputs  inputs
 
 	models     *project.Models
+	gateway    *proxy.Gateway
 	sandbox    *sandbox.Sandbox
 	classifier *classifier.Classifier
 	gate       *safety.Gate

@@ -72,7 +72,8 @@ func (r *run) configure() (err error) {
 	if r.models, err = p.NewModels(); err != nil {
 		return err
 	}
-	if r.sandbox, err = p.NewSandbox(r.authorizeHost); err != nil {
+	r.gateway = p.NewGateway(r.authorizeHost)
+	if r.sandbox, err = p.NewSandbox(r.gateway); err != nil {
 		return err
 	}
 	r.classifier = p.NewClassifier(r.models, r.inputs.task)
@@ -96,7 +97,7 @@ func (r *run) connectParts(mcpTools []*mcp.Tool) {
 	}}
 	r.tripwire = &tripwire{root: p.Repo.Root, checkout: r.checkout, recorder: r.recorder, ledger: r.ledger}
 	env := tools.Env{
-		Cwd: p.Cwd, Limits: p.Limits, Sandbox: r.sandbox, Secrets: p.Secrets,
+		Cwd: p.Cwd, Limits: p.Limits, Sandbox: r.sandbox, Dial: r.gateway.Dial, Secrets: p.Secrets,
 		ReadOnly: r.gate.Policy().ReadOnly, DeniesHost: r.gate.DeniesHost,
 		UnconfinedEnv: slices.Concat(p.Secrets.UnconfinedEnv(), r.checkout.UnconfinedEnv()),
 		ResultBytes:   agent.ResultBytes(r.models.ContextWindow),

@@ -9,6 +9,7 @@ import (
 
 	"github.com/qcr-ci/qcr-ci/safety/clip"
 	"github.com/qcr-ci/qcr-ci/safety/host"
+	"github.com/qcr-ci/qcr-ci/safety/proxy"
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 	"github.com/qcr-ci/qcr-ci/safety/secrets"
 	"github.com/qcr-ci/qcr-ci/tools/mcp"
@@ -20,7 +21,6 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	sandbox.Init()
 	if mode := os.Getenv(mcpModeVariable); mode != "" {
 		serveMCP(mode)
 		return
@@ -52,7 +52,8 @@ func newFixture(t testing.TB, extra ...*mcp.Tool) fixture {
 	must(t, err)
 	t.Cleanup(func() { box.Close(); found.Close() })
 	env := Env{
-		Cwd: work, Limits: limits, Sandbox: box, Secrets: found,
+		Cwd: work, Limits: limits, Sandbox: box, Dial: proxy.NewGateway(proxy.Config{}).Dial,
+		Secrets:    found,
 		DeniesHost: func(string) (string, bool) { return "", false },
 	}
 	return fixture{New(env, extra...), t, home}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net"
 	"strings"
 	"time"
 
@@ -26,6 +27,8 @@ type Env struct {
 	ResultBytes int
 	// UnconfinedEnv is added to the variables of an unconfined command.
 	UnconfinedEnv []string
+	// Dial connects WebFetch to a host, by the way out that commands take.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// DeniesHost returns the pattern that forbids a host, if one does.
 	DeniesHost func(host string) (pattern string, denied bool)
 	// Delegate runs a subagent. If it is nil, there is no Agent tool.

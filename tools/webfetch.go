@@ -81,7 +81,7 @@ func (env Env) dialAllowed(ctx context.Context, network, address string) (net.Co
 	if pattern, denied := env.DeniesHost(strings.ToLower(strings.TrimSuffix(host, "."))); denied {
 		return nil, fmt.Errorf("the host %s is denied by the operator's pattern %s", host, pattern)
 	}
-	return env.Sandbox.Dial(ctx, network, address)
+	return env.Dial(ctx, network, address)
 }
 
 func (env Env) readPage(response *http.Response) (string, error) {

@@ -10,14 +10,12 @@ import (
 	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/runner"
 	"github.com/qcr-ci/qcr-ci/runner/project"
-	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 )
 
 // version is set by the release build.
 var version string
 
 func main() {
-	sandbox.Init()
 	os.Exit(execute(os.Args[1:], os.Stdout, os.Stderr))
 }
 

@@ -23,7 +23,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	sandbox.Init()
 	testscript.Main(m, map[string]func(){"qcr-ci": main, "mcp-stub": serveMCP})
 }
 

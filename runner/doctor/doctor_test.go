@@ -22,11 +22,6 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 )
 
-func TestMain(m *testing.M) {
-	sandbox.Init()
-	os.Exit(m.Run())
-}
-
 // setup is a healthy installation but for the fields that a case sets.
 type setup struct {
 	// agent answers the agent's requests and then the one for the list of models.

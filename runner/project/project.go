@@ -160,11 +160,18 @@ func (p *Project) trustedFiles() (patterns []string) {
 	return patterns
 }
 
-// NewSandbox makes the sandbox of the settings; authorize judges a command's first use of a host.
-func (p *Project) NewSandbox(authorize proxy.Authorizer) (*sandbox.Sandbox, error) {
+// NewGateway makes the way to other hosts; authorize judges a command's first use of each.
+func (p *Project) NewGateway(authorize proxy.Authorizer) *proxy.Gateway {
+	return proxy.NewGateway(proxy.Config{
+		NetworkOff: p.Settings.Network == sandbox.NetworkNone, Authorize: authorize, Environ: p.inv.Environ,
+	})
+}
+
+// NewSandbox makes the sandbox of the settings.
+func (p *Project) NewSandbox(gateway sandbox.Proxy) (*sandbox.Sandbox, error) {
 	return sandbox.New(sandbox.Config{
 		Mode: p.Settings.Sandbox, Network: p.Settings.Network, Limits: p.Limits,
-		Env: p.Secrets.Environ(), Environ: p.inv.Environ, Authorize: authorize,
+		Env: p.Secrets.Environ(), Environ: p.inv.Environ, Proxy: gateway,
 	})
 }
 

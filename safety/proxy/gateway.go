@@ -1,5 +1,5 @@
 // Package proxy connects the sandbox to other hosts. A Gateway asks the gate about each new host and
-// connects to those that it allows; a Server offers that to commands as an HTTP proxy.
+// connects to those that it allows; commands use it as an HTTP proxy.
 package proxy
 
 import (
@@ -26,29 +26,22 @@ var ErrUndecided = errors.New("no decision could be reached")
 // only after ErrUndecided or the end of its context. Calls for different hosts may overlap.
 type Authorizer func(ctx context.Context, host string, port int, command string) error
 
-// Commands are the running commands, any of which may have made a request.
-type Commands interface {
-	// Lines returns their text, for the gate.
-	Lines() string
-	// Tell adds a refusal to their results.
-	Tell(refusal string)
-}
-
 // Config describes a Gateway.
 type Config struct {
 	// NetworkOff refuses every host without asking, as does a nil Authorize.
 	NetworkOff bool
 	Authorize  Authorizer
-	Commands   Commands
 	// Environ is the job's whole environment, which may name a proxy of its own.
 	Environ []string
 }
 
-// Gateway decides which hosts may be reached, and connects to them. It is safe for concurrent use.
+// Gateway decides which hosts may be reached, and connects to them. It is safe for concurrent use,
+// apart from Listen and Close.
 type Gateway struct {
 	config Config
 	ctx    context.Context // ends with Close
 	cancel context.CancelFunc
+	server *server // nil until Listen
 
 	resolve func(ctx context.Context, network, host string) ([]netip.Addr, error)
 	dial    func(ctx context.Context, network, address string) (net.Conn, error)
@@ -63,12 +56,18 @@ func NewGateway(config Config) *Gateway {
 	return g
 }
 
-// Close ends the open tunnels and the questions to the gate.
-func (g *Gateway) Close() { g.cancel() }
+// Close stops the proxy, and ends the open tunnels and the questions to the gate.
+func (g *Gateway) Close() {
+	g.cancel()
+	if g.server != nil {
+		g.server.http.Close()
+		g.server.direct.CloseIdleConnections()
+	}
+}
 
 // Dial connects the runner itself to a host that the gate has allowed, through the job's own proxy if it
 // has one. The address of a cloud's metadata service needs a decision of its own.
-func (g *Gateway) Dial(ctx context.Context, address string) (net.Conn, error) {
+func (g *Gateway) Dial(ctx context.Context, _, address string) (net.Conn, error) {
 	to, err := parseDestination(address)
 	if err != nil {
 		return nil, err

@@ -5,9 +5,6 @@ import (
 	"slices"
 )
 
-// DNSPort is where resolvers listen.
-const DNSPort = 53
-
 // The one list of the places where clouds hand out the machine's credentials. The gate gives a call to one
 // of them the deep check, and the gateway asks the gate again if an allowed name resolves to one.
 var (
@@ -36,10 +33,4 @@ func IsMetadataHost(host string) bool {
 func IsThisMachine(host string) bool {
 	ip, _ := netip.ParseAddr(host)
 	return host == "localhost" || ip.IsLoopback() || ip.IsUnspecified()
-}
-
-// IsResolver matches DNS servers, which forward queries to other hosts even if they listen on loopback.
-// Docker's, at 127.0.0.11, listens on other ports too.
-func IsResolver(ip netip.Addr, port int) bool {
-	return port == DNSPort || ip == netip.AddrFrom4([4]byte{127, 0, 0, 11})
 }

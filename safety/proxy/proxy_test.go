@@ -20,7 +20,7 @@ import (
 // fixture fakes DNS and the network: every dial lands on a loopback server of the test's.
 type fixture struct {
 	gateway *Gateway
-	proxy   *Server
+	port    int
 	verdict func(host string) error
 
 	mu                 sync.Mutex
@@ -42,7 +42,7 @@ func newFixture(t *testing.T, change func(*Config)) *fixture {
 	}}
 	server := httptest.NewServer(http.HandlerFunc(f.serve))
 	t.Cleanup(server.Close)
-	config := Config{Commands: f}
+	var config Config
 	config.Authorize = func(_ context.Context, host string, port int, command string) error {
 		f.record(&f.questions, strings.TrimSpace(fmt.Sprint(host, " ", port, " ", command)))
 		return f.verdict(host)
@@ -70,15 +70,11 @@ func newFixture(t *testing.T, change func(*Config)) *fixture {
 		return new(net.Dialer).DialContext(ctx, "tcp", server.Listener.Addr().String())
 	}
 	var err error
-	if f.proxy, err = Listen(f.gateway); err != nil {
+	if f.port, err = f.gateway.Listen(func() string { return "" }, func(string) {}); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(f.proxy.Close)
 	return f
 }
-
-func (*fixture) Lines() string { return "" }
-func (*fixture) Tell(string)   {}
 
 // serve plays both a host and the job's own proxy.
 func (f *fixture) serve(out http.ResponseWriter, r *http.Request) {
@@ -112,7 +108,7 @@ func (f *fixture) expect(t *testing.T, list *[]string, want ...string) {
 
 // get asks the proxy for a page, plainly or through a tunnel, and returns the last status and the body.
 func (f *fixture) get(method, host string) string {
-	conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", f.proxy.port))
+	conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", f.port))
 	if err != nil {
 		return err.Error()
 	}
@@ -188,7 +184,7 @@ func TestLinkLocalAddressNeedsItsOwnDecision(t *testing.T) {
 			"link-local.test:80", "mapped.test:80", "six.test:80", "[::ffff:169.254.0.9]:80",
 		} {
 			f.expectPage(t, host, "403 ")
-			if _, err := f.gateway.Dial(t.Context(), host); err == nil {
+			if _, err := f.gateway.Dial(t.Context(), "tcp", host); err == nil {
 				t.Errorf("Dial reached %s", host)
 			}
 		}
@@ -213,7 +209,7 @@ func TestProxyChainsToTheJobsOwn(t *testing.T) {
 func TestNetworkNone(t *testing.T) {
 	f := newFixture(t, func(c *Config) { c.NetworkOff = true })
 	f.expectPage(t, "allowed.test:80", "403 ")
-	_, err := f.gateway.Dial(t.Context(), "allowed.test:80")
+	_, err := f.gateway.Dial(t.Context(), "tcp", "allowed.test:80")
 	if err == nil || !strings.Contains(err.Error(), "--network proxy") {
 		t.Errorf("Dial: %v", err)
 	}

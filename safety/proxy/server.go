@@ -12,23 +12,28 @@ import (
 	"net/netip"
 	"net/url"
 	"time"
+
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
-// Server is the HTTP proxy by which commands reach other hosts. It does not look inside TLS.
-type Server struct {
+// server is the HTTP proxy by which commands reach other hosts. It does not look inside TLS.
+type server struct {
 	gateway *Gateway
-	port    int
+	// running and refused are those given to Listen.
+	running func() string
+	refused func(reason string)
 	http    *http.Server
 	direct  *http.Transport
 }
 
-// Listen starts a Server on a free port of the loopback address.
-func Listen(g *Gateway) (*Server, error) {
+// Listen starts the HTTP proxy on a free port of the loopback address. Running returns the text of the
+// commands that may have made a request, and refused tells them why a host was not allowed.
+func (g *Gateway) Listen(running func() string, refused func(reason string)) (port int, err error) {
 	listener, err := net.Listen("tcp4", "127.0.0.1:0")
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	s := &Server{gateway: g, port: listener.Addr().(*net.TCPAddr).Port}
+	s := &server{gateway: g, running: running, refused: refused}
 	s.direct = &http.Transport{
 		DisableCompression: true, IdleConnTimeout: time.Minute,
 		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
@@ -36,24 +41,16 @@ func Listen(g *Gateway) (*Server, error) {
 			if err != nil {
 				return nil, err
 			}
-			return g.connectDirectly(ctx, to, g.config.Commands.Lines())
+			return g.connectDirectly(ctx, to, running())
 		},
 	}
 	s.http = &http.Server{Handler: s, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
 	go func() { _ = s.http.Serve(listener) }() // it ends with Close
-	return s, nil
+	g.server = s
+	return listener.Addr().(*net.TCPAddr).Port, nil
 }
 
-// Port returns the port that the Server listens on.
-func (s *Server) Port() int { return s.port }
-
-// Close stops the Server.
-func (s *Server) Close() {
-	s.http.Close()
-	s.direct.CloseIdleConnections()
-}
-
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	address := hostAndPort(r.URL)
 	if r.Method == http.MethodConnect {
 		address = r.URL.Host
@@ -63,9 +60,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the sandbox's proxy: "+err.Error(), http.StatusBadRequest)
 		return
 	}
-	command := s.gateway.config.Commands.Lines()
+	command := s.running()
 	// Loopback needs no decision, since commands can reach it directly. A DNS resolver there is the exception.
-	if ip, _ := netip.ParseAddr(to.host); !to.isLoopback() || IsResolver(ip, to.port) {
+	if ip, _ := netip.ParseAddr(to.host); !to.isLoopback() || host.IsResolver(ip, to.port) {
 		err = s.gateway.authorize(to, command)
 	}
 	switch {
@@ -80,10 +77,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *Server) fail(w http.ResponseWriter, err error) {
+func (s *server) fail(w http.ResponseWriter, err error) {
 	var refusal refusedError
 	if errors.As(err, &refusal) {
-		s.gateway.config.Commands.Tell(refusal.Error())
+		s.refused(refusal.Error())
 		http.Error(w, refusal.Error(), http.StatusForbidden)
 		return
 	}
@@ -91,7 +88,7 @@ func (s *Server) fail(w http.ResponseWriter, err error) {
 }
 
 // forward passes on a plain HTTP request.
-func (s *Server) forward(w http.ResponseWriter, r *http.Request, to destination, command string) error {
+func (s *server) forward(w http.ResponseWriter, r *http.Request, to destination, command string) error {
 	upstream, err := s.gateway.upstream(r.Context(), r.URL.Scheme, to, command)
 	if err != nil {
 		return err
@@ -113,7 +110,7 @@ func (s *Server) forward(w http.ResponseWriter, r *http.Request, to destination,
 
 // tunnel answers CONNECT. It does not use the request's context, which ends when a client that
 // has sent all it has closes its half.
-func (s *Server) tunnel(w http.ResponseWriter, to destination, command string) error {
+func (s *server) tunnel(w http.ResponseWriter, to destination, command string) error {
 	remote, err := s.gateway.connect(s.gateway.ctx, to, command)
 	if err != nil {
 		return err

@@ -257,14 +257,14 @@ func TestStatusReportsGaps(t *testing.T) {
 		files, limited bool
 		gap            string
 	}{
-		{kernel{7, true, true}, networkProxy, true, true, ""},
-		{kernel{7, true, true}, networkOpen, true, false, ""},
-		{kernel{1, true, true}, networkNone, true, true, "signal"},
-		{kernel{0, true, true}, networkProxy, false, true, "Landlock is missing"},
-		{kernel{7, false, true}, networkProxy, true, false, "the network, daemon sockets"},
-		{kernel{7, false, true}, networkOpen, true, false, "daemon sockets"},
-		{kernel{2, false, true}, networkProxy, false, false, "truncated"},
-		{kernel{7, true, false}, networkProxy, true, true, "ptrace_scope"},
+		{kernel{7, true, true}, NetworkProxy, true, true, ""},
+		{kernel{7, true, true}, NetworkOpen, true, false, ""},
+		{kernel{1, true, true}, NetworkNone, true, true, "signal"},
+		{kernel{0, true, true}, NetworkProxy, false, true, "Landlock is missing"},
+		{kernel{7, false, true}, NetworkProxy, true, false, "the network, daemon sockets"},
+		{kernel{7, false, true}, NetworkOpen, true, false, "daemon sockets"},
+		{kernel{2, false, true}, NetworkProxy, false, false, "truncated"},
+		{kernel{7, true, false}, NetworkProxy, true, true, "ptrace_scope"},
 	} {
 		got := newStatus(Config{Network: c.network, Limits: NewLimits(f.scope)}, c.kernel)
 		gaps := strings.Join(got.Gaps, "\n")

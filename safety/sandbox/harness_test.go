@@ -12,11 +12,6 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
-func TestMain(m *testing.M) {
-	Init()
-	os.Exit(m.Run())
-}
-
 // fixture is a small file tree in a temporary folder: a home with a credential, a workspace
 // in that home, and a folder that belongs to neither.
 type fixture struct {

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/qcr-ci/qcr-ci/safety/proxy"
+	"github.com/qcr-ci/qcr-ci/safety/host"
 )
 
 // socket makes the caller's socket, so that it is harmless before the caller has it.
@@ -97,7 +97,7 @@ func (s *supervisor) connect(c *call) (int, error) {
 		return 0, errLetThrough
 	}
 	// Programs connect a UDP socket just to learn their own address.
-	if to.inet.Port() != proxy.DNSPort && c.udpFamily() != 0 {
+	if to.inet.Port() != host.DNSPort && c.udpFamily() != 0 {
 		return 0, errLetThrough
 	}
 	if err := s.checkDestination(to.inet); err != nil {
@@ -109,7 +109,7 @@ func (s *supervisor) connect(c *call) (int, error) {
 func (s *supervisor) checkDestination(to netip.AddrPort) error {
 	const hint = "commands reach other hosts only through the proxy in HTTPS_PROXY; --network open lifts the limit"
 	switch {
-	case proxy.IsResolver(to.Addr(), int(to.Port())):
+	case host.IsResolver(to.Addr(), int(to.Port())):
 		return s.refuse(unix.ENETUNREACH, "a DNS lookup: %s", hint)
 	case !isThisMachine(to.Addr()):
 		return s.refuse(unix.ENETUNREACH, "a direct connection to %s: %s", to, hint)

@@ -23,12 +23,11 @@ const (
 	maxArgument = 100_000
 )
 
-var initCalled bool
-
-// Init must be the first call in main, and in the TestMain of tests that run commands. In the
-// launcher it never returns.
-func Init() {
-	initCalled = true
+// init turns the process into the launcher, if it was started as one, and then never returns.
+//
+// Go initialises a package once its imports are ready. This one does not import net/http, so the launcher
+// starts before the HTTP libraries and SDKs have set themselves up, and is spared their time and memory.
+func init() {
 	if len(os.Args) != 1 || os.Args[0] != launcherName {
 		return
 	}
@@ -190,7 +189,7 @@ func (s *server) onConfinedThread(work func()) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.confined == nil {
-		thread, err := startConfinedThread(s.setup, s.running.Tell)
+		thread, err := startConfinedThread(s.setup, s.running.addRefusal)
 		if err != nil {
 			return err
 		}

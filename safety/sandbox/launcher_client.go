@@ -24,9 +24,6 @@ type launcher struct {
 }
 
 func startLauncher(s setup) (*launcher, error) {
-	if !initCalled {
-		return nil, errors.New("sandbox.Init was not called at the start of main")
-	}
 	message, err := json.Marshal(s)
 	if err != nil {
 		return nil, err

@@ -110,8 +110,8 @@ func (r *runningCommands) remove(command *runningCommand) (refusals []string) {
 	return command.refusals
 }
 
-// Tell adds a refusal to every running command.
-func (r *runningCommands) Tell(refusal string) {
+// addRefusal adds a refusal to every running command.
+func (r *runningCommands) addRefusal(refusal string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, c := range r.commands {
@@ -121,8 +121,8 @@ func (r *runningCommands) Tell(refusal string) {
 	}
 }
 
-// Lines returns the running commands, or else the last one, which may go on in the background.
-func (r *runningCommands) Lines() string {
+// lines returns the running commands, or else the last one, which may go on in the background.
+func (r *runningCommands) lines() string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var lines []string

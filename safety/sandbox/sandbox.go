@@ -6,14 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 
 	"github.com/qcr-ci/qcr-ci/safety/host"
-	"github.com/qcr-ci/qcr-ci/safety/proxy"
 )
 
 // The values of Config.Mode.
@@ -25,9 +23,9 @@ const (
 
 // The values of Config.Network.
 const (
-	networkProxy = "proxy"
-	networkOpen  = "open"
-	networkNone  = "none"
+	NetworkProxy = "proxy"
+	NetworkOpen  = "open"
+	NetworkNone  = "none"
 )
 
 var (
@@ -42,10 +40,18 @@ type Config struct {
 	// Mode is "auto" (the default), "require" or "off". Network is "proxy" (the default), "open" or "none".
 	Mode, Network string
 	Limits        *Limits
-	// Env is the commands' environment. Environ is the job's whole environment, which may name a proxy.
+	// Env is the commands' environment, and Environ the job's whole one.
 	Env, Environ []string
-	// Authorize judges each host that a command wants to reach. If it is nil, no host is allowed.
-	Authorize proxy.Authorizer
+	// Proxy is closed with the Sandbox. If it is nil, commands are not given one.
+	Proxy Proxy
+}
+
+// Proxy is the way by which confined commands reach other hosts.
+type Proxy interface {
+	// Listen starts an HTTP proxy on loopback. That gets the text of the running commands from running, and
+	// tells them of a host that it refuses through refused.
+	Listen(running func() string, refused func(reason string)) (port int, err error)
+	Close()
 }
 
 // Sandbox runs commands. Its methods are safe for concurrent use.
@@ -53,24 +59,22 @@ type Sandbox struct {
 	config  Config
 	kernel  kernel
 	status  Status
-	gateway *proxy.Gateway
 	running runningCommands
 
 	mu       sync.Mutex
 	closed   bool
-	launcher *launcher     // nil until the first command
-	proxy    *proxy.Server // nil until the first command
+	launcher *launcher // nil until the first command
 	env      environments
 }
 
 // New finds out what the system can enforce and hides this process's memory from its children.
 // It starts nothing: the launcher and the proxy wait for the first command.
 func New(config Config) (*Sandbox, error) {
-	config.Mode, config.Network = cmp.Or(config.Mode, ModeAuto), cmp.Or(config.Network, networkProxy)
+	config.Mode, config.Network = cmp.Or(config.Mode, ModeAuto), cmp.Or(config.Network, NetworkProxy)
 	if config.Mode != ModeAuto && config.Mode != ModeRequire && config.Mode != ModeOff {
 		return nil, fmt.Errorf("unknown sandbox mode %q; use auto, require or off", config.Mode)
 	}
-	if config.Network != networkProxy && config.Network != networkOpen && config.Network != networkNone {
+	if config.Network != NetworkProxy && config.Network != NetworkOpen && config.Network != NetworkNone {
 		return nil, fmt.Errorf("unknown network mode %q; use proxy, open or none", config.Network)
 	}
 	if err := hideMemory(); err != nil {
@@ -85,20 +89,11 @@ func New(config Config) (*Sandbox, error) {
 		return nil, fmt.Errorf("%w: %s; use --sandbox auto to run with more review instead",
 			errRequired, strings.Join(s.status.Gaps, "; "))
 	}
-	s.gateway = proxy.NewGateway(proxy.Config{
-		NetworkOff: config.Network == networkNone, Authorize: config.Authorize,
-		Commands: &s.running, Environ: config.Environ,
-	})
 	return s, nil
 }
 
 // Status says what is enforced.
 func (s *Sandbox) Status() Status { return s.status }
-
-// Dial connects the runner itself to a host, through the gateway that commands use.
-func (s *Sandbox) Dial(ctx context.Context, _, address string) (net.Conn, error) {
-	return s.gateway.Dial(ctx, address)
-}
 
 // ensureLauncher returns a live launcher, starting one if there is none.
 func (s *Sandbox) ensureLauncher() (*launcher, error) {
@@ -113,7 +108,7 @@ func (s *Sandbox) ensureLauncher() (*launcher, error) {
 	limits := s.config.Limits
 	started, err := startLauncher(setup{
 		Zones: limits.zones, Private: rawText(limits.private), Kernel: s.kernel,
-		Runner: os.Getpid(), OpenNetwork: s.config.Network == networkOpen,
+		Runner: os.Getpid(), OpenNetwork: s.config.Network == NetworkOpen,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("start the sandbox's launcher: %w", err)
@@ -142,14 +137,14 @@ func (s *Sandbox) prepare() error {
 	if s.kernel.ABI > 0 {
 		s.env.useWritableDirs(limits)
 	}
-	if s.config.Network == networkOpen {
+	if s.config.Network == NetworkOpen || s.config.Proxy == nil {
 		return nil
 	}
-	var err error
-	if s.proxy, err = proxy.Listen(s.gateway); err != nil {
+	port, err := s.config.Proxy.Listen(s.running.lines, s.running.addRefusal)
+	if err != nil {
 		return fmt.Errorf("start the sandbox's proxy: %w; bring up the loopback interface, or use --network open", err)
 	}
-	s.env.useProxy(s.proxy.Port())
+	s.env.useProxy(port)
 	return nil
 }
 
@@ -176,9 +171,8 @@ func (s *Sandbox) Close() error {
 	if s.launcher != nil {
 		s.launcher.close()
 	}
-	s.gateway.Close()
-	if s.proxy != nil {
-		s.proxy.Close()
+	if s.config.Proxy != nil {
+		s.config.Proxy.Close()
 	}
 	return removeTree(s.config.Limits.private)
 }

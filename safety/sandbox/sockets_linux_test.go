@@ -77,7 +77,7 @@ func TestOpenNetworkKeepsDaemonSocketsClosed(t *testing.T) {
 	closed, closedReached := fakeDaemon(t, "unix", f.outside+"/closed")
 	named, namedReached := fakeDaemon(t, "unix", f.outside+"/named")
 	udp, udpReached := fakeDaemon(t, "udp", "127.0.0.1:0")
-	f.config.Network, f.scope.Writable = networkOpen, []string{named}
+	f.config.Network, f.scope.Writable = NetworkOpen, []string{named}
 	got := f.run(t, f.start(t), withActions("act send unix "+closed+"; act send unix "+named+"; act send udp "+udp))
 	if closedReached() || !namedReached() || !udpReached() {
 		t.Errorf("reached: closed %v, named %v, UDP %v: %+v", closedReached(), namedReached(), udpReached(), got)

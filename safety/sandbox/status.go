@@ -41,7 +41,7 @@ func (k kernel) guardsMetadata() bool { return k.ABI > 0 && k.Notify && k.Peek }
 func (k kernel) canEnforce() bool { return k.limitsFiles() && k.Notify }
 
 func newStatus(config Config, k kernel) Status {
-	status := Status{Files: k.limitsFiles(), Network: k.Notify && config.Network != networkOpen, ABI: k.ABI}
+	status := Status{Files: k.limitsFiles(), Network: k.Notify && config.Network != NetworkOpen, ABI: k.ABI}
 	switch {
 	case config.Mode == ModeOff:
 	case runtime.GOOS != "linux":
@@ -65,7 +65,7 @@ func (k kernel) gaps(network string) []string {
 			"files outside the workspace can be truncated: Landlock ABI %d does not cover it", k.ABI))
 	}
 	switch {
-	case !k.Notify && network == networkOpen:
+	case !k.Notify && network == NetworkOpen:
 		gaps = append(gaps,
 			"daemon sockets and file modes are not limited: seccomp user notification is not available")
 	case !k.Notify:
