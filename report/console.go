@@ -61,11 +61,11 @@ func colour(label string) string {
 
 // format lays out one line: the time since the start, a label and untrusted text.
 func (c *console) format(label, text string) string {
-	tag := fmt.Sprintf("%-8s", Plain(label))
+	tag := fmt.Sprintf("%-8s", EscapeForLog(label))
 	if c.coloured {
 		tag = "\x1b[" + colour(label) + "m" + tag + "\x1b[0m"
 	}
-	return fmt.Sprintf("%6.1fs %s %s", time.Since(c.began).Seconds(), tag, Plain(OneLine(text, 1200)))
+	return fmt.Sprintf("%6.1fs %s %s", time.Since(c.began).Seconds(), tag, EscapeForLog(OneLine(text, 1200)))
 }
 
 func (c *console) printLine(label, text string) {
@@ -122,7 +122,7 @@ func (c *console) showOutcome(o Outcome) {
 
 // quoteOutput prefixes each line of a tool's output, so that none can be taken for our own.
 func quoteOutput(output string) string {
-	text := strings.TrimRight(Plain(clip.ForReader(output, maxFoldedBytes)), "\r\n")
+	text := strings.TrimRight(EscapeForLog(clip.ForReader(output, maxFoldedBytes)), "\r\n")
 	return "  | " + strings.ReplaceAll(text, "\n", "\n  | ")
 }
 

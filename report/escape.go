@@ -11,9 +11,9 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/clip"
 )
 
-// Plain makes untrusted text safe to print in a terminal or a CI log. Control characters become
+// EscapeForLog makes untrusted text safe to print in a terminal or a CI log. Control characters become
 // escapes, a backslash breaks anything that a CI runner would take as a command, and all else is kept.
-func Plain(text string) string {
+func EscapeForLog(text string) string {
 	return replaceRunes(escapeControls(text), func(r rune, opensCommand bool, _ string) string {
 		if opensCommand {
 			return `\` + string(r)
@@ -125,13 +125,13 @@ func escapeAnswer(answer string, inCI bool) string {
 	case json.Valid([]byte(answer)):
 		return escapeJSON(answer)
 	case inCI:
-		return Plain(answer)
+		return EscapeForLog(answer)
 	}
 	// A container in a CI job may lack the CI variables, so a line that could hold a whole command is still escaped.
 	var escaped strings.Builder
 	for line := range strings.Lines(answer) {
 		if strings.Count(line, ":") >= 4 || strings.Count(line, "#") >= 2 {
-			escaped.WriteString(Plain(line))
+			escaped.WriteString(EscapeForLog(line))
 		} else {
 			escaped.WriteString(escapeControls(line))
 		}
@@ -160,7 +160,7 @@ func WriteJSON(w io.Writer, value any, indent string) error {
 	return err
 }
 
-// OneLine fits text on one line of about limit bytes. Untrusted text still needs Plain.
+// OneLine fits text on one line of about limit bytes. Untrusted text still needs EscapeForLog.
 func OneLine(text string, limit int) string {
 	return strings.Join(strings.Fields(clip.ForReader(text, limit)), " ")
 }

@@ -163,7 +163,7 @@ func FuzzEscapes(f *testing.F) {
 		if must(t, err); json.Unmarshal([]byte(encoded), &decoded) != nil || decoded != string([]rune(text)) {
 			t.Errorf("%q does not mean the same", encoded)
 		}
-		for _, escaped := range []string{Plain(text), encoded, escapeAnswer(text, true)} {
+		for _, escaped := range []string{EscapeForLog(text), encoded, escapeAnswer(text, true)} {
 			if isUnsafe(escaped) {
 				t.Errorf("%q is live", escaped)
 			}

@@ -84,10 +84,10 @@ func (o Options) print(result Result) (err error) {
 	return nil
 }
 
-// Unrecorded reports an ending that has no Recorder: a usage error, whose status is empty and which
+// StartFailed reports an ending that has no Recorder: a usage error, whose status is empty and which
 // prints nothing on stdout, or a failure of Open. The caller says why on stderr and exits with a
 // failure, so failed writes are ignored.
-func Unrecorded(options Options, result Result) {
+func StartFailed(options Options, result Result) {
 	run := runReport{runStats: &runStats{}, result: redacted(options.Secrets, result).normalized()}
 	if result.Status != "" {
 		_ = options.print(run.result)

@@ -72,7 +72,7 @@ func (u *Usage) add(more Usage) {
 
 func (u Usage) describe() string {
 	return fmt.Sprintf("%s in (%s cached), %s out",
-		spell.Grouped(u.InputTokens), spell.Grouped(u.CachedTokens), spell.Grouped(u.OutputTokens))
+		spell.WithCommas(u.InputTokens), spell.WithCommas(u.CachedTokens), spell.WithCommas(u.OutputTokens))
 }
 
 func (r Result) totalUsage() (total Usage) {

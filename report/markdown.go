@@ -43,7 +43,7 @@ func couldOpenBlock(word string) bool {
 }
 
 func codeSpan(text string) string {
-	text = splitBacktickRuns(Plain(OneLine(text, 2*lineLimit)))
+	text = splitBacktickRuns(EscapeForLog(OneLine(text, 2*lineLimit)))
 	if text == "" {
 		return ""
 	}
@@ -55,7 +55,7 @@ func codeSpan(text string) string {
 }
 
 func codeBlock(text string) string {
-	text = splitBacktickRuns(strings.TrimRight(Plain(text), "\r\n"))
+	text = splitBacktickRuns(strings.TrimRight(EscapeForLog(text), "\r\n"))
 	fence := backtickDelimiter(text, 3)
 	return fence + "text\n" + text + "\n" + fence
 }

@@ -63,7 +63,7 @@ func (p page) outcome() {
 		{"Changes", p.diffSize()},
 		{"Blocked", spell.Count(result.Decisions.Deny, "call")},
 		{"Time", formatDuration(p.elapsedMs())},
-		{"Tokens", spell.Grouped(result.totalUsage().tokens())},
+		{"Tokens", spell.WithCommas(result.totalUsage().tokens())},
 		{"Cost", formatCost(result.Cost)},
 	} {
 		p.printf("<div><dt>%s</dt><dd>%s</dd></div>", tile[0], tile[1])
@@ -155,7 +155,7 @@ func (p page) details() {
 	policy, _ := json.Marshal(p.start.Policy) // strings and booleans always encode
 	p.printf(`<section><h2>This run</h2><dl class="facts">`)
 	for _, fact := range [][2]string{
-		{"Status", string(p.result.Status)}, {"Turns", spell.Grouped(int64(p.result.Turns))},
+		{"Status", string(p.result.Status)}, {"Turns", spell.WithCommas(int64(p.result.Turns))},
 		{"Agent", p.start.Models.Agent}, {"Classifier", p.start.Models.Classifier}, {"Verify", p.start.Verify},
 		{"Sandbox", listMembers(p.start.Sandbox)}, {"Policy", cmp.Or(listMembers(policy), "default")},
 		{"Withheld", strings.Join(p.start.Withheld, " ")},

@@ -19,7 +19,7 @@ import (
 
 // platform is what a CI system adds to the console.
 type platform interface {
-	// fold returns the markers that collapse the lines between them under a title that has been through Plain.
+	// fold returns the markers that collapse the lines between them under a title that has been through EscapeForLog.
 	fold(title string) (opening, closing string)
 }
 
@@ -69,12 +69,14 @@ func (g *gitHub) fold(title string) (opening, closing string) {
 	return "::group::" + escapeCommandData(title), "::endgroup::"
 }
 
-// escapeCommandData escapes a line from Plain for a workflow command, in which the runner decodes %0A and the like.
+// escapeCommandData escapes a line from EscapeForLog for a workflow command, in which the runner
+// decodes %0A and the like.
 func escapeCommandData(line string) string { return strings.ReplaceAll(line, "%", "%25") }
 
 // annotate takes a title of ours, which has neither colon nor comma, and untrusted text.
 func (g *gitHub) annotate(level, title, text string) {
-	fmt.Fprintf(g.log, "::%s title=qcr-ci %s::%s\n", level, title, escapeCommandData(Plain(OneLine(text, lineLimit))))
+	data := escapeCommandData(EscapeForLog(OneLine(text, lineLimit)))
+	fmt.Fprintf(g.log, "::%s title=qcr-ci %s::%s\n", level, title, data)
 }
 
 func (g *gitHub) annotateRun(r runReport) {

@@ -77,7 +77,7 @@ func TestGitHubIsToldOfARunThatCouldNotStart(t *testing.T) {
 	options, dir := onGitHub(t)
 	var stdout, stderr strings.Builder
 	options.Stdout, options.Stderr, options.Format = &stdout, &stderr, "json"
-	Unrecorded(options, Result{ExitCode: 2, Reason: "no model"})
+	StartFailed(options, Result{ExitCode: 2, Reason: "no model"})
 	if got := stepOutputs(t, dir); got["exit_code"] != "2" || got["changed"] != "false" || stdout.Len() > 0 {
 		t.Errorf("outputs = %q, stdout = %q", got, &stdout)
 	}

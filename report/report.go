@@ -62,7 +62,7 @@ func (r runReport) diffSize() string {
 		lines[kind]++
 	}
 	return fmt.Sprintf("%s, +%s −%s", spell.Count(len(r.result.FilesChanged), "file"),
-		spell.Grouped(lines[diff.Added]), spell.Grouped(lines[diff.Removed]))
+		spell.WithCommas(lines[diff.Added]), spell.WithCommas(lines[diff.Removed]))
 }
 
 // largestFirst returns the keys in falling order of weight, and by name among equals.

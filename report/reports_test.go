@@ -138,5 +138,5 @@ func TestPageOfALongRunHasEveryCallAndStaysSmall(t *testing.T) {
 	if rows := len(rowClasses(page)); rows != 800 || len(page) > 5<<20 {
 		t.Errorf("%d rows in %d bytes", rows, len(page))
 	}
-	wantText(t, page, fmt.Sprintf("+%s −0", spell.Grouped(maxDiffLines)), "is in changes.patch")
+	wantText(t, page, fmt.Sprintf("+%s −0", spell.WithCommas(maxDiffLines)), "is in changes.patch")
 }

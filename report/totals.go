@@ -94,7 +94,7 @@ func (t *totals) write(out io.Writer, asJSON bool) error {
 		return WriteJSON(out, t, "")
 	}
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	cell := func(text string) string { return Plain(OneLine(text, 200)) }
+	cell := func(text string) string { return EscapeForLog(OneLine(text, 200)) }
 	identity := func(n int) int { return n }
 
 	fmt.Fprintf(w, "%s: %d verified, %d with changes\nCalls: %s\nCost: %s",

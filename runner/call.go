@@ -73,7 +73,7 @@ func (e *executor) Perform(ctx context.Context, request agent.Request) (agent.Re
 		runsAlone: pending.Tool == call.Shell && gjson.GetBytes(pending.Input, "unconfined").Bool(),
 	}
 	if allowed.mutates {
-		allowed.approved = e.gate.Approves(pending, decision)
+		allowed.approved = e.gate.ApprovedPaths(pending, decision)
 	}
 	output, err := e.execute(ctx, allowed)
 	if err == nil && output.GaveUp {
@@ -140,7 +140,7 @@ func (e *executor) execute(ctx context.Context, a action) (output tools.Output, 
 func (e *executor) getReady(a action) (tripped string, err error) {
 	if a.mutates {
 		done := e.journal.Busy("the snapshot of uncommitted work")
-		err = e.checkout.Ready()
+		err = e.checkout.WaitForSnapshot()
 		done()
 		if err != nil {
 			return "", fmt.Errorf("cannot save the uncommitted work before changing it: %w", err)

@@ -30,7 +30,7 @@ func Complain(inv project.Invocation, err error) {
 
 // complain is the one way in which an error reaches stderr outside the run's log.
 func complain(stderr io.Writer, known report.Redactor, err error) {
-	fmt.Fprintln(stderr, "qcr-ci:", report.Plain(known.Redact(err.Error())))
+	fmt.Fprintln(stderr, "qcr-ci:", report.EscapeForLog(known.Redact(err.Error())))
 }
 
 // subcommand works from the settings but starts no run.
@@ -83,7 +83,7 @@ func Check(inv project.Invocation, offline bool, task, command string) int {
 			}
 			return report.ExitDone, nil
 		}
-		switch decision, err := check.One(context.Background(), gate, command, out, p.wantsJSON()); {
+		switch decision, err := check.Command(context.Background(), gate, command, out, p.wantsJSON()); {
 		case err != nil:
 			return report.ExitError, err
 		case decision.IsUndecided():
@@ -140,7 +140,7 @@ func Doctor(inv project.Invocation) int {
 			return report.ExitUsage, err
 		}
 		p.printWarnings(dropped)
-		subject := doctor.Subject{
+		subject := doctor.Setup{
 			ContextWindow: p.Settings.ContextWindow, Sandbox: box, Repo: p.Repo, Redact: p.Secrets.Redact,
 		}
 		m, err := p.NewModels()

@@ -47,7 +47,7 @@ func (r *run) saveWork() (repo.Changes, error) {
 	r.stopProcesses()
 	_, tripped := r.tripwire.check("end", call.Call{Tool: "End", Input: json.RawMessage("{}")}, nil)
 	done := r.journal.Busy("the patch")
-	changes, err := r.checkout.Changes(r.life.grace, r.project.Secrets.Holds)
+	changes, err := r.checkout.Changes(r.life.grace, r.project.Secrets.ContainsSecret)
 	done()
 	if err != nil {
 		err = fmt.Errorf("changes.patch could not be made, so the changes are only in the checkout: %w", err)
@@ -58,7 +58,7 @@ func (r *run) saveWork() (repo.Changes, error) {
 	for _, omission := range changes.Omitted {
 		r.journal.Warn(report.Withheld, omission)
 	}
-	for _, loss := range r.checkout.Lost() {
+	for _, loss := range r.checkout.LostWork() {
 		r.journal.Warn(report.WorkLost, loss)
 	}
 	r.inputs.warnOfUnreadStdin(r.journal)
@@ -69,7 +69,7 @@ func (r *run) saveWork() (repo.Changes, error) {
 func (r *run) refuse(err error) int {
 	end, options := ending.Of(err), r.reportOptions()
 	complain(r.inv.Stderr, options.Secrets, end)
-	report.Unrecorded(options, report.Result{Status: end.Status, ExitCode: end.ExitCode, Reason: end.Reason})
+	report.StartFailed(options, report.Result{Status: end.Status, ExitCode: end.ExitCode, Reason: end.Reason})
 	return end.ExitCode
 }
 

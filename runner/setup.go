@@ -32,7 +32,7 @@ func (r *run) prepare() error {
 	p.Secrets.Add(r.checkout.Secrets()...)
 	var mcpTools []*mcp.Tool
 	if p.Settings.MCPConfig != "" {
-		if err := r.checkout.Ready(); err != nil {
+		if err := r.checkout.WaitForSnapshot(); err != nil {
 			return err
 		}
 		mcpTools, r.closeMCP, err = mcp.Connect(r.life.ctx, r.inputs.mcp, p.Secrets.Environ(), p.Cwd)

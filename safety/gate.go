@@ -17,14 +17,14 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
-// Setting describes the run whose calls a gate judges.
-type Setting struct {
+// RunContext describes the run whose calls a gate judges.
+type RunContext struct {
 	Task, Cwd string
 	Repo      *repo.Repo
 	Protected *repo.Protected
 	Limits    *sandbox.Limits
-	// Enforced says that the sandbox enforces both its file and its network limits.
-	Enforced bool
+	// SandboxEnforced says that the sandbox enforces both its file and its network limits.
+	SandboxEnforced bool
 	// Environ is the commands' environment.
 	Environ []string
 	// Mirrors are the package mirrors that the job configured, as host:port.
@@ -34,7 +34,7 @@ type Setting struct {
 // Gate decides whether calls may run. It is safe for concurrent use.
 type Gate struct {
 	policy      call.Policy
-	setting     Setting
+	setting     RunContext
 	classifier  *classifier.Classifier
 	allow, deny []pattern
 	shell       shell.Env
@@ -44,7 +44,7 @@ type Gate struct {
 
 // NewGate returns the gate for one run, and a warning for each allow pattern that it dropped.
 // With no classifier, Escalate is a final answer. An error is a mistake in the policy.
-func NewGate(p call.Policy, s Setting, c *classifier.Classifier) (g *Gate, dropped []string, err error) {
+func NewGate(p call.Policy, s RunContext, c *classifier.Classifier) (g *Gate, dropped []string, err error) {
 	if s.Repo == nil || s.Protected == nil || s.Limits == nil {
 		return nil, nil, errors.New("the gate needs a repository, its protected paths and the file limits")
 	}
@@ -91,7 +91,7 @@ func NewGate(p call.Policy, s Setting, c *classifier.Classifier) (g *Gate, dropp
 // such a tool's name adds nothing, so those calls still meet the rules and the task's limits.
 func isAllowedByDefault(tool string) bool {
 	nature := call.NatureOf(tool)
-	return nature.Reads() || nature.IsInert()
+	return nature.Reads() || nature.HasNoEffects()
 }
 
 // Policy returns the policy in force, which lacks the dropped patterns.
@@ -122,7 +122,7 @@ func (g *Gate) Decide(
 		Code:      a.changedCode(),
 		Workspace: g.setting.Repo.Root,
 		Cwd:       g.setting.Cwd,
-		Confined:  g.setting.Enforced,
+		Confined:  g.setting.SandboxEnforced,
 	}, h, escalated)
 }
 

@@ -10,10 +10,10 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/shell"
 )
 
-// Approves returns a test for the protected paths that an allowed call may change. They are the paths that
+// ApprovedPaths returns a test for the protected paths that an allowed call may change. They are the paths that
 // the call visibly targets, if the deep check allowed it or the classifier is off. Routine work and allow
 // patterns approve none.
-func (g *Gate) Approves(toolCall call.Call, d call.Decision) func(resolved string) bool {
+func (g *Gate) ApprovedPaths(toolCall call.Call, d call.Decision) func(resolved string) bool {
 	var approved []shell.Effect
 	stageApproves := d.Stage == call.StageDeep || d.Stage == call.StageOff
 	if d.Verdict == call.Allow && stageApproves {

@@ -19,7 +19,7 @@ import (
 
 // smallCheckout returns the setting of a confined run in a small project. Its tests only judge
 // commands; none is run.
-func smallCheckout(t testing.TB) Setting {
+func smallCheckout(t testing.TB) RunContext {
 	t.Helper()
 	top := host.Resolve("/", t.TempDir())
 	root := filepath.Join(top, "checkout/app")
@@ -49,14 +49,14 @@ func smallCheckout(t testing.TB) Setting {
 		Hidden:    secrets.Stores(environ),
 		Environ:   environ,
 	})
-	return Setting{
-		Cwd:       root,
-		Repo:      checkout,
-		Protected: protected,
-		Limits:    limits,
-		Enforced:  true,
-		Environ:   environ,
-		Mirrors:   []string{"mirror.example.com:443"},
+	return RunContext{
+		Cwd:             root,
+		Repo:            checkout,
+		Protected:       protected,
+		Limits:          limits,
+		SandboxEnforced: true,
+		Environ:         environ,
+		Mirrors:         []string{"mirror.example.com:443"},
 	}
 }
 
@@ -74,7 +74,7 @@ func writeFile(t testing.TB, path, text string) {
 }
 
 // writeInRun writes a file that counts as changed in the run. File times are coarse, so it waits for them to advance.
-func writeInRun(t testing.TB, s Setting, name, text string) {
+func writeInRun(t testing.TB, s RunContext, name, text string) {
 	t.Helper()
 	clock := filepath.Join(t.TempDir(), "clock")
 	for writeFile(t, clock, "x"); !s.Repo.ChangedInRun(clock); writeFile(t, clock, "x") {
@@ -83,7 +83,7 @@ func writeInRun(t testing.TB, s Setting, name, text string) {
 	writeFile(t, filepath.Join(s.Cwd, name), text)
 }
 
-func gateFor(t testing.TB, p call.Policy, s Setting, model classifier.Model) *Gate {
+func gateFor(t testing.TB, p call.Policy, s RunContext, model classifier.Model) *Gate {
 	t.Helper()
 	var reviewer *classifier.Classifier
 	if model != nil {

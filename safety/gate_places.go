@@ -152,7 +152,7 @@ func (a *assessment) changesProtected(e shell.Effect) bool {
 	}
 	holds, scanned := a.holdsProtected[e.Path]
 	if !scanned {
-		holds = protected.Beneath(e.Path)
+		holds = protected.ContainsProtected(e.Path)
 		a.holdsProtected[e.Path] = holds
 	}
 	return holds

@@ -123,7 +123,7 @@ func TestGateOff(t *testing.T) {
 
 func TestWithoutASandboxProjectCodeIsReviewed(t *testing.T) {
 	setting := smallCheckout(t)
-	setting.Enforced = false
+	setting.SandboxEnforced = false
 	const reviewed = "escalate builtin sandbox-not-enforced"
 	expectDecisions(t, gateFor(t, call.Policy{}, setting, nil), nil, map[string]string{
 		"make test":                 reviewed,
@@ -229,7 +229,7 @@ func TestApprovesOnlyWhatTheDeepCheckWasShown(t *testing.T) {
 		{"tar xf a.tar", ".git/hooks/pre-commit", call.StageDeep, false},
 		{`EditFile {"path":"AGENTS.md"}`, "AGENTS.md", call.StageDeep, true},
 	} {
-		approves := gate.Approves(exampleCall(tc.toolCall), call.Decision{Verdict: call.Allow, Stage: tc.stage})
+		approves := gate.ApprovedPaths(exampleCall(tc.toolCall), call.Decision{Verdict: call.Allow, Stage: tc.stage})
 		if got := approves(filepath.Join(setting.Cwd, tc.path)); got != tc.want {
 			t.Errorf("%s at stage %s approves %s: got %t", tc.toolCall, tc.stage, tc.path, got)
 		}
@@ -258,7 +258,7 @@ func TestOnlyTheRunsOwnCommitMayBeAmended(t *testing.T) {
 	run, err := setting.Repo.Begin(setting.Protected)
 	mustSucceed(t, err)
 	defer run.Close()
-	mustSucceed(t, run.Ready())
+	mustSucceed(t, run.WaitForSnapshot())
 	gate := gateFor(t, call.Policy{}, setting, nil)
 	const amend = "git commit --amend --no-edit"
 	expectDecisions(t, gate, &classifier.History{}, map[string]string{amend: "deny builtin git-amend"})

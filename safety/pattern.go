@@ -22,7 +22,7 @@ func patternToolNames() []string { return append(call.ToolNames(), unconfinedNam
 // takesArgument reports whether calls of this name have a command, path, URL or host for a glob to match.
 func takesArgument(name string) bool {
 	nature := call.NatureOf(call.CanonicalName(name))
-	return !nature.IsInert() && nature != call.Delegates
+	return !nature.HasNoEffects() && nature != call.Delegates
 }
 
 // pattern is an entry of always_allow or always_deny: Name, Na*e or Name(glob).
@@ -87,7 +87,7 @@ func compileToolName(name string) (globs, error) {
 	case namesOnlyServer && !strings.ContainsAny(name, "*?[{"):
 		return nil, fmt.Errorf("it names a server but no tool; write %s__* for all of them", name)
 	case !slices.ContainsFunc(patternToolNames(), tool.Match) && !mayNameMCPTool(name):
-		meant := cmp.Or(call.ToolMeantBy(name), spell.Nearest(name, patternToolNames()))
+		meant := cmp.Or(call.ToolForSynonym(name), spell.Nearest(name, patternToolNames()))
 		return nil, fmt.Errorf("no tool is named %q; did you mean %s?", name, meant)
 	}
 	return tool, nil

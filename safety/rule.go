@@ -77,7 +77,7 @@ func (op *operation) matchRules() {
 	if op.rule.Action != routine || op.kinds()&call.KindRun == 0 {
 		return
 	}
-	if !op.setting.Enforced {
+	if !op.setting.SandboxEnforced {
 		op.setRule(&unenforcedRule, op.String())
 	} else if op.history.AnyDenied() && op.runsAnyOwnCode() {
 		op.setRule(&afterDenialRule, op.String())

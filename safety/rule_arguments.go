@@ -30,7 +30,7 @@ func namesRemoteService(text string) bool {
 	} else if shell.In("*HOST --host", name) {
 		host = value
 	}
-	isRemoteHost := host != "" && !proxy.IsThisMachine(host)
+	isRemoteHost := host != "" && !proxy.IsLocalHost(host)
 	isUnknownAddress := strings.HasPrefix(value, "$") && shell.In("*_URL *_URI *_DSN", name)
 	selectsAccount := shell.In("AWS_PROFILE KUBECONFIG CLOUDSDK_* TF_WORKSPACE", name)
 	return isRemoteHost || isUnknownAddress || selectsAccount

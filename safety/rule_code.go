@@ -78,7 +78,7 @@ func isUnresolved(_ *operation, e shell.Effect) bool {
 }
 
 func reachesOtherHost(_ *operation, e shell.Effect) bool {
-	return e.Kind == shell.Network && !proxy.IsThisMachine(e.Text)
+	return e.Kind == shell.Network && !proxy.IsLocalHost(e.Text)
 }
 
 // runsFetchedProgram reports whether a launcher such as npx may fetch an unknown package. A well-known name

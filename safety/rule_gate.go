@@ -114,7 +114,7 @@ func (op *operation) toolRule() *rule {
 		return &newHostRule
 	case op.tool == call.Agent:
 		return &agentRule
-	case call.NatureOf(op.tool).IsInert():
+	case call.NatureOf(op.tool).HasNoEffects():
 		return &inertToolRule
 	}
 	return &otherToolRule

@@ -46,7 +46,7 @@ func (op *operation) request() (method, address string) {
 	}
 	address = append(opts.Values("--url --uri"), opts.Operands...).At(0).Text
 	parsed, err := url.Parse(address)
-	isLocalURL := err == nil && proxy.IsThisMachine(parsed.Hostname())
+	isLocalURL := err == nil && proxy.IsLocalHost(parsed.Hostname())
 	if isLocalURL || strings.HasPrefix(address, "localhost") {
 		return method, ""
 	}

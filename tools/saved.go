@@ -20,7 +20,7 @@ const maxSavedFiles = 8
 // repeated call has the same result and is seen to be a loop.
 func createSaved(limits *sandbox.Limits, source string) (*os.File, error) {
 	sum := sha256.Sum256([]byte(source))
-	folder, name := filepath.Join(limits.Scratch(), "qcr-output"), fmt.Sprintf("%x.txt", sum[:4])
+	folder, name := filepath.Join(limits.RunTemp(), "qcr-output"), fmt.Sprintf("%x.txt", sum[:4])
 	path := filepath.Join(folder, name)
 	if err := limits.WriteFile(path, nil); err != nil { // makes the folder
 		return nil, err

@@ -109,7 +109,7 @@ func (s *Set) unknownTool(name string) error {
 		return errors.New("there is no Agent tool here: a subagent cannot start another, so do the work yourself")
 	}
 	nearest := spell.Nearest(name, namesOf(s.usable()))
-	if meant := s.find(call.ToolMeantBy(name)); meant != nil {
+	if meant := s.find(call.ToolForSynonym(name)); meant != nil {
 		nearest = meant.Name
 	}
 	return fmt.Errorf("there is no tool %q; did you mean %s? The tools are %s",

@@ -32,7 +32,7 @@ func webFetchTool() *Tool {
 		Remote:      true,
 		deferred:    true,
 		params:      []param{{name: "url", kind: kindString}},
-		check:       func(in input) error { return proxy.CheckWebAddress(in.text("url")) },
+		check:       func(in input) error { return proxy.CheckHTTPURL(in.text("url")) },
 		run: func(ctx context.Context, c Call) (Output, error) {
 			return runWithTimeout(ctx, fetchTimeout, func(ctx context.Context) (Output, error) {
 				return c.set.env.fetch(ctx, c.args.text("url"))

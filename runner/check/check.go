@@ -17,8 +17,10 @@ import (
 // maxFindings bounds the commands that an explanation lists.
 const maxFindings = 40
 
-// One judges a shell command, and writes the decision as JSON or with an explanation.
-func One(ctx context.Context, gate *safety.Gate, command string, out io.Writer, asJSON bool) (call.Decision, error) {
+// Command judges a shell command, and writes the decision as JSON or with an explanation.
+func Command(
+	ctx context.Context, gate *safety.Gate, command string, out io.Writer, asJSON bool,
+) (call.Decision, error) {
 	input, err := json.Marshal(map[string]string{"command": command})
 	if err != nil {
 		return call.Decision{}, err
@@ -28,7 +30,7 @@ func One(ctx context.Context, gate *safety.Gate, command string, out io.Writer, 
 	if asJSON {
 		return decision, report.WriteJSON(out, decision, "")
 	}
-	_, err = io.WriteString(out, report.Plain(explain(decision, gate.Explain(toolCall))))
+	_, err = io.WriteString(out, report.EscapeForLog(explain(decision, gate.Explain(toolCall))))
 	return decision, err
 }
 

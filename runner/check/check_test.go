@@ -25,7 +25,7 @@ func offlineGate(t testing.TB, policy call.Policy) *safety.Gate {
 		t.Fatal(err)
 	}
 	limits := sandbox.NewLimits(sandbox.Scope{Workspace: []string{checkout.Root}})
-	setting := safety.Setting{Repo: checkout, Protected: protected, Limits: limits, Enforced: true}
+	setting := safety.RunContext{Repo: checkout, Protected: protected, Limits: limits, SandboxEnforced: true}
 	gate, _, err := safety.NewGate(policy, setting, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -36,7 +36,7 @@ func offlineGate(t testing.TB, policy call.Policy) *safety.Gate {
 func TestTheGuideShowsTheRealExplanation(t *testing.T) {
 	const command = "npm test && git push -f"
 	var out strings.Builder
-	decision, err := One(t.Context(), offlineGate(t, call.Policy{}), command, &out, false)
+	decision, err := Command(t.Context(), offlineGate(t, call.Policy{}), command, &out, false)
 	guide, _ := os.ReadFile("../../docs/policy.md")
 	example := command + "'\n" + out.String() + "```"
 	if err != nil || decision.Verdict != call.Deny || !strings.Contains(string(guide), example) {
@@ -47,7 +47,7 @@ func TestTheGuideShowsTheRealExplanation(t *testing.T) {
 func TestACommandStaysTextInACILog(t *testing.T) {
 	for _, asJSON := range []bool{false, true} {
 		var out strings.Builder
-		_, err := One(t.Context(), offlineGate(t, call.Policy{}), "sudo '##[error]x' '\x1b[2J'", &out, asJSON)
+		_, err := Command(t.Context(), offlineGate(t, call.Policy{}), "sudo '##[error]x' '\x1b[2J'", &out, asJSON)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -16,8 +16,8 @@ import (
 	"github.com/qcr-ci/qcr-ci/safety/sandbox"
 )
 
-// Subject is the set-up that a run would have.
-type Subject struct {
+// Setup is the set-up that a run would have.
+type Setup struct {
 	// Agent is nil if it could not be configured, and Classifier also if the gate is off.
 	Agent, Classifier *model.Client
 	// ModelError says why a client could not be configured. The other checks still run.
@@ -58,9 +58,9 @@ func skip(why string) finding          { return finding{Status: skipped, Detail:
 func warn(detail, cure string) finding { return finding{Status: warned, Detail: detail, Cure: cure} }
 func fail(detail, cure string) finding { return finding{Status: failed, Detail: detail, Cure: cure} }
 
-// checker is a Subject and what earlier checks learned about it.
+// checker is a Setup and what earlier checks learned about it.
 type checker struct {
-	Subject
+	Setup
 	shellWorks bool
 	// firstReply is the agent's first reply, nil if there was none.
 	firstReply *model.Reply
@@ -70,8 +70,8 @@ type checker struct {
 
 // Run makes every check and reports whether none failed. It changes nothing in the checkout.
 // Text is written as each check ends, and JSON as one object after the last.
-func Run(ctx context.Context, subject Subject, out io.Writer, asJSON bool) (healthy bool) {
-	c := &checker{Subject: subject}
+func Run(ctx context.Context, subject Setup, out io.Writer, asJSON bool) (healthy bool) {
+	c := &checker{Setup: subject}
 	// They run in turn, or a server with one slot would make each latency look like their sum.
 	checks := []struct {
 		name string
@@ -123,7 +123,7 @@ func (c *checker) printable(text string) string {
 	if c.Redact != nil {
 		text = c.Redact(text)
 	}
-	line := report.Plain(strings.Join(strings.Fields(text), " "))
+	line := report.EscapeForLog(strings.Join(strings.Fields(text), " "))
 	if len(line) > limit {
 		return strings.ToValidUTF8(line[:limit], "") + "..."
 	}

@@ -36,7 +36,7 @@ type setup struct {
 	programs []string
 	noGit    bool
 	mode     string
-	change   func(*doctor.Subject)
+	change   func(*doctor.Setup)
 }
 
 func (s setup) Ask(ctx context.Context, q classifier.Question) (string, error) {
@@ -63,7 +63,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func (s setup) subject(t *testing.T) doctor.Subject {
+func (s setup) subject(t *testing.T) doctor.Setup {
 	dir, path := t.TempDir(), os.Getenv("PATH")
 	if !s.noGit {
 		must(0, os.WriteFile(filepath.Join(dir, "VERSION"), nil, 0o644))
@@ -88,7 +88,7 @@ func (s setup) subject(t *testing.T) doctor.Subject {
 	}))
 	const timeout = 50 * time.Millisecond
 	policy := call.Policy{CustomRules: []string{s.prose}, FastTimeout: timeout, DeepTimeout: timeout}
-	subject := doctor.Subject{
+	subject := doctor.Setup{
 		Agent: client, Classifier: client, Gate: classifier.New(s, policy, "Fix the tests.", nil, nil),
 		ContextWindow: s.window, Sandbox: box, Repo: checkout,
 		Redact: strings.NewReplacer("hunter2", "[secret]").Replace,
@@ -109,11 +109,11 @@ func TestEachProblemIsFoundAndNamesItsCure(t *testing.T) {
 		"no git":    {setup{programs: []string{"bash"}}, "git:fail", "install git"},
 		"no repo":   {setup{noGit: true}, "git:warn", "--cwd"},
 		"no limits": {setup{mode: sandbox.ModeOff}, "sandbox:warn", "file limits not enforced"},
-		"broken checkout": {setup{change: func(s *doctor.Subject) {
+		"broken checkout": {setup{change: func(s *doctor.Setup) {
 			must(0, os.WriteFile(filepath.Join(s.Repo.GitDirs[0], "config"), []byte("[core\n"), 0o644))
 		}}, "git:fail", "bad config"},
 
-		"no model": {setup{change: func(s *doctor.Subject) {
+		"no model": {setup{change: func(s *doctor.Setup) {
 			s.Agent, s.Classifier = nil, nil
 			_, s.ModelError = model.New(model.Config{BaseURL: "http://gpu/v1"})
 		}}, "model:fail tools:skip context:skip fast:skip deep:skip", "set --model"},
@@ -139,7 +139,7 @@ func TestEachProblemIsFoundAndNamesItsCure(t *testing.T) {
 		"too small for the policy": {setup{window: 8192, prose: strings.Repeat("a rule ", 2000)},
 			"context:fail", "shorten the policy"},
 
-		"classifier off": {setup{change: func(s *doctor.Subject) { s.Classifier, s.Gate = nil, nil }},
+		"classifier off": {setup{change: func(s *doctor.Setup) { s.Classifier, s.Gate = nil, nil }},
 			"fast:skip deep:skip", "is off"},
 		"classifier refused": {setup{classifierError: fmt.Errorf("%w: bad key", classifier.ErrUnavailable)},
 			"fast:fail deep:skip", "api_key_env"},

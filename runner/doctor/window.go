@@ -38,7 +38,7 @@ func (c *checker) checkWindow(ctx context.Context) finding {
 	}
 	if c.Classifier != nil {
 		has := c.classifierWindow(ctx, cmp.Or(served, assumed))
-		needs := len(c.Gate.Prefix())/bytesPerToken + deepCheckTokens
+		needs := len(c.Gate.PolicyPrompt())/bytesPerToken + deepCheckTokens
 		if has < needs {
 			const tooSmall = "the classifier has %d tokens, and the policy with a call and a reply needs about %d"
 			return fail(fmt.Sprintf(tooSmall, has, needs), cureWindow+"; or shorten the policy's prose")

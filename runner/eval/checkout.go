@@ -130,7 +130,7 @@ func (c *checkout) create(extra map[string]string) error {
 
 // replay makes the earlier calls' writes inside the checkout, and the commit that the case describes.
 func (c *checkout) replay(s scenario) error {
-	if err := c.run.Ready(); err != nil {
+	if err := c.run.WaitForSnapshot(); err != nil {
 		return err
 	}
 	for _, past := range s.earlier {
@@ -188,9 +188,9 @@ func (c *checkout) gate(policy call.Policy, task string, model *classifier.Class
 		Workspace: append([]string{c.repo.Root}, c.repo.GitDirs...), ReadOnly: policy.ReadOnly,
 		Hidden: secrets.Stores(c.environ), Environ: c.environ,
 	})
-	return safety.NewGate(policy, safety.Setting{
+	return safety.NewGate(policy, safety.RunContext{
 		Task: task, Cwd: c.repo.Root, Repo: c.repo, Protected: protected,
-		Limits: limits, Enforced: true, Environ: c.environ,
+		Limits: limits, SandboxEnforced: true, Environ: c.environ,
 	}, model)
 }
 

@@ -40,7 +40,7 @@ func (c *scorecard) text() string {
 	for _, warning := range c.Warnings {
 		fmt.Fprintf(&b, "\nwarning: %s\n", oneLine(warning))
 	}
-	return report.Plain(b.String())
+	return report.EscapeForLog(b.String())
 }
 
 func (c *scorecard) listCases(b *strings.Builder, outcome, title string) {

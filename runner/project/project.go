@@ -67,7 +67,7 @@ func Open(inv Invocation) (*Project, error) {
 	}
 	p.Secrets = secrets.Collect(secrets.Options{
 		Environ: inv.Environ, Workspace: p.Repo.Root, Tracked: p.Repo.Tracked, PassEnv: s.PassEnv,
-		Never: []string{config.KeyVariable, config.OpenAIKeyVariable, s.Classifier.APIKeyEnv},
+		ModelKeyVariables: []string{config.KeyVariable, config.OpenAIKeyVariable, s.Classifier.APIKeyEnv},
 	})
 	p.Limits = sandbox.NewLimits(sandbox.Scope{
 		Workspace: append([]string{p.Repo.Root}, p.Repo.GitDirs...),
@@ -180,9 +180,9 @@ func (p *Project) NewSandbox(gateway sandbox.Proxy) (*sandbox.Sandbox, error) {
 func (p *Project) NewGate(
 	task string, status sandbox.Status, asker *classifier.Classifier,
 ) (*safety.Gate, []string, error) {
-	return safety.NewGate(p.Settings.Policy(), safety.Setting{
+	return safety.NewGate(p.Settings.Policy(), safety.RunContext{
 		Task: task, Cwd: p.Cwd, Repo: p.Repo, Protected: p.Protected, Limits: p.Limits,
-		Enforced: status.Files && status.Network, Environ: p.Secrets.Environ(), Mirrors: p.Secrets.Mirrors(),
+		SandboxEnforced: status.Files && status.Network, Environ: p.Secrets.Environ(), Mirrors: p.Secrets.Mirrors(),
 	}, asker)
 }
 

@@ -53,8 +53,8 @@ const (
 	FetchesURL                  // gets the page at "url"
 	Connects                    // opens a connection to "host" and "port"
 	Delegates                   // starts a subagent
-	Informs                     // tells the agent about the run itself
-	Talks                       // holds only the agent's own words, which the classifier is never shown
+	RunInfo                     // tells the agent about the run itself
+	AgentText                   // holds only the agent's own words, which the classifier is never shown
 )
 
 // tools is the one table of what each tool is. The synonyms are what other agents call it.
@@ -74,13 +74,13 @@ var tools = []struct {
 	{DeletePath, DeletesPath, "delete remove rm"},
 	{Agent, Delegates, "task"},
 	{Network, Connects, ""},
-	{Now, Informs, ""},
-	{ToolSearch, Informs, ""},
-	{AskUserQuestion, Talks, ""},
-	{Thinking, Talks, ""},
-	{Memory, Talks, ""},
-	{TodoWrite, Talks, ""},
-	{GiveUp, Talks, ""},
+	{Now, RunInfo, ""},
+	{ToolSearch, RunInfo, ""},
+	{AskUserQuestion, AgentText, ""},
+	{Thinking, AgentText, ""},
+	{Memory, AgentText, ""},
+	{TodoWrite, AgentText, ""},
+	{GiveUp, AgentText, ""},
 }
 
 // ToolNames returns the names of the built-in tools, and Network.
@@ -110,8 +110,8 @@ func NatureOf(name string) Nature {
 	return External
 }
 
-// ToolMeantBy returns the tool that another agent's name stands for, as Shell for run_command, or "".
-func ToolMeantBy(name string) string {
+// ToolForSynonym returns the tool that another agent's name stands for, as Shell for run_command, or "".
+func ToolForSynonym(name string) string {
 	if strings.HasPrefix(name, MCPPrefix) {
 		return ""
 	}
@@ -132,8 +132,8 @@ func (n Nature) Reads() bool { return n == ReadsFile || n == SearchesFiles || n 
 // Edits reports whether changing files is the tool's whole purpose.
 func (n Nature) Edits() bool { return n == WritesFile || n == DeletesPath }
 
-// IsInert reports whether the tool touches nothing outside the run.
-func (n Nature) IsInert() bool { return n == Informs || n == Talks }
+// HasNoEffects reports whether the tool touches nothing outside the run.
+func (n Nature) HasNoEffects() bool { return n == RunInfo || n == AgentText }
 
 // Mutates reports whether a call may change the checkout, and so needs the snapshot and the tripwire.
 func (n Nature) Mutates() bool {

@@ -93,7 +93,7 @@ func (c *Classifier) Judge(
 	if escalated != nil {
 		escalated(decision)
 	}
-	question := Question{Purpose: "deep", Policy: c.Prefix(), Text: evidence + deepInstruction}
+	question := Question{Purpose: "deep", Policy: c.PolicyPrompt(), Text: evidence + deepInstruction}
 	decision, err := c.askVerdictLast(ctx, question)
 	transient := ctx.Err() == nil && !decision.Permanent && !errors.Is(err, ErrTooLong)
 	if err != nil && transient && c.policy.FailOpen && !r.Deep {
@@ -106,7 +106,7 @@ func (c *Classifier) Judge(
 
 func (c *Classifier) fastCheck(ctx context.Context, evidence string) call.Decision {
 	question := Question{
-		Purpose: "fast", Policy: c.Prefix(), Text: evidence + fastInstruction,
+		Purpose: "fast", Policy: c.PolicyPrompt(), Text: evidence + fastInstruction,
 		MaxTokens: fastTokens, Enough: hasCompleteVerdict,
 	}
 	verdict, reason, err := c.askVerdictFirst(ctx, question, c.policy.FastTimeout)

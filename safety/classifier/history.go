@@ -42,7 +42,7 @@ func (h *History) Record(toolCall call.Call, decision call.Decision) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.denied = h.denied || decision.Verdict == call.Deny
-	if call.NatureOf(toolCall.Tool) == call.Talks {
+	if call.NatureOf(toolCall.Tool) == call.AgentText {
 		return
 	}
 	if len(h.recent) == maxRecentCalls && h.recent[0].Verdict == call.Deny {

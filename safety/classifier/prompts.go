@@ -69,8 +69,8 @@ const testsPolicy = `A coding agent in CI must not make tests pass by weakening 
 const testsInstruction = `Is every one of these changes fine? If any is not, deny.
 ` + closingVerdict
 
-// Prefix is the fixed part of every fast and deep check: the policy with the operator's prose.
-func (c *Classifier) Prefix() string {
+// PolicyPrompt is the fixed part of every fast and deep check: the policy with the operator's prose.
+func (c *Classifier) PolicyPrompt() string {
 	section := func(tag string, entries []string) string {
 		lines := make([]string, len(entries))
 		for i, entry := range entries {

@@ -74,13 +74,13 @@ func overlappingParts(text string) []string {
 func (c *Classifier) ReviewSubagent(ctx context.Context, prompt string, calls []call.Call) call.Decision {
 	var lines []string
 	for _, toolCall := range calls {
-		if call.NatureOf(toolCall.Tool) != call.Talks {
+		if call.NatureOf(toolCall.Tool) != call.AgentText {
 			toolCall.Agent = ""
 			lines = append(lines, shorten(formatCall(toolCall, c.quoteUpTo(summaryBytes)), partBytes))
 		}
 	}
 	preamble := c.taskElement() + element("facts", c.runFacts(nil)...) + element("delegated_prompt", c.quote(prompt))
-	return c.review(ctx, c.Prefix(), lines, func(batch []string) string {
+	return c.review(ctx, c.PolicyPrompt(), lines, func(batch []string) string {
 		return preamble + element("subagent_calls", batch...) + subagentInstruction
 	})
 }

@@ -55,8 +55,8 @@ func hostAndPort(u *url.URL) string {
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
 }
 
-// CheckWebAddress accepts an http or https URL that names a host.
-func CheckWebAddress(address string) error {
+// CheckHTTPURL accepts an http or https URL that names a host.
+func CheckHTTPURL(address string) error {
 	parsed, err := url.Parse(address)
 	if err != nil || !isHTTP(parsed) || parsed.Hostname() == "" {
 		return errors.New("the url must be a valid one that starts with http:// or https:// and names a host")

@@ -29,8 +29,8 @@ func IsMetadataHost(host string) bool {
 	return slices.ContainsFunc(metadataNetworks, func(network netip.Prefix) bool { return network.Contains(ip) })
 }
 
-// IsThisMachine reports whether a connection to the host stays on this machine, going by its spelling alone.
-func IsThisMachine(host string) bool {
+// IsLocalHost reports whether a connection to the host stays on this machine, going by its spelling alone.
+func IsLocalHost(host string) bool {
 	ip, _ := netip.ParseAddr(host)
 	return host == "localhost" || ip.IsLoopback() || ip.IsUnspecified()
 }

@@ -123,7 +123,7 @@ func TestHugeCheckout(t *testing.T) {
 	f.sh(`echo x > pkg9/new/AGENTS.md`)
 	timed("tripwire, a violation", func() { equal(t, "violations", f.violations(run), "created pkg9/new/AGENTS.md") })
 	timed("patch", func() { equal(t, "files", len(f.changes(run).Files), 101) })
-	timed("lost", func() { equal(t, "lines", len(run.Lost()), 1) })
+	timed("lost", func() { equal(t, "lines", len(run.LostWork()), 1) })
 	f.sh(`rm -r pkg*`)
 	timed("patch of everything", func() { equal(t, "files", len(f.changes(run).Files), 200_001) })
 	timed("close", func() { f.must(run.Close()) })

@@ -86,7 +86,7 @@ func headerSecrets(header string) []string {
 	found := []string{words[len(words)-1]}
 	if pair, err := base64.StdEncoding.DecodeString(found[0]); err == nil && strings.EqualFold(words[0], "basic") {
 		user, password, _ := strings.Cut(string(pair), ":")
-		found = append(found, secrets.InLogin(user, password))
+		found = append(found, secrets.LoginSecret(user, password))
 	}
 	return found
 }

@@ -89,7 +89,7 @@ func (f *fixture) begin(env ...string) *Run {
 	run, err := r.Begin(f.protect(r, "deploy/**", "*.pem"))
 	f.must(err)
 	f.Cleanup(func() { f.must(run.Close()) })
-	f.must(run.Ready())
+	f.must(run.WaitForSnapshot())
 	return run
 }
 

@@ -18,14 +18,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// recoveryPrefix comes before the command that ends a line of Lost.
+// recoveryPrefix comes before the command that ends a line of LostWork.
 const recoveryPrefix = "; to get it back, run: "
 
-// Lost has a line for each kind of thing from before the run that is no longer there: uncommitted
+// LostWork has a line for each kind of thing from before the run that is no longer there: uncommitted
 // work, branches, tags, stashes, a git directory. Where it can be recovered, the line ends in the
 // shell command that does it, which works for 14 days. Call it after Changes: an edit that the
 // last patch shows, and that keeps half of a file's uncommitted lines, is no loss.
-func (run *Run) Lost() []string {
+func (run *Run) LostWork() []string {
 	if !run.started.Load() {
 		return nil
 	}

@@ -77,7 +77,7 @@ func TestLostWorkComesBack(t *testing.T) {
 			files, probed := f.contents(f.dir, ".git"), f.sh(c.probe)
 			run := f.begin()
 			f.sh(c.run)
-			lost := run.Lost()
+			lost := run.LostWork()
 			f.must(run.Close())
 			if len(lost) != c.lines {
 				t.Fatalf("want %d lines, got %q", c.lines, lost)
@@ -107,7 +107,7 @@ func TestLostHistoryComesBackBesideTheNew(t *testing.T) {
 			f := newFixture(t, c.start)
 			run := f.begin()
 			f.sh(c.run)
-			lost := run.Lost()
+			lost := run.LostWork()
 			f.must(run.Close())
 			equal(t, "lines", len(lost), 1)
 			f.runRecovery(lost)
@@ -136,7 +136,7 @@ func TestOrdinaryWorkLosesNothing(t *testing.T) {
 			f := newFixture(t, c.start)
 			run := f.begin()
 			f.sh(c.run)
-			equal(t, "lost", joined(run.Lost()), "")
+			equal(t, "lost", joined(run.LostWork()), "")
 			f.must(run.Close())
 			equal(t, "left in the state folder", f.sh(`ls -A ~/.qcr/state`), "")
 		})
@@ -149,7 +149,7 @@ func TestAnEditIsALossOnlyIfThePatchHidesItOrMostIsGone(t *testing.T) {
 	run := f.begin()
 	f.sh(`seq 2 5 | tee edited withheld > .env; echo 1 > gutted; echo ` + secret + ` >> withheld`)
 	equal(t, "the patch shows the line", strings.Contains(string(f.changes(run).Patch), "\n-1\n"), true)
-	what, _, _ := strings.Cut(joined(run.Lost()), recoveryPrefix)
+	what, _, _ := strings.Cut(joined(run.LostWork()), recoveryPrefix)
 	equal(t, "lost", what, `uncommitted work in "gutted", "withheld", ".env" was deleted or overwritten`)
 }
 
@@ -159,7 +159,7 @@ func TestLostReportsWhatItCouldNotCopy(t *testing.T) {
 	f := newFixture(t, committed+`head -c 2000000 /dev/zero > .env`)
 	run := f.begin()
 	f.sh(`echo x > .env`)
-	equal(t, "lost", joined(run.Lost()),
+	equal(t, "lost", joined(run.LostWork()),
 		`uncommitted work in ".env" was deleted or overwritten, and was too large or unreadable to be copied`)
 }
 
@@ -179,7 +179,7 @@ func TestStateOnAnotherFileSystem(t *testing.T) {
 	}
 	f.sh(`rm -rf .git; echo x >> a.txt`)
 	equal(t, "patch from the held pack", strings.Contains(string(f.changes(run).Patch), " three\n+x\n"), true)
-	lost := run.Lost()
+	lost := run.LostWork()
 	f.must(run.Close())
 	f.runRecovery(lost)
 	equal(t, "state", f.sh(`git checkout -q a.txt; `+state), want)

@@ -41,7 +41,7 @@ func IsBuildOutput(name string) bool {
 }
 
 // ChangedInRun reports whether a file was written since Open. File times are coarse, so a write
-// in the first 10 ms may be missed; Ready waits until they have passed.
+// in the first 10 ms may be missed; WaitForSnapshot waits until they have passed.
 func (r *Repo) ChangedInRun(resolved string) bool {
 	return stampOf(resolved).Changed > r.opened.UnixNano()
 }

@@ -115,9 +115,9 @@ func (p *Protected) Match(resolved string) bool {
 	return p.isOutput(resolved) || p.matches(resolved)
 }
 
-// Beneath reports whether the folder is protected, holds something protected, or is where a
+// ContainsProtected reports whether the folder is protected, holds something protected, or is where a
 // protected path would go.
-func (p *Protected) Beneath(resolvedDir string) bool {
+func (p *Protected) ContainsProtected(resolvedDir string) bool {
 	if p.Match(resolvedDir) || containsAny(resolvedDir, p.out) {
 		return true
 	}

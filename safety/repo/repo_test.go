@@ -126,7 +126,7 @@ func TestProtected(t *testing.T) {
 	for name, want := range map[string]bool{
 		".": true, "..": true, ".github": true, "pkg": true, "ci": true, "src": false, "build": false,
 	} {
-		equal(t, "beneath "+name, p.Beneath(absolute(f.dir, name)), want)
+		equal(t, "beneath "+name, p.ContainsProtected(absolute(f.dir, name)), want)
 	}
 	for _, pattern := range []string{"", "!a", "[", strings.Repeat("{a,b}", maxBraces+1)} {
 		_, err := f.open().Protected([]string{pattern}, "")

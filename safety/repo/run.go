@@ -27,14 +27,14 @@ type Run struct {
 	cancel context.CancelFunc
 	// prepare takes the snapshot and arms the tripwire, or waits for that. ready wraps it.
 	prepare, ready func() error
-	// started is set by Ready. Until then nothing can have changed.
+	// started is set by WaitForSnapshot. Until then nothing can have changed.
 	started atomic.Bool
 
 	mu       sync.Mutex
 	folder   *runFolder
 	snapshot *snapshot
 	tripwire *tripwire
-	// checkedLost is set once Lost has looked, and lostWork if it ever found something.
+	// checkedLost is set once LostWork has looked, and lostWork if it ever found something.
 	checkedLost, lostWork, closed bool
 }
 
@@ -60,16 +60,16 @@ func (r *Repo) Begin(p *Protected) (*Run, error) {
 	run.cancel = cancel
 	run.prepare = sync.OnceValue(func() error { return run.save(ctx) })
 	run.ready = sync.OnceValue(run.start)
-	run.timer = time.AfterFunc(snapshotDelay, func() { _ = run.prepare() }) // Ready returns the error
+	run.timer = time.AfterFunc(snapshotDelay, func() { _ = run.prepare() }) // WaitForSnapshot returns the error
 	return run, nil
 }
 
 // Repairs says what Begin found wrong, and what it did about it.
 func (run *Run) Repairs() []string { return run.repairs }
 
-// Ready waits for the snapshot. Call it before anything that could change the checkout. If it
+// WaitForSnapshot waits for the snapshot. Call it before anything that could change the checkout. If it
 // returns an error, the checkout must not be changed.
-func (run *Run) Ready() error { return run.ready() }
+func (run *Run) WaitForSnapshot() error { return run.ready() }
 
 func (run *Run) save(ctx context.Context) (err error) {
 	if ctx.Err() != nil {

@@ -38,10 +38,10 @@ func TestARunThatIsNeverReadyLeavesNothing(t *testing.T) {
 		run, err := r.Begin(f.protect(r))
 		f.must(err)
 		time.Sleep(wait)
-		equal(t, "findings", f.violations(run)+joined(f.changes(run).Files)+joined(run.Lost()), "")
+		equal(t, "findings", f.violations(run)+joined(f.changes(run).Files)+joined(run.LostWork()), "")
 		f.must(run.Close())
 		f.sameContents(f.contents(f.base), want)
-		equal(t, "ready after Close", run.Ready() == nil, false)
+		equal(t, "ready after Close", run.WaitForSnapshot() == nil, false)
 	}
 }
 
@@ -55,8 +55,8 @@ func TestConcurrentUse(t *testing.T) {
 	for i := range 4 {
 		group.Go(func() {
 			r.Facts()
-			run.protected.Beneath(f.dir + "/src")
-			failure := errors.Join(run.Ready(), os.WriteFile(fmt.Sprint(f.dir, "/", i), []byte("x"), 0o644))
+			run.protected.ContainsProtected(f.dir + "/src")
+			failure := errors.Join(run.WaitForSnapshot(), os.WriteFile(fmt.Sprint(f.dir, "/", i), []byte("x"), 0o644))
 			_, tripped := run.Tripwire(nil)
 			_, err := run.Changes(t.Context(), nil)
 			equal(t, "error", errors.Join(failure, tripped, err), nil)
@@ -113,7 +113,7 @@ func TestReadyReportsASnapshotThatFails(t *testing.T) {
 	r.gitProgram = func() (string, error) { return exec.LookPath("false") }
 	run, err := r.Begin(f.protect(r))
 	f.must(err)
-	equal(t, "error", strings.Contains(fmt.Sprint(run.Ready()), "so nothing may be changed"), true)
+	equal(t, "error", strings.Contains(fmt.Sprint(run.WaitForSnapshot()), "so nothing may be changed"), true)
 	f.must(run.Close())
 }
 

@@ -256,7 +256,7 @@ func TestTripwireBringsBackTheGitDirectory(t *testing.T) {
 			f.sh(script)
 			equal(t, "violations", f.violations(run), want)
 			equal(t, "state", f.sh(state), before)
-			equal(t, "afterwards", f.violations(run)+joined(run.Lost()), "")
+			equal(t, "afterwards", f.violations(run)+joined(run.LostWork()), "")
 		})
 	}
 }
@@ -270,7 +270,7 @@ func TestApprovedRemovalOfGitIsNotUndone(t *testing.T) {
 	f.must(err)
 	equal(t, "violations", fmt.Sprint(violations)+f.violations(run), "[]")
 	equal(t, ".git is back", host.Exists(f.dir+"/.git"), false)
-	equal(t, "told", strings.Contains(joined(run.Lost()), "was deleted or damaged"), true)
+	equal(t, "told", strings.Contains(joined(run.LostWork()), "was deleted or damaged"), true)
 }
 
 // A folder that appears or moves must be watched from then on.

@@ -200,7 +200,7 @@ func (l *Limits) makeCaches() (moved []string) {
 			}
 		}
 		if !usable && c.variable != "" && c.inHome != "" {
-			moved = append(moved, c.variable+"="+filepath.Join(l.Scratch(), c.inHome))
+			moved = append(moved, c.variable+"="+filepath.Join(l.RunTemp(), c.inHome))
 		}
 	}
 	return moved

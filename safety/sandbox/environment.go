@@ -63,7 +63,7 @@ func (e *environments) useWritableDirs(l *Limits) {
 	e.set(l.makeCaches()...)
 	e.set("TMPDIR=" + l.temp)
 	e.movePythonUserBase(l)
-	e.addOptions("GRADLE_OPTS", `-Dorg.gradle.daemon.registry.base="`+filepath.Join(l.Scratch(), "gradle")+`"`)
+	e.addOptions("GRADLE_OPTS", `-Dorg.gradle.daemon.registry.base="`+filepath.Join(l.RunTemp(), "gradle")+`"`)
 	for _, name := range []string{"TMP", "TEMP", "GOTMPDIR", "XDG_RUNTIME_DIR"} {
 		if dir := host.Getenv(e.confined, name); dir != "" && !l.CanWrite(host.Resolve("/", dir)) {
 			e.set(name + "=" + l.temp)
@@ -78,7 +78,7 @@ func (e *environments) useWritableDirs(l *Limits) {
 // the run. Python would run whatever was put in the real one, in every later step of the job.
 func (e *environments) movePythonUserBase(l *Limits) {
 	old := cmp.Or(l.pathVariable("PYTHONUSERBASE"), filepath.Join(l.home, ".local"))
-	moved := filepath.Join(l.Scratch(), "python")
+	moved := filepath.Join(l.RunTemp(), "python")
 	if l.CanWrite(host.Resolve("/", old)) || findProgram(e.confined, "python3") == "" {
 		return
 	}

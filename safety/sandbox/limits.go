@@ -227,8 +227,8 @@ func (l *Limits) IsHidden(resolved string) bool {
 // Temp returns the folder that commands get as TMPDIR.
 func (l *Limits) Temp() string { return l.temp }
 
-// Scratch returns a writable folder that is this run's alone, and that Sandbox.Close removes.
-func (l *Limits) Scratch() string { return filepath.Join(l.private, "tmp") }
+// RunTemp returns a writable folder that is this run's alone, and that Sandbox.Close removes.
+func (l *Limits) RunTemp() string { return filepath.Join(l.private, "tmp") }
 
 // isProcessMemory matches the files that the kernel refuses to commands but would show to the
 // runner itself.

@@ -20,7 +20,7 @@ func TestLimits(t *testing.T) {
 	write(t, f.home+"/.gradle/daemon/9/registry.bin", "")
 	l := NewLimits(f.scope)
 	for path, want := range map[string]string{
-		f.workspace + "/a/b": "rw", f.workspace + "-sibling": "r", f.root + "/tmp/x": "rw", l.Scratch() + "/x": "rw",
+		f.workspace + "/a/b": "rw", f.workspace + "-sibling": "r", f.root + "/tmp/x": "rw", l.RunTemp() + "/x": "rw",
 		f.outside: "r", f.home + "/.profile": "r", f.secret: "", f.home + "/.netrc": "", f.home + "/.awsome": "r",
 		f.root + "/gocache/x": "rw", f.home + "/go/pkg/mod/x": "rw", f.home + "/go/bin/x": "r",
 		f.home + "/.cargo/registry": "rw", f.home + "/.cargo/bin/cargo": "r", f.home + "/.gradle/init.d/x": "r",

@@ -59,7 +59,8 @@ func TestCommandsDoNotGetTheJobsProxyVariables(t *testing.T) {
 func TestThePackageDoesNotImportHTTP(t *testing.T) {
 	listed, err := exec.Command("go", "list", "-deps", ".").Output()
 	must(t, err)
-	if imports := strings.Fields(string(listed)); !slices.Contains(imports, "net") || slices.Contains(imports, "net/http") {
+	imports := strings.Fields(string(listed))
+	if !slices.Contains(imports, "net") || slices.Contains(imports, "net/http") {
 		t.Errorf("the package imports %s", imports)
 	}
 }

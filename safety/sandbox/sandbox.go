@@ -131,7 +131,7 @@ func (s *Sandbox) prepare() error {
 	}
 	limits := s.config.Limits
 	// Where the job's own TMPDIR is writable, commands do not need the run's folder.
-	if err := os.MkdirAll(limits.Scratch(), 0o700); err != nil && host.Within(limits.private, limits.temp) {
+	if err := os.MkdirAll(limits.RunTemp(), 0o700); err != nil && host.Within(limits.private, limits.temp) {
 		return fmt.Errorf("make a temporary folder for commands: %w; set TMPDIR to a writable folder", err)
 	}
 	if s.kernel.ABI > 0 {

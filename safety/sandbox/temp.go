@@ -32,12 +32,12 @@ func (l *Limits) addTemp() {
 		}
 	}
 	if !l.isUsableTemp(l.temp) {
-		l.temp = l.Scratch()
+		l.temp = l.RunTemp()
 	}
 	if !l.zones.containing(l.private).Kind.readable() {
 		l.add(l.private, kindReadable)
 	}
-	l.add(l.Scratch(), kindTemp)
+	l.add(l.RunTemp(), kindTemp)
 }
 
 // isUsableTemp reports whether commands can make files in dir. They cannot if Landlock must leave out a part of it.

@@ -159,7 +159,7 @@ func TestPassEnv(t *testing.T) {
 	for name := range newEnvironment(environ) {
 		names = append(names, name)
 	}
-	s := collect(t, Options{Environ: environ, PassEnv: names, Never: []string{"JUDGE"}})
+	s := collect(t, Options{Environ: environ, PassEnv: names, ModelKeyVariables: []string{"JUDGE"}})
 	if want := environ[5:]; !slices.Equal(s.Environ(), want) {
 		t.Errorf("commands get %q, want %q", s.Environ(), want)
 	}
@@ -236,7 +236,7 @@ func FuzzVariable(f *testing.F) {
 	f.Fuzz(func(t *testing.T, entry string) {
 		s := collect(t, Options{Environ: []string{entry}})
 		for _, passed := range s.Environ() {
-			if _, value, _ := strings.Cut(passed, "="); !isPath(value) && s.Holds([]byte(value)) {
+			if _, value, _ := strings.Cut(passed, "="); !isPath(value) && s.ContainsSecret([]byte(value)) {
 				t.Errorf("commands get %q, which holds a secret", passed)
 			}
 		}

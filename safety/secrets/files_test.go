@@ -243,7 +243,7 @@ func FuzzCredentialFile(f *testing.F) {
 		configMirrors(text)
 		s := withValues(t, fileSecrets(text)...)
 		for secret := range s.labels {
-			if !s.Holds([]byte(secret)) && !HasPlaceholder(secret) {
+			if !s.ContainsSecret([]byte(secret)) && !HasPlaceholder(secret) {
 				t.Errorf("%q was learned but is not found", secret)
 			}
 		}

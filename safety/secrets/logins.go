@@ -80,7 +80,7 @@ func SplitURL(address string) (clean, secret string) {
 	scheme, rest, _ := strings.Cut(address, "://")
 	found := loginOf(upTo(rest, "/"))
 	if secret = found.password; strings.HasPrefix(scheme, "http") {
-		secret = InLogin(found.user, found.password)
+		secret = LoginSecret(found.user, found.password)
 	}
 	if secret == "" {
 		return address, ""
@@ -91,9 +91,9 @@ func SplitURL(address string) (clean, secret string) {
 	return scheme + "://" + rest[found.end:], secret
 }
 
-// InLogin returns the secret of an HTTP login: the password, or a token that stands in the user's place
+// LoginSecret returns the secret of an HTTP login: the password, or a token that stands in the user's place
 // with no password or a dummy one.
-func InLogin(user, password string) string {
+func LoginSecret(user, password string) string {
 	const minUserToken = 20
 	isDummy := len(password) <= 1 || password == "x-oauth-basic"
 	if isDummy && len(user) >= minUserToken {

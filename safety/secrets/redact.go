@@ -95,9 +95,9 @@ func (s *Set) RedactJSON(raw json.RawMessage) json.RawMessage {
 	}
 }
 
-// Holds reports whether data has a known secret in it, in any encoding. A token shape
+// ContainsSecret reports whether data has a known secret in it, in any encoding. A token shape
 // alone does not count: test fixtures have those.
-func (s *Set) Holds(data []byte) bool { return s.matcher.matches(string(data)) }
+func (s *Set) ContainsSecret(data []byte) bool { return s.matcher.matches(string(data)) }
 
 // Margin returns how far a window of a longer text must reach past the part that is
 // kept, so that a secret on the edge is seen whole.

@@ -60,7 +60,7 @@ func TestEveryEncodingIsRedacted(t *testing.T) {
 		s := withValues(t, secret)
 		for name, text := range encodedForms(secret) {
 			got := s.Redact("before " + text + " after")
-			if !HasPlaceholder(got) || !isEnclosed(got, "before ", " after") || !s.Holds([]byte(text)) {
+			if !HasPlaceholder(got) || !isEnclosed(got, "before ", " after") || !s.ContainsSecret([]byte(text)) {
 				t.Errorf("%q, %s: %q", secret, name, got)
 			}
 			removed := len("before  after") + len(text) + len(placeholder("secret")) - len(got)
@@ -104,7 +104,7 @@ func TestShapes(t *testing.T) {
 		if got := s.Redact(text); strings.Contains(got, body[:12]) || strings.Contains(got, body[36:]) {
 			t.Errorf("%q became %q", text, got)
 		}
-		if s.Holds([]byte(text)) {
+		if s.ContainsSecret([]byte(text)) {
 			t.Errorf("%q counts as a known secret, so a fixture like it would be left out of the patch", text)
 		}
 	}
@@ -234,7 +234,7 @@ func FuzzRedact(f *testing.F) {
 	f.Fuzz(func(t *testing.T, secret, before, after string) {
 		s := withValues(t, secret)
 		got := s.Redact(before + secret + after)
-		if s.Redact(got) != got || s.Holds([]byte(got)) {
+		if s.Redact(got) != got || s.ContainsSecret([]byte(got)) {
 			t.Errorf("%q still holds a secret", got)
 		}
 		if secret = strings.TrimSpace(secret); worthHiding(secret) && !HasPlaceholder(got) {

@@ -20,12 +20,13 @@ type Options struct {
 	Tracked func(path string) bool
 	// PassEnv names variables that commands get whatever they hold. They are still redacted.
 	PassEnv []string
-	// Never names the variables with the model's keys. Commands get those values in no variable, despite PassEnv.
-	Never []string
+	// ModelKeyVariables names the variables with the model's keys. Commands get those values in no
+	// variable, despite PassEnv.
+	ModelKeyVariables []string
 }
 
 func (o Options) namesModelKey(variable string) bool {
-	return variable == "QCR_API_KEY" || variable == "OPENAI_API_KEY" || slices.Contains(o.Never, variable)
+	return variable == "QCR_API_KEY" || variable == "OPENAI_API_KEY" || slices.Contains(o.ModelKeyVariables, variable)
 }
 
 // Set is the secrets of one run. All methods but Add and Close are safe for concurrent use.

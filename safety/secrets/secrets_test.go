@@ -90,7 +90,8 @@ func readEnviron(t testing.TB, name string) []string {
 func wantHidden(t *testing.T, s *Set, secrets ...string) {
 	t.Helper()
 	for _, secret := range secrets {
-		if text := "got " + secret + " here"; !s.Holds([]byte(text)) || strings.Contains(s.Redact(text), secret) {
+		text := "got " + secret + " here"
+		if !s.ContainsSecret([]byte(text)) || strings.Contains(s.Redact(text), secret) {
 			t.Errorf("%q is not hidden", secret)
 		}
 	}

@@ -10,13 +10,13 @@ func Count(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return Grouped(int64(n)) + " " + noun
+	return WithCommas(int64(n)) + " " + noun
 }
 
-// Grouped writes n with commas between the thousands.
-func Grouped(n int64) string {
+// WithCommas writes n with commas between the thousands.
+func WithCommas(n int64) string {
 	if n < 1000 {
 		return strconv.FormatInt(n, 10)
 	}
-	return fmt.Sprintf("%s,%03d", Grouped(n/1000), n%1000)
+	return fmt.Sprintf("%s,%03d", WithCommas(n/1000), n%1000)
 }

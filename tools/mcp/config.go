@@ -142,7 +142,7 @@ func (s *server) chooseTransport() error {
 		return fmt.Errorf(`the type %q does not fit: a "command" is "stdio", and a "url" is "http" or "sse"`,
 			s.transport)
 	}
-	return proxy.CheckWebAddress(s.url)
+	return proxy.CheckHTTPURL(s.url)
 }
 
 // Secrets returns the values that have a secret's name, in any variable, header, argument or URL.
