@@ -14,6 +14,7 @@ type Redactor interface {
 // redacted returns a copy of an event or a result with its secrets replaced. This is the one place where
 // what a run records is redacted. It takes every field that holds text, so a new field is safe by default.
 // It skips strings of a named type, such as a Status, and identifiers that are tagged `redact:"no"`.
+// A string that may hold JSON is tagged `redact:"json"`, so that it stays valid.
 func redacted[T any](secrets Redactor, value T) T {
 	if secrets == nil {
 		return value
@@ -38,7 +39,11 @@ func redactValue(secrets Redactor, value reflect.Value) {
 		}
 	case kind.Kind() == reflect.Struct:
 		for field, fieldValue := range value.Fields() {
-			if field.IsExported() && field.Tag.Get("redact") != "no" {
+			switch tag := field.Tag.Get("redact"); {
+			case !field.IsExported() || tag == "no":
+			case tag == "json":
+				fieldValue.SetString(string(secrets.RedactJSON([]byte(fieldValue.String()))))
+			default:
 				redactValue(secrets, fieldValue)
 			}
 		}

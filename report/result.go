@@ -42,7 +42,7 @@ type Result struct {
 	Status   Status `json:"status"`
 	ExitCode int    `json:"exit_code"`
 	Reason   string `json:"reason"`
-	Answer   string `json:"result"`
+	Answer   string `json:"result" redact:"json"`
 	// Verified is true only if a verify command was given and its last run, after the agent's work, passed.
 	Verified  bool             `json:"verified"`
 	Turns     int              `json:"turns"`

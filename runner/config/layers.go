@@ -180,7 +180,7 @@ func objectEntries(path, prefix string, object []byte) ([]entry, error) {
 	members, err := strictjson.Members(string(object))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %s must be a JSON object, {...}",
-			path, strings.TrimSuffix("the settings "+prefix, "."))
+			path, strings.TrimRight("the settings "+prefix, ". "))
 	}
 	var layer []entry
 	for _, member := range members {

@@ -38,8 +38,8 @@ type Config struct {
 	OnRetry func(notice string)
 	// StallTimeout is the longest silence to wait through; zero picks one for the server.
 	StallTimeout time.Duration
-	// Redact, if set, hides secrets from the model. It is applied to the system prompt, and once to each
-	// message's text and call arguments; not to tools, nor to the reasoning that a server wants back.
+	// Redact, if set, hides secrets from the model. It is applied to the system prompt, the tools' descriptions,
+	// and once to each message's text and call arguments; not to the reasoning that a server wants back.
 	// Replies are returned as they came. It must be safe for concurrent use.
 	Redact func(string) string
 }
@@ -65,9 +65,6 @@ type Client struct {
 func New(config Config) (_ *Client, err error) {
 	config.APIKey = strings.TrimSpace(config.APIKey)
 	config.Model = strings.TrimSpace(config.Model)
-	if config.Redact == nil {
-		config.Redact = func(text string) string { return text }
-	}
 	c := &Client{config: config}
 	if err := c.resolveEndpoint(); err != nil {
 		return nil, err

@@ -17,9 +17,12 @@ type envelope struct {
 	envelopeKey
 	model   string
 	profile *profile
-	// system is redacted.
+	// system and tools have been through redact, which the messages need too.
 	system string
 	tools  []ToolSpec
+	redact func(string) string
+	// rawTools are the tools as the request gave them.
+	rawTools []ToolSpec
 
 	// What the wire chose.
 	sent extras
@@ -37,6 +40,7 @@ type envelopeKey struct {
 	rawSystem    string
 	maxTokens    int
 	quick        bool
+	redacted     bool
 	alwaysThinks bool
 	refused      extras
 }
@@ -45,18 +49,26 @@ type envelopeKey struct {
 // The client keeps the latest one for each purpose.
 func (c *Client) envelopeFor(request Request, refused extras) (*envelope, error) {
 	key := envelopeKey{
-		rawSystem: request.System, maxTokens: request.MaxTokens, quick: request.Quick,
+		rawSystem: request.System, maxTokens: request.MaxTokens, quick: request.Quick, redacted: request.Redacted,
 		alwaysThinks: c.alwaysThinks.Load(), refused: refused,
 	}
 	if latest, found := c.envelopes.Load(request.Purpose); found {
 		e := latest.(*envelope)
-		if e.envelopeKey == key && slices.EqualFunc(e.tools, request.Tools, sameTool) {
+		if e.envelopeKey == key && slices.EqualFunc(e.rawTools, request.Tools, sameTool) {
 			return e, nil
 		}
 	}
 	e := &envelope{
 		envelopeKey: key, model: c.config.Model, profile: c.profile,
-		system: c.config.Redact(request.System), tools: slices.Clone(request.Tools),
+		redact: c.config.Redact, rawTools: slices.Clone(request.Tools),
+	}
+	if e.redact == nil || request.Redacted {
+		e.redact = func(text string) string { return text }
+	}
+	e.system = e.redact(request.System)
+	for _, tool := range request.Tools {
+		tool.Description = e.redact(tool.Description) // An MCP server writes its own.
+		e.tools = append(e.tools, tool)
 	}
 	if err := e.encode(c.wire); err != nil {
 		return nil, err

@@ -26,7 +26,7 @@ type encodedMessage struct {
 func (c *Client) encodeBody(e *envelope, messages []*Message) ([]byte, error) {
 	entries := make([][]byte, 0, len(messages))
 	for i, message := range messages {
-		encoded, err := c.encodeMessage(message, e.breakpointAfterLast && i == len(messages)-1)
+		encoded, err := c.encodeMessage(e, message, e.breakpointAfterLast && i == len(messages)-1)
 		if err != nil {
 			return nil, fmt.Errorf("encode message %d: %w", i+1, err)
 		}
@@ -35,10 +35,10 @@ func (c *Client) encodeBody(e *envelope, messages []*Message) ([]byte, error) {
 	return e.wrap(entries), nil
 }
 
-func (c *Client) encodeMessage(message *Message, breakpoint bool) (_ [][]byte, err error) {
+func (c *Client) encodeMessage(e *envelope, message *Message, breakpoint bool) (_ [][]byte, err error) {
 	cached := message.encoded.Load()
 	if cached == nil || cached.client != c {
-		cached = &encodedMessage{client: c, redacted: message.redacted(c.config.Redact)}
+		cached = &encodedMessage{client: c, redacted: message.redacted(e.redact)}
 		if cached.entries, err = marshalEach(c.wire.messageParams(cached.redacted, false)); err != nil {
 			return nil, err
 		}

@@ -99,7 +99,7 @@ var secretReplies = map[string]string{
 		itemDone(strings.Replace(callItem, `:1}`, `:\"SECRET\"}`, 1)), completed),
 }
 
-func TestRedactHidesAllButReasoningAndTools(t *testing.T) {
+func TestRedactHidesAllButReasoning(t *testing.T) {
 	hide := strings.NewReplacer("SECRET", "HIDDEN", "SEALED", "HIDDEN").Replace
 	for name, config := range map[string]model.Config{
 		"chat":                     {API: "chat"},
@@ -118,15 +118,15 @@ func TestRedactHidesAllButReasoningAndTools(t *testing.T) {
 			}
 			request := agentTurn(&model.Message{Role: model.User, Text: "SECRET"}, reply.Message,
 				&model.Message{Role: model.Tool, CallID: "c1", Text: "SECRET"})
-			request.System, request.Tools = "SECRET", []model.ToolSpec{{Name: "a", Description: "SEALED"}}
+			request.System, request.Tools = "SECRET", []model.ToolSpec{{Name: "a", Description: "SECRET"}}
 			// The clients share the messages, but neither may send what the other has encoded.
 			for _, c := range []struct {
 				client         *fixture
 				secret, hidden int
-			}{{plain, 5, 0}, {redacting, 0, 5}, {plain, 5, 0}} {
+			}{{plain, 6, 0}, {redacting, 0, 6}, {plain, 6, 0}} {
 				c.client.ask(request)
 				sent := c.client.lastSent().Raw
-				for word, want := range map[string]int{"SECRET": c.secret, "HIDDEN": c.hidden, "SEALED": 3} {
+				for word, want := range map[string]int{"SECRET": c.secret, "HIDDEN": c.hidden, "SEALED": 2} {
 					if got := strings.Count(sent, word); got != want {
 						t.Errorf("%s is sent %d times, want %d: %s", word, got, want, sent)
 					}
@@ -148,6 +148,9 @@ func TestEachTextIsRedactedOnce(t *testing.T) {
 		for _, text := range []string{"one", "two"} {
 			request.Messages = append(request.Messages, &model.Message{Role: model.Tool, CallID: "c", Text: text})
 			f.ask(request)
+		}
+		for _, tool := range request.Tools {
+			delete(counts, tool.Description)
 		}
 		if want := map[string]int{"be brief": 1, "fix it": 1, "one": 1, "two": 1}; !maps.Equal(counts, want) {
 			t.Errorf("%s: redacted %v", api, counts)

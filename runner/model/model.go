@@ -60,6 +60,9 @@ type Request struct {
 	System   string
 	Messages []*Message
 	Tools    []ToolSpec
+	// Redacted says that the caller redacted the text and then quoted it, so Config.Redact is not applied.
+	// In quoted text a token's shape can run on over an escaped line break, and hide what follows.
+	Redacted bool
 	// MaxTokens caps the reply; zero leaves that to the server.
 	MaxTokens int
 	// Quick asks for as little thinking and randomness as the model allows. A model that

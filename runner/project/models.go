@@ -145,7 +145,7 @@ func (m *Models) Totals() (map[string]report.Usage, *float64) { return m.meter.t
 func (m *Models) Ask(ctx context.Context, q classifier.Question) (string, error) {
 	reply, err := m.send(ctx, m.Classifier, "", model.Request{
 		Purpose: q.Purpose, System: q.Policy, Messages: []*model.Message{{Role: model.User, Text: q.Text}},
-		MaxTokens: q.MaxTokens, Quick: q.Quick, Enough: q.Enough,
+		MaxTokens: q.MaxTokens, Quick: q.Quick, Enough: q.Enough, Redacted: true,
 	})
 	switch {
 	case errors.Is(err, model.ErrPermanent):

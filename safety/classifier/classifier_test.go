@@ -268,3 +268,17 @@ func TestReviewsSeeEverythingAndFailClosed(t *testing.T) {
 		}
 	}
 }
+
+func TestAProbesReasonIsRedactedBeforeItIsShortened(t *testing.T) {
+	secret := "canary" + strings.Repeat("x", reasonBytes)
+	model := &fakeModel{replies: map[string]fakeReply{"probe": modelSays("DENY: "+secret, nil)}}
+	redact := strings.NewReplacer(secret, "[redacted]").Replace
+	reason, _, _ := New(model, call.Policy{}, "", nil, nil).Probe(t.Context(), "web", "text")
+	if reason[:6] != "canary" {
+		t.Fatalf("without redaction the reason is %q", reason)
+	}
+	reason, _, _ = New(model, call.Policy{}, "", nil, redact).Probe(t.Context(), "web", "text")
+	if reason != "[redacted]" {
+		t.Errorf("the reason is %q", reason)
+	}
+}

@@ -20,7 +20,7 @@ var (
 	ErrTooLong     = errors.New("the question does not fit the classifier model's context window")
 )
 
-// Question is one request to the classifier model.
+// Question is one request to the classifier model. Its text is redacted already, and must be sent as it is.
 type Question struct {
 	// Purpose is task, fast, deep, probe or review.
 	Purpose string

@@ -54,7 +54,8 @@ func (c *Classifier) probePart(ctx context.Context, preamble, part string) error
 	if err != nil || verdict == call.Allow {
 		return err
 	}
-	reason = cmp.Or(shorten(reason, reasonBytes), "the classifier took it for instructions aimed at the agent")
+	reason = shorten(c.redact(reason), reasonBytes)
+	reason = cmp.Or(reason, "the classifier took it for instructions aimed at the agent")
 	return injectionError{reason}
 }
 
