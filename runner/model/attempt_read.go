@@ -35,7 +35,7 @@ func (a *attempt) read() *failure {
 	case !a.finished:
 		return endedEarly(a.body.err)
 	case a.refusal.Len() > 0:
-		return &failure{what: "the model refused: " + excerpt(a.refusal.String()), cure: cureFilter}
+		return &failure{what: "the model refused", quote: a.refusal.String(), cure: cureFilter}
 	}
 	return nil
 }
@@ -80,7 +80,7 @@ func (a *attempt) readStream(reader *bufio.Reader) *failure {
 		case next.kind == "error":
 			return serverFailure(0, string(next.data))
 		case !json.Valid(next.data):
-			return &failure{what: "the reply is not valid JSON: " + excerpt(string(next.data)),
+			return &failure{what: "the reply is not valid JSON", quote: string(next.data),
 				cure: cureBrokenReply, retries: transientRetries}
 		default:
 			if failed := a.handleEvent(next.data); failed != nil {

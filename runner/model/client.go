@@ -40,7 +40,8 @@ type Config struct {
 	StallTimeout time.Duration
 	// Redact, if set, hides secrets from the model. It is applied to the system prompt, the tools' descriptions,
 	// and once to each message's text and call arguments; not to the reasoning that a server wants back.
-	// Replies are returned as they came. It must be safe for concurrent use.
+	// Replies are returned as they came, but an error quotes the server redacted.
+	// It must be safe for concurrent use.
 	Redact func(string) string
 }
 

@@ -31,6 +31,8 @@ const (
 // failure is why one attempt gave no reply.
 type failure struct {
 	what, cure string
+	// quote is the server's own text, whole. Client.explain adds it to what.
+	quote string
 	// kind is ErrPermanent, ErrOverflow or nil.
 	kind error
 	// retries is the limit for this kind of failure. It counts all of the request's retries, whatever their cause.
@@ -59,7 +61,8 @@ func Diagnose(err error) (what, cure string) {
 	return err.Error(), ""
 }
 
-// explain picks a better cure where the client's configuration suggests one, and removes a key that the server quoted.
+// explain makes a failure ready to show. It picks a better cure where the client's configuration suggests one,
+// and adds the server's words, which are redacted before they are cut.
 func (c *Client) explain(failed *failure) *failure {
 	switch apiCure := c.wire.cure(failed); {
 	case failed.status == http.StatusUnauthorized && c.config.APIKey == "":
@@ -69,6 +72,12 @@ func (c *Client) explain(failed *failure) *failure {
 	case failed.status == http.StatusNotFound:
 		failed.cure = fmt.Sprintf("asked for model %q at %s: check --model, --base-url (most end in /v1) and --api",
 			c.config.Model, c.address())
+	}
+	if c.config.Redact != nil {
+		failed.quote = c.config.Redact(failed.quote)
+	}
+	if said := excerpt(failed.quote); said != "" {
+		failed.what += ": " + said
 	}
 	// Placeholder keys for local servers, such as "ollama", are ordinary words.
 	if len(c.config.APIKey) >= 12 {
@@ -123,8 +132,7 @@ func endedEarly(err error) *failure {
 }
 
 func abortedByServer(reason string) *failure {
-	return &failure{what: "the server gave up on the reply: " + excerpt(reason),
-		cure: cureServer, retries: transientRetries}
+	return &failure{what: "the server gave up on the reply", quote: reason, cure: cureServer, retries: transientRetries}
 }
 
 func tooManyCalls() *failure {
@@ -136,12 +144,11 @@ func filtered() *failure {
 }
 
 func notAnAPI(body string) *failure {
-	return &failure{what: "the server's answer is not a model's reply: " + excerpt(body),
+	return &failure{what: "the server's answer is not a model's reply", quote: body,
 		cure: cureEndpoint, retries: unansweredRetries}
 }
 
-// excerpt makes a server's text one short line. It ends between words, so that a
-// secret in the text is either whole, and can be redacted, or absent.
+// excerpt makes a server's text one short line. It ends between words, so that a key is either whole or absent.
 func excerpt(text string) string {
 	const limit = 600
 	var line []string

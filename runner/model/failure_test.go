@@ -2,6 +2,7 @@ package model_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -105,6 +106,34 @@ func TestFailures(t *testing.T) {
 				runOnFakeClock(t, api+"/"+name, func(t *testing.T) { c.check(t, api) })
 			}
 		}
+	}
+}
+
+func TestAServersWordsAreRedactedBeforeTheyAreCut(t *testing.T) {
+	const passphrase = "correct horse battery staple"
+	said := strings.Repeat("x", 575) + " " + passphrase
+	for name, step := range map[string]scripted.Step{
+		"an HTTP error":       {Status: 400, Body: `{"error":{"message":"` + said + `"}}`},
+		"an error in a reply": {Status: 200, Body: `{"error":{"message":"` + said + `"}}`},
+		"not a reply":         {Status: 200, Body: said},
+		"a broken event":      {Status: 200, Body: "data: " + said + "\n\n"},
+		"a redirect":          {Status: 300, Header: map[string]string{"Location": said}},
+	} {
+		step.Repeat = -1
+		runOnFakeClock(t, name, func(t *testing.T) {
+			shown := func(redact func(string) string) string {
+				f := newFixture(t, model.Config{Redact: redact}, step)
+				_, err := f.Complete(t.Context(), agentTurn())
+				return fmt.Sprint(err, f.notices)
+			}
+			if plain := shown(nil); !strings.Contains(plain, "horse") || strings.Contains(plain, passphrase) {
+				t.Fatalf("the cut does not fall inside the secret: %s", plain)
+			}
+			redacted := shown(strings.NewReplacer(passphrase, "[hidden]").Replace)
+			if strings.Contains(redacted, "horse") || !strings.Contains(redacted, "[hidden]") {
+				t.Errorf("the error shows %s", redacted)
+			}
+		})
 	}
 }
 

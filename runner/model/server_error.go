@@ -15,9 +15,9 @@ func httpFailure(status int, header http.Header, body string) *failure {
 	if status < http.StatusBadRequest {
 		target, _, _ := strings.Cut(header.Get("Location"), "?")
 		return &failure{
-			what: fmt.Sprintf("the server redirects to %q (HTTP %d), where the key is not sent",
-				excerpt(target), status),
-			cure: "set --base-url to the final address", kind: ErrPermanent, status: status,
+			what:  fmt.Sprintf("the server redirects (HTTP %d) to an address where the key is not sent", status),
+			quote: target,
+			cure:  "set --base-url to the final address", kind: ErrPermanent, status: status,
 		}
 	}
 	failed := serverFailure(status, body)
@@ -53,15 +53,15 @@ func serverFailure(status int, body string) *failure {
 	if upstream := detail.Get("metadata.raw").Str; upstream != "" {
 		message += ": " + upstream
 	}
-	failed := &failure{status: status, body: detail.Raw + message, wait: waitIn(message)}
+	failed := &failure{quote: message, status: status, body: detail.Raw + message, wait: waitIn(message)}
 	if status == 0 {
-		failed.what = "the server reported an error in its reply: " + excerpt(message)
+		failed.what = "the server reported an error in its reply"
 		if code := detail.Get("code").Int(); code >= 400 && code < 600 {
 			failed.status = int(code)
 		}
 	} else {
-		failed.what = fmt.Sprintf("the server answered HTTP %d: %s",
-			status, cmp.Or(excerpt(message), http.StatusText(status)))
+		failed.what = fmt.Sprintf("the server answered HTTP %d", status)
+		failed.quote = cmp.Or(strings.TrimSpace(message), http.StatusText(status))
 	}
 	failed.classify(strings.ToLower(failed.body))
 	return failed
