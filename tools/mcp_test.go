@@ -157,8 +157,18 @@ func TestMCPLeavesNoProcess(t *testing.T) {
 
 func TestMCPServerThatDoesNotStart(t *testing.T) {
 	elsewhere := serve(t, func(http.ResponseWriter, *http.Request) {
-		t.Error("a redirect to another host was followed")
+		t.Error("a request, with the server's headers, went to another host")
 	})
+	namingElsewhere := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprintf(w, "event: endpoint\ndata: %s\n\n", elsewhere)
+		_ = http.NewResponseController(w).Flush()
+		select {
+		case <-r.Context().Done():
+		case <-time.After(10 * time.Second):
+		}
+	})
+	circling := serve(t, http.RedirectHandler("/", http.StatusTemporaryRedirect).ServeHTTP)
 	redirecting := serve(t, http.RedirectHandler(elsewhere, http.StatusTemporaryRedirect).ServeHTTP)
 	for server, want := range map[string]string{
 		stdioServer("broken"): "no database",
@@ -166,6 +176,8 @@ func TestMCPServerThatDoesNotStart(t *testing.T) {
 		`{"command":"qcr-no-such-server"}`:                          "not found",
 		`{"url":"` + serve(t, http.NotFound) + `"}`:                 "Not Found",
 		`{"url":"` + redirecting + `"}`:                             "another host",
+		`{"type":"sse","url":"` + namingElsewhere + `"}`:            "another host",
+		`{"url":"` + circling + `"}`:                                "10 redirects",
 	} {
 		_, _, err := connect(t.Context(), t, t.TempDir(), `"good":`+stdioServer("good")+`,"bad":`+server)
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), `"bad" did not start`) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -111,7 +112,7 @@ func (c *connection) open(startCtx context.Context, env []string, dir string) (e
 
 func (c *connection) transport(env []string, dir string) sdk.Transport {
 	s := c.server
-	client := &http.Client{Transport: headerTransport(s.headers), CheckRedirect: checkRedirect}
+	client := &http.Client{Transport: serverTransport{url: s.url, headers: s.headers}}
 	switch s.transport {
 	case "http":
 		return &sdk.StreamableClientTransport{Endpoint: s.url, HTTPClient: client, DisableStandaloneSSE: true}
@@ -149,24 +150,26 @@ func (c *connection) close() {
 	})
 }
 
-type headerTransport map[string]string
+// serverTransport adds a server's headers to its requests. They hold its key, so it refuses any other
+// address, whether a redirect or an SSE server's endpoint event names it.
+type serverTransport struct {
+	url     string
+	headers map[string]string
+}
 
-func (h headerTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t serverTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	configured, err := url.Parse(t.url)
+	if err != nil {
+		return nil, err
+	}
+	if request.URL.Host != configured.Host || request.URL.Scheme != configured.Scheme {
+		return nil, errors.New("the server points to another host; give its final url")
+	}
 	request = request.Clone(request.Context())
-	for name, value := range h {
+	for name, value := range t.headers {
 		request.Header.Set(name, value)
 	}
 	return http.DefaultTransport.RoundTrip(request)
-}
-
-// checkRedirect keeps a redirect from taking the headers, which hold the server's key, elsewhere.
-func checkRedirect(request *http.Request, earlier []*http.Request) error {
-	const maxRedirects = 5
-	from, to := earlier[0].URL, request.URL
-	if to.Host != from.Host || to.Scheme != from.Scheme || len(earlier) > maxRedirects {
-		return errors.New("the server redirects to another host, or without end; give its final url")
-	}
-	return nil
 }
 
 // tailBuffer keeps the end of what a server prints. It drops only whole lines, so that the
