@@ -148,6 +148,22 @@ func TestAddWithholdsToo(t *testing.T) {
 	wantHidden(t, s, "made-up-canary")
 }
 
+func TestAddWithholdsGitSettingsToo(t *testing.T) {
+	harmless := GitSetting{"safe.directory", "*"}
+	environ := GitEnviron([]GitSetting{{"tracker.id", "made-up-canary"}, harmless})
+	s := collect(t, Options{Environ: environ})
+	if !slices.Equal(s.Environ(), environ) {
+		t.Fatalf("before Add, commands get %q", s.Environ())
+	}
+	s.Add("made-up-canary")
+	if !slices.Equal(s.Environ(), GitEnviron([]GitSetting{harmless})) {
+		t.Errorf("commands get %q", s.Environ())
+	}
+	if !slices.Equal(s.Withheld(), []string{"GIT_CONFIG_VALUE_0"}) {
+		t.Errorf("withheld: %q", s.Withheld())
+	}
+}
+
 func TestPassEnv(t *testing.T) {
 	key, second, token := randomValue("key", 24), "made-up-second-key", randomValue("token", 24)
 	environ := []string{

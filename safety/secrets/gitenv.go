@@ -44,9 +44,9 @@ func (g GitSetting) secrets() []string {
 }
 
 // filterGitSettings passes on the harmless settings and renumbers them, since git fails on a gap.
-func (s *Set) filterGitSettings(env environment) {
+func (s *Set) filterGitSettings() {
 	var kept []GitSetting
-	for i, setting := range GitSettings(env) {
+	for i, setting := range s.gitSettings {
 		setting.Key = withoutLogins(setting.Key)
 		if setting.Key == "" || len(setting.secrets()) > 0 || s.matcher.matches(setting.Key+" "+setting.Value) {
 			s.withheld = append(s.withheld, fmt.Sprintf("GIT_CONFIG_VALUE_%d", i))

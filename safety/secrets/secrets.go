@@ -35,6 +35,8 @@ type Set struct {
 	matcher *matcher
 
 	environ, passed, withheld, mirrors []string
+	// gitSettings are the job's, including those that are withheld.
+	gitSettings []GitSetting
 
 	standInDir string
 	originals  []string // variables that lead back to the files that have stand-ins
@@ -55,7 +57,8 @@ func Collect(o Options) *Set {
 		}
 		s.learn(v.name, v.secrets...)
 	}
-	for _, setting := range GitSettings(env) {
+	s.gitSettings = GitSettings(env)
+	for _, setting := range s.gitSettings {
 		s.learn("GIT_CONFIG", setting.secrets()...)
 	}
 	for _, home := range env.homes() {
@@ -68,7 +71,7 @@ func Collect(o Options) *Set {
 	s.matcher = newMatcher(s.labels).withShapes()
 
 	s.filterEnvironment(variables, o, modelKeys)
-	s.filterGitSettings(env)
+	s.filterGitSettings()
 	s.blankReferenced(npmConfiguration(configs, o.Workspace), o)
 	s.writeStandIns(configs, env)
 	s.mirrors = findMirrors(env, configs, o.Workspace)
@@ -96,13 +99,16 @@ func (s *Set) Add(values ...string) {
 	s.matcher = newMatcher(s.labels).withShapes()
 	s.environ = slices.DeleteFunc(s.environ, func(entry string) bool {
 		name, value, _ := strings.Cut(entry, "=")
-		exempt := slices.Contains(s.passed, name) || isGitSetting(name)
-		withhold := !exempt && variable{value: value}.containsSecret(s.matcher)
+		if isGitSetting(name) {
+			return true // filterGitSettings puts back the harmless ones.
+		}
+		withhold := !slices.Contains(s.passed, name) && variable{value: value}.containsSecret(s.matcher)
 		if withhold {
 			s.withheld = append(s.withheld, name)
 		}
 		return withhold
 	})
+	s.filterGitSettings()
 }
 
 // Environ returns the environment for commands.
