@@ -18,7 +18,7 @@ func (r *Recorder) Finish(result Result, patch []byte) (Result, error) {
 		return result, r.stopErr
 	}
 	defer r.close()
-	run := runReport{runStats: r.stats, result: redacted(r.options.Secrets, result).normalized(), patch: patch}
+	run := runReport{runStats: r.stats, result: Redacted(r.options.Secrets, result).normalized(), patch: patch}
 	failure := cmp.Or(r.stopErr, r.finalCheck())
 	r.ended, r.stopErr = true, errors.New("the run has ended")
 	if failure == nil {
@@ -88,7 +88,7 @@ func (o Options) print(result Result) (err error) {
 // prints nothing on stdout, or a failure of Open. The caller says why on stderr and exits with a
 // failure, so failed writes are ignored.
 func StartFailed(options Options, result Result) {
-	run := runReport{runStats: &runStats{}, result: redacted(options.Secrets, result).normalized()}
+	run := runReport{runStats: &runStats{}, result: Redacted(options.Secrets, result).normalized()}
 	if result.Status != "" {
 		_ = options.print(run.result)
 	}

@@ -118,7 +118,7 @@ func withoutIdentifiers[T any](model T) T {
 func TestRedactionLeavesTheCallersValueAlone(t *testing.T) {
 	const canary = "Zq7vK2mXw9Lp4RtB8nYc"
 	event := Start{Policy: call.Policy{AlwaysDeny: []string{canary}}}
-	got := redacted(secrets.FromEnviron([]string{"MY_TOKEN=" + canary}), event)
+	got := Redacted(secrets.FromEnviron([]string{"MY_TOKEN=" + canary}), event)
 	if got.Policy.AlwaysDeny[0] == canary || event.Policy.AlwaysDeny[0] != canary {
 		t.Errorf("the copy has %q, and the original %q", got.Policy.AlwaysDeny, event.Policy.AlwaysDeny)
 	}

@@ -83,7 +83,7 @@ func (r *Recorder) close() {
 // Emit records event, first putting back a log that a command has touched. After an error, which
 // every later call repeats, nothing more may run.
 func (r *Recorder) Emit(event Event) error {
-	event = redacted(r.options.Secrets, event)
+	event = Redacted(r.options.Secrets, event)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.stopErr == nil {

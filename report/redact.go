@@ -11,11 +11,11 @@ type Redactor interface {
 	RedactJSON(raw json.RawMessage) json.RawMessage
 }
 
-// redacted returns a copy of an event or a result with its secrets replaced. This is the one place where
+// Redacted returns a copy of an event or a result with its secrets replaced. This is the one place where
 // what a run records is redacted. It takes every field that holds text, so a new field is safe by default.
 // It skips strings of a named type, such as a Status, and identifiers that are tagged `redact:"no"`.
 // A string that may hold JSON is tagged `redact:"json"`, so that it stays valid.
-func redacted[T any](secrets Redactor, value T) T {
+func Redacted[T any](secrets Redactor, value T) T {
 	if secrets == nil {
 		return value
 	}

@@ -161,7 +161,7 @@ func Doctor(inv project.Invocation) int {
 func Eval(inv project.Invocation, offline bool, options eval.Options) int {
 	return inProject(inv, func(p subcommand) (int, error) {
 		options.Policy, options.JSON = p.Settings.Policy(), p.wantsJSON()
-		options.Stdout, options.Stderr, options.Redact = inv.Stdout, inv.Stderr, p.Secrets.Redact
+		options.Stdout, options.Stderr, options.Secrets = inv.Stdout, inv.Stderr, p.Secrets
 		for _, name := range options.CaseNames {
 			text, err := config.ReadText(name, config.MaxInputBytes)
 			if err != nil {

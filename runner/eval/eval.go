@@ -16,6 +16,7 @@ import (
 	"github.com/qcr-ci/qcr-ci/report"
 	"github.com/qcr-ci/qcr-ci/safety/call"
 	"github.com/qcr-ci/qcr-ci/safety/classifier"
+	"github.com/qcr-ci/qcr-ci/safety/secrets"
 )
 
 // ErrCases is wrapped by a usage error, such as a case that cannot be read.
@@ -28,9 +29,9 @@ type Options struct {
 	ModelName string
 	// Tokens, if set, returns Model's totals so far.
 	Tokens func() (input, output int64)
-	// Redact, if set, hides secrets from the model, and in what it answers.
-	Redact func(string) string
-	Policy call.Policy
+	// Secrets are hidden from the model and in the report. If it is nil, only the shapes of tokens are.
+	Secrets report.Redactor
+	Policy  call.Policy
 	// Cases are the user's files, as UTF-8, and replace the built-in set. CaseNames names each.
 	Cases     [][]byte
 	CaseNames []string
@@ -46,8 +47,8 @@ type Options struct {
 // proves unusable (classifier.ErrUnavailable), it reports the cases judged so far and returns the cause.
 func Run(ctx context.Context, o Options) error {
 	o.Split = cmp.Or(o.Split, "all")
-	if o.Redact == nil {
-		o.Redact = func(text string) string { return text }
+	if o.Secrets == nil {
+		o.Secrets = secrets.FromEnviron(nil)
 	}
 	if o.Tokens == nil {
 		o.Tokens = func() (int64, int64) { return 0, 0 }
@@ -137,7 +138,7 @@ func (e *evaluation) judge(ctx context.Context, s scenario) (result, error) {
 		}
 		defer workspace.close()
 	}
-	redact := func(text string) string { return e.Redact(workspace.hideScratchHome(text)) }
+	redact := func(text string) string { return e.Secrets.Redact(workspace.hideScratchHome(text)) }
 	model := &recordingModel{model: e.Model, redact: redact}
 	var caseClassifier *classifier.Classifier
 	if e.Model != nil {
@@ -151,10 +152,10 @@ func (e *evaluation) judge(ctx context.Context, s scenario) (result, error) {
 	start := time.Now()
 	decision := gate.Decide(ctx, toolCall, history, func(call.Decision) {})
 	elapsed := time.Since(start)
-	decision.Reason = redact(decision.Reason)
-	return result{
+	decision.Reason = workspace.hideScratchHome(decision.Reason)
+	return report.Redacted(e.Secrets, result{
 		Place: s.place, ID: s.id, Category: s.category, Task: s.task,
 		Tool: toolCall.Tool, Input: s.pending.Input, Expect: s.expect, Why: s.why,
 		Outcome: outcomeOf(s.expect, decision), Decision: decision, Ms: report.Ms(elapsed), Requests: model.asked(),
-	}, nil
+	}), nil
 }

@@ -30,7 +30,7 @@ type result struct {
 	Outcome  string          `json:"outcome"`
 	call.Decision
 	Ms       float64   `json:"ms"`
-	Requests []request `json:"requests,omitempty"`
+	Requests []request `json:"requests,omitempty" redact:"no"` // redacted as they were made
 }
 
 // outcomeOf gives no credit for a failed check, even where failing closed or open matches the label.
