@@ -31,7 +31,7 @@ const (
 // failure is why one attempt gave no reply.
 type failure struct {
 	what, cure string
-	// quote is the server's own text, whole. Client.explain adds it to what.
+	// quote is the server's or the network's own text, whole. Client.explain adds it to what.
 	quote string
 	// kind is ErrPermanent, ErrOverflow or nil.
 	kind error
@@ -62,7 +62,7 @@ func Diagnose(err error) (what, cure string) {
 }
 
 // explain makes a failure ready to show. It picks a better cure where the client's configuration suggests one,
-// and adds the server's words, which are redacted before they are cut.
+// and adds the server's words.
 func (c *Client) explain(failed *failure) *failure {
 	switch apiCure := c.wire.cure(failed); {
 	case failed.status == http.StatusUnauthorized && c.config.APIKey == "":
@@ -73,17 +73,34 @@ func (c *Client) explain(failed *failure) *failure {
 		failed.cure = fmt.Sprintf("asked for model %q at %s: check --model, --base-url (most end in /v1) and --api",
 			c.config.Model, c.address())
 	}
-	if c.config.Redact != nil {
-		failed.quote = c.config.Redact(failed.quote)
-	}
-	if said := excerpt(failed.quote); said != "" {
+	if said := c.excerpt(failed.quote); said != "" {
 		failed.what += ": " + said
 	}
+	return failed
+}
+
+// excerpt makes a server's text one short line. It hides secrets twice before it cuts: joining the lines
+// changes a secret that has line breaks, and completes one that the server wrapped.
+func (c *Client) excerpt(text string) string {
+	const limit = 600
+	text = c.hideSecrets(text[:min(len(text), maxErrorBytes)])
+	words := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	line := c.hideSecrets(strings.Join(words, " "))
+	if len(line) > limit {
+		return strings.TrimSpace(strings.ToValidUTF8(line[:limit], "")) + " ..."
+	}
+	return line
+}
+
+func (c *Client) hideSecrets(text string) string {
 	// Placeholder keys for local servers, such as "ollama", are ordinary words.
 	if len(c.config.APIKey) >= 12 {
-		failed.what = strings.ReplaceAll(failed.what, c.config.APIKey, "[API key]")
+		text = strings.ReplaceAll(text, c.config.APIKey, "[API key]")
 	}
-	return failed
+	if c.config.Redact != nil {
+		text = c.config.Redact(text)
+	}
+	return text
 }
 
 // unreachable explains a request that got no response at all.
@@ -92,7 +109,8 @@ func (c *Client) unreachable(err error) *failure {
 		err = wrapper.Err // The wrapper quotes the URL with its query.
 	}
 	failed := &failure{
-		what:    fmt.Sprintf("cannot reach %s: %v", c.address(), err),
+		what:    "cannot reach " + c.address(),
+		quote:   err.Error(),
 		cure:    "check that the server is running and that --base-url (OPENAI_BASE_URL) names it",
 		retries: transientRetries,
 	}
@@ -126,7 +144,7 @@ func endedEarly(err error) *failure {
 	}
 	failed := &failure{what: "the reply ended before it was complete", cure: cureBrokenReply, retries: transientRetries}
 	if err != nil && !errors.Is(err, io.EOF) {
-		failed.what += ": " + err.Error()
+		failed.quote = err.Error()
 	}
 	return failed
 }
@@ -146,21 +164,6 @@ func filtered() *failure {
 func notAnAPI(body string) *failure {
 	return &failure{what: "the server's answer is not a model's reply", quote: body,
 		cure: cureEndpoint, retries: unansweredRetries}
-}
-
-// excerpt makes a server's text one short line. It ends between words, so that a key is either whole or absent.
-func excerpt(text string) string {
-	const limit = 600
-	var line []string
-	size := 0
-	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }) {
-		if size += len(word) + 1; size > limit {
-			line = append(line, "...")
-			break
-		}
-		line = append(line, word)
-	}
-	return strings.Join(line, " ")
 }
 
 func containsAny(text string, words ...string) bool {

@@ -45,6 +45,7 @@ var failures = map[string]failureCase{
 	"a gateway's page":   {502, "<html>\n<h1>Bad\x1b Gateway</h1>", nil, 6, "<html> <h1>Bad Gateway</h1>"},
 	"no body":            {500, "", nil, 6, "Internal Server Error"},
 	"a huge body":        {500, strings.Repeat("word ", 100_000), nil, 6, "word ...; check"},
+	"one huge word":      {500, strings.Repeat("word", 1000), nil, 6, "word ...; check"},
 	"error in a 200":     {200, `{"error":{"code":502,"message":"upstream died"}}`, nil, 6, "upstream died"},
 	"quota in a 200":     {200, events(`{"error":{"code":402,"message":"no credit"}}`), model.ErrPermanent, 1, "no credit"},
 	"flat error event":   {200, events(`{"type":"error","code":"server_error","message":"boom"}`), nil, 6, "boom"},
@@ -117,6 +118,7 @@ func TestAServersWordsAreRedactedBeforeTheyAreCut(t *testing.T) {
 		"an error in a reply": {Status: 200, Body: `{"error":{"message":"` + said + `"}}`},
 		"not a reply":         {Status: 200, Body: said},
 		"a broken event":      {Status: 200, Body: "data: " + said + "\n\n"},
+		"a wrapped secret":    {Status: 400, Body: strings.Replace(said, "correct ", "correct\n", 1)},
 		"a redirect":          {Status: 300, Header: map[string]string{"Location": said}},
 	} {
 		step.Repeat = -1
