@@ -55,6 +55,11 @@ func hostAndPort(u *url.URL) string {
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
 }
 
+// SameOrigin reports whether two http or https URLs have one scheme, host and port, however those are written.
+func SameOrigin(a, b *url.URL) bool {
+	return a.Scheme == b.Scheme && strings.EqualFold(hostAndPort(a), hostAndPort(b))
+}
+
 // CheckHTTPURL accepts an http or https URL that names a host.
 func CheckHTTPURL(address string) error {
 	parsed, err := url.Parse(address)

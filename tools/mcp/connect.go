@@ -15,6 +15,8 @@ import (
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/qcr-ci/qcr-ci/safety/proxy"
 )
 
 const (
@@ -162,7 +164,7 @@ func (t serverTransport) RoundTrip(request *http.Request) (*http.Response, error
 	if err != nil {
 		return nil, err
 	}
-	if request.URL.Host != configured.Host || request.URL.Scheme != configured.Scheme {
+	if !proxy.SameOrigin(request.URL, configured) {
 		return nil, errors.New("the server points to another host; give its final url")
 	}
 	request = request.Clone(request.Context())
