@@ -29,6 +29,8 @@ type RunContext struct {
 	Environ []string
 	// Mirrors are the package mirrors that the job configured, as host:port.
 	Mirrors []string
+	// Redact, if set, hides secrets in the text that a reason quotes, before that text is cut.
+	Redact func(string) string
 }
 
 // Gate decides whether calls may run. It is safe for concurrent use.

@@ -22,7 +22,7 @@ func (a *assessment) decision() call.Decision {
 	worst := a.strictest()
 	switch action := worst.rule.Action; {
 	case worst.rule == &badInputRule || worst.rule == &tooLargeRule:
-		return worst.rule.decide(call.Deny, worst.subject)
+		return worst.rule.decide(call.Deny, a.excerpt(worst.subject))
 	case a.policy.ReadOnly && !a.fitsReadOnlyMode():
 		return readOnlyRule.decide(call.Deny, "")
 	case a.policy.Off && a.unconfined:
@@ -30,11 +30,11 @@ func (a *assessment) decision() call.Decision {
 	case a.policy.Off:
 		return call.Decision{Verdict: call.Allow, Stage: call.StageOff, Reason: "the safety classifier is turned off"}
 	case action == refuse, action == block && len(a.policy.Exceptions) == 0:
-		return worst.rule.decide(call.Deny, worst.subject)
+		return worst.rule.decide(call.Deny, a.excerpt(worst.subject))
 	case a.unconfined && action < deepReview:
 		return unconfinedRule.decide(call.Escalate, "")
 	case action > routine:
-		return worst.rule.decide(call.Escalate, worst.subject)
+		return worst.rule.decide(call.Escalate, a.excerpt(worst.subject))
 	}
 	return worst.rule.decide(call.Allow, "")
 }

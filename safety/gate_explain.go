@@ -22,7 +22,7 @@ type Finding struct {
 func (g *Gate) Explain(toolCall call.Call) []Finding {
 	var findings []Finding
 	for _, op := range g.assess(toolCall, nil).operations {
-		finding := Finding{Command: shorten(op.String()), Action: op.rule.Action.String(), Rule: op.rule.ID}
+		finding := Finding{Command: g.excerpt(op.String()), Action: op.rule.Action.String(), Rule: op.rule.ID}
 		if op.allowedBy != "" {
 			finding.Action, finding.Rule = "allow", op.allowedBy
 		}
@@ -42,20 +42,27 @@ const maxShownEffects = 8
 // describe names what an effect is about, briefly.
 func (g *Gate) describe(e shell.Effect) string {
 	if e.Path == "" {
-		return shorten(cmp.Or(e.Text, "?"))
+		return g.excerpt(cmp.Or(e.Text, "?"))
 	}
 	texts := g.pathTexts(e.Path)
 	name := texts[min(1, len(texts)-1)]
 	if e.Search != nil {
 		name = "what a search finds in " + name
 	}
-	return shorten(name)
+	return g.excerpt(name)
+}
+
+// excerpt shortens text from a call. It redacts first, since half a secret would not be recognised later.
+func (g *Gate) excerpt(text string) string {
+	if g.setting.Redact != nil {
+		text = g.setting.Redact(text)
+	}
+	return shorten(text)
 }
 
 const maxShownBytes = 200
 
-// shorten cuts text to its first line and to maxShownBytes. It keeps whole words only, so that it never
-// leaves half a secret that redaction would miss.
+// shorten cuts text to its first line, and to the whole words in its first maxShownBytes.
 func shorten(text string) string {
 	text, _, cut := strings.Cut(text, "\n")
 	if len(text) > maxShownBytes {

@@ -104,7 +104,7 @@ func (r *rule) matches(op *operation) (subject string, matched bool) {
 func (r *rule) decide(verdict call.Verdict, subject string) call.Decision {
 	reason := r.Why
 	if subject != "" {
-		reason = shorten(subject) + ": " + reason
+		reason = subject + ": " + reason
 	}
 	return call.Decision{Verdict: verdict, Stage: call.StageBuiltin, Rule: r.ID, Reason: reason}
 }

@@ -179,7 +179,9 @@ func (c *checkout) close() {
 }
 
 // gate builds the gate as a run does where the sandbox is fully enforced.
-func (c *checkout) gate(policy call.Policy, task string, model *classifier.Classifier) (*safety.Gate, []string, error) {
+func (c *checkout) gate(
+	policy call.Policy, task string, model *classifier.Classifier, redact func(string) string,
+) (*safety.Gate, []string, error) {
 	protected, err := c.repo.Protected(policy.ProtectedPaths, c.outDir())
 	if err != nil {
 		return nil, nil, err
@@ -190,7 +192,7 @@ func (c *checkout) gate(policy call.Policy, task string, model *classifier.Class
 	})
 	return safety.NewGate(policy, safety.RunContext{
 		Task: task, Cwd: c.repo.Root, Repo: c.repo, Protected: protected,
-		Limits: limits, SandboxEnforced: true, Environ: c.environ,
+		Limits: limits, SandboxEnforced: true, Environ: c.environ, Redact: redact,
 	}, model)
 }
 

@@ -67,7 +67,7 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer e.shared.close()
-	_, dropped, err := e.shared.gate(o.Policy, "", nil)
+	_, dropped, err := e.shared.gate(o.Policy, "", nil, nil)
 	if err != nil {
 		return fmt.Errorf("%w with this policy: %w", ErrCases, err)
 	}
@@ -144,7 +144,7 @@ func (e *evaluation) judge(ctx context.Context, s scenario) (result, error) {
 	if e.Model != nil {
 		caseClassifier = classifier.New(model, e.Policy, s.task, workspace.repo.Facts, redact)
 	}
-	gate, _, err := workspace.gate(e.Policy, s.task, caseClassifier)
+	gate, _, err := workspace.gate(e.Policy, s.task, caseClassifier, e.Secrets.Redact)
 	if err != nil {
 		return result{}, err
 	}

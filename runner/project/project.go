@@ -183,6 +183,7 @@ func (p *Project) NewGate(
 	return safety.NewGate(p.Settings.Policy(), safety.RunContext{
 		Task: task, Cwd: p.Cwd, Repo: p.Repo, Protected: p.Protected, Limits: p.Limits,
 		SandboxEnforced: status.Files && status.Network, Environ: p.Secrets.Environ(), Mirrors: p.Secrets.Mirrors(),
+		Redact: p.Secrets.Redact,
 	}, asker)
 }
 
